@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.machine.command import Drive, Hardware, Network, qemu_command
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
 
 
 @contextlib.contextmanager

@@ -11,11 +11,11 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import pytest
+from macrig.cache.store import Cache
 from macrig.disk.qemu_tools import find_tool
 from macrig.evidence.events import EventLog
 from macrig.machine.command import Hardware, Network, qemu_command
-from macrig.rig.cache import Cache
-from macrig.rig.profile import load_profile
+from macrig.profiles.profile import load_profile
 from macrig.rig.rig import Rig
 from macrig.rig.wishes import Wishes
 

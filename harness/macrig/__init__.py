@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.classic.files import ClassicFile
     from macrig.driver.applications import Application, Dialog
     from macrig.driver.building import Build, Candidate, Product
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from macrig.driver.now import Now
     from macrig.driver.projects import Project
     from macrig.driver.sources import Sources
-    from macrig.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.rig.vm import VM
 
 __all__ = [
@@ -44,7 +44,7 @@ __all__ = [
 ]
 
 _HOMES = (
-    "errors",
+    "base.errors",
     "classic.files",
     "driver.errors",
     "driver.applications",

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from macrig.cache.store import Cache
 from macrig.evidence.events import EVENTS, Event, read_events
-from macrig.rig.cache import Cache
 
 from .probe import GAUGES
 

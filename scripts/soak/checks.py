@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from macrig.base.waiting import Deadline, pauses
+from macrig.cache.gc import collect
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import verify
-from macrig.rig.collector import collect
-from macrig.waiting import Deadline, pauses
 
 from .bench import Bench, family
 from .hits import Landing

@@ -13,7 +13,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from macrig.machine import background, line, serial
+from macrig.base import background
+from macrig.machine import serial
+from macrig.switchboard import line
 
 GAUGES = "gauges.jsonl"
 NOISE = "noise"

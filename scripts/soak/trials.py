@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from macrig.waiting import Deadline
+from macrig.base.waiting import Deadline
 
 from . import checks
 from .bench import Bench

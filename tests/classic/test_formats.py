@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.ckproject import MANIFEST, FinderInfo, Manifest
 from macrig.classic.ckproject_rules import REQUIRED, TEST_PLAN, objections
 from macrig.classic.digests import product_digest, tree_digest
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import BuildReceipt, Environment, ReceiptError
-from macrig.errors import InputError
 from support.fake_guest import guest_tree
 
 

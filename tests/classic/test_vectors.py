@@ -4,12 +4,12 @@ import json
 import zlib
 
 import pytest
+from macrig.base.errors import InputError
 from macrig.classic import digests, macbinary
 from macrig.classic.ckproject import Manifest
 from macrig.classic.ckproject_rules import objections
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import BuildReceipt, OpenReceipt, RunReceipt, TestReceipt
-from macrig.errors import InputError
 
 
 @pytest.fixture(scope="module")

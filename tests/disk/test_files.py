@@ -1,6 +1,7 @@
 import lzma
 
 import pytest
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.check import check_image
@@ -9,7 +10,6 @@ from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import read_header
 from macrig.disk.image import Region
 from macrig.disk.pack import pack_disk
-from macrig.errors import InputError
 from support.disks import FILES, LONG, SAMPLE, partitioned, patched, qcow2, tool, write
 
 

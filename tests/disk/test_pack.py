@@ -5,6 +5,7 @@ import pexpect
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile
 from macrig.disk import appledouble
@@ -15,7 +16,6 @@ from macrig.disk.folders import pack_folder
 from macrig.disk.hfs.names import sort_key
 from macrig.disk.image import Region
 from macrig.disk.pack import MAX_ITEMS, pack_disk
-from macrig.errors import InputError
 from support.disks import FILES, LONG, SAMPLE, Hfsutils, patched, write
 
 FINDER_INFO = b"TEXTttxt\x20\x00".ljust(32, b"\0")

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.disk.files import open_volumes
 from macrig.disk.pack_manifest import manifest_problems
 from macrig.disk.starter_pack import PackRefused, build_pack, check_pack
-from macrig.errors import InputError
 from support.disks import LONG, SAMPLE, macrig, write
 
 ARTIFACT = macbinary.encode("MPW.img", LONG)

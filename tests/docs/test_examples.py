@@ -7,11 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from macrig.bundled import bundled
+from macrig.base.bundled import bundled
 from macrig.classic import macbinary
 from macrig.disk.reference import reference_files, write_reference_disk
-from macrig.rig.options import resolve_options
-from macrig.rig.profile import load_profile
+from macrig.profiles.options import resolve_options
+from macrig.profiles.profile import load_profile
 
 ROOT = Path(__file__).parents[2]
 APPLICATION = "System Folder:Startup Items:New Old World"

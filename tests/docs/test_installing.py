@@ -21,7 +21,7 @@ def test_a_wheel_that_is_built_from_the_sdist_runs_a_rung(user, tmp_path):
         archive.extractall(tmp_path / "site")
     user.environment, user.cache = {"PYTHONPATH": str(tmp_path / "site")}, tmp_path / "cache"
 
-    user.write("where.py", "from macrig.bundled import bundled; print(bundled('vm-images'))")
+    user.write("where.py", "from macrig.base.bundled import bundled; print(bundled('vm-images'))")
     assert Path(user.finish(user.start("where")).out.strip()).is_relative_to(tmp_path / "site")
     user.ladder("--rung=preflight", "--rung=simple", "--cold").passed()
     user.macrig("gate", user.out).refused(1, "emulator")

@@ -8,9 +8,9 @@ from typing import get_args
 import macrig
 import pytest
 import typer
-from macrig.cli.app import app
-from macrig.rig.options import Options
-from macrig.rig.settings import Settings
+from macrig.cli.app import make_app
+from macrig.profiles.options import Options
+from macrig.profiles.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -34,7 +34,7 @@ def all_commands(group, prefix="macrig"):
             yield f"{prefix} {name}", {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
 
 
-COMMANDS = dict(all_commands(typer.main.get_command(app)))
+COMMANDS = dict(all_commands(typer.main.get_command(make_app())))
 
 
 def test_every_profile_key_is_documented_and_no_other():

@@ -9,7 +9,7 @@ import pytest
 import rfc8785
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.evidence.signing import load_private_key
 from macrig.evidence.verify import validator
 from support.runs import Staged, edit_json, make_key, make_run, reseal

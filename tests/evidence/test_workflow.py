@@ -1,8 +1,8 @@
 import re
 
 import typer
-from macrig.bundled import bundled
-from macrig.cli.app import app
+from macrig.base.bundled import bundled
+from macrig.cli.app import make_app
 
 WORKFLOW = bundled(".github/workflows/nightly.yml").read_text()
 
@@ -17,7 +17,7 @@ def test_its_commands_and_flags_exist():
     lines = re.findall(r"^ +macrig (.*)", WORKFLOW.replace("\\\n", ""), re.MULTILINE)
     assert len(lines) == 4
     for line in lines:
-        command, words = typer.main.get_command(app), line.split()
+        command, words = typer.main.get_command(make_app()), line.split()
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         assert {word for word in words if word.startswith("--")} <= {

@@ -17,7 +17,7 @@ from macrig.classic.digests import sha256, tree_digest
 from macrig.classic.files import ClassicFile
 from macrig.host.attempts import Attempts
 from macrig.host.contract import arguments as a
-from macrig.host.projects.library import Library
+from macrig.host.projects.store import ProjectStore
 from macrig.host.projects.tool import ProjectsTool
 from macrig.host.store import Store
 from support.fake_guest import PIN
@@ -134,8 +134,8 @@ class StoreMachine(RuleBasedStateMachine):
 
     def open(self, root):
         self.root, self.store = root, Store(root)
-        self.library = Library(self.store)
-        self.tool = ProjectsTool(self.library, Attempts(self.store), guests=None)
+        self.projects = ProjectStore(self.store)
+        self.tool = ProjectsTool(self.projects, Attempts(self.store), guests=None)
 
     def teardown(self):
         self.store.close()
@@ -191,18 +191,18 @@ class StoreMachine(RuleBasedStateMachine):
 
     @invariant()
     def every_tree_is_whole(self):
-        [project] = self.library.projects()
-        history = self.library.history(self.id)
+        [project] = self.projects.projects()
+        history = self.projects.history(self.id)
         assert [revision.parent for revision in history] == [None, *(old.commit for old in history[:-1])]
         assert (project.revision, project.commit) == (len(self.revisions), history[-1].commit)
         stored = [(revision.commit, revision.content_digest) for revision in history]
         if project.workspace_id:
-            workspace = self.library.workspace(project.workspace_id)
+            workspace = self.projects.workspace(project.workspace_id)
             stored.append((workspace.current_commit, workspace.content_digest))
         for (commit, digest), files in zip(
             stored, filter(None, [*self.revisions, self.workspace]), strict=True
         ):
-            tree = self.library.tree(commit)
+            tree = self.projects.tree(commit)
             assert (tree, digest) == (files | {MANIFEST: tree[MANIFEST]}, tree_digest(tree))
             described = Manifest.parse(tree[MANIFEST].data).finder_info
             assert described == {path: (file.type, file.creator, file.flags) for path, file in files.items()}

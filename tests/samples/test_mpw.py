@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from macrig.bundled import bundled
+from macrig.base.bundled import bundled
 from macrig.classic.ckproject import Manifest
 from macrig.classic.ckproject_rules import objections
 from support.disks import tool

@@ -3,9 +3,9 @@
 import json
 import sys
 
+from macrig.base.waiting import Deadline
 from macrig.cli.main import main
 from macrig.machine.machine import Machine
-from macrig.waiting import Deadline
 from macrig.wire.shutdown import choose_shut_down
 
 

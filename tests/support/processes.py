@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 
-from macrig.waiting import Deadline, pauses
+from macrig.base.waiting import Deadline, pauses
 
 
 def _table():

@@ -10,11 +10,11 @@ from unittest import mock
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from macrig.base.text import file_name
 from macrig.cli.main import main
 from macrig.evidence.events import EventLog
 from macrig.evidence.manifest import MANIFEST, file_digests, manifest_bytes
 from macrig.evidence.run_folder import Plan, RunFolder
-from macrig.text import file_name
 from PIL import Image
 
 COMMIT, OTHER_COMMIT = "c0ffee" + "1" * 34, "decade" + "2" * 34

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from macrig.base.errors import InputError
 from macrig.classic.ckproject_rules import FILE_INFO, HEADER, Reader, objections, split_lines
 from macrig.classic.files import ClassicFile
-from macrig.errors import InputError
 
 MANIFEST = "Project.ckp"
 

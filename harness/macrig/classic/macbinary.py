@@ -3,8 +3,8 @@
 import binascii
 import struct
 
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
-from macrig.errors import InputError
 
 BLOCK = 128
 MACBINARY_II = 129

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from macrig.base.errors import GuestError
 from macrig.classic.states import BuildState
-from macrig.errors import GuestError
 
 Rows = Iterable[tuple[str, str]]
 

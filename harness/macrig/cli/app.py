@@ -1,31 +1,34 @@
-"""The commands. Each imports what it needs only when it runs."""
+"""The table of commands. Each lives in the module of its name, which loads only when it is wanted."""
 
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from macrig import __version__
-from macrig.cli import doctor, gate, gc, host, image, ladder, pack, project, report, reproduce, verify, volume
 
-app = typer.Typer(
-    help="Acceptance tests for classic Mac software, on private QEMU mac99 machines.",
-    epilog="Exit status: 0 good, 1 a real no, 2 wrong usage or unreadable input, 3 could not tell.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command()(ladder.ladder)
-app.command()(report.report)
-app.command()(verify.verify)
-app.command()(gate.gate)
-app.command()(reproduce.reproduce)
-app.command()(doctor.doctor)
-app.command()(gc.gc)
-app.add_typer(image.app, name="image")
-app.add_typer(volume.app, name="volume")
-app.add_typer(pack.app, name="pack")
-app.add_typer(host.app, name="host")
-app.add_typer(project.app, name="project")
+COMMANDS = ("ladder", "report", "verify", "gate", "reproduce", "doctor", "gc")
+GROUPS = ("image", "volume", "pack", "host", "project")
+
+
+def make_app(names: Iterable[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:
+    """A `macrig` command that has these commands and groups."""
+    app = typer.Typer(
+        help="Acceptance tests for classic Mac software, on private QEMU mac99 machines.",
+        epilog="Exit status: 0 good, 1 a real no, 2 wrong usage or unreadable input, 3 could not tell.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        callback=_options,
+    )
+    for name in names:
+        module = import_module(f"macrig.cli.{name}")
+        if name in GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            app.command()(getattr(module, name))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -34,7 +37,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")

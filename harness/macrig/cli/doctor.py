@@ -7,16 +7,16 @@ from typing import Annotated
 
 import typer
 
-from macrig.errors import ExitStatus
+from macrig.base.errors import ExitStatus
+from macrig.cli.diagnostics import examine
+from macrig.cli.terminal import show_checks
+from macrig.profiles.options import find_root
 
 
 def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Check QEMU, its ROM files, the cache, free space and the profiles, and say how to mend each."""
-    from macrig.cli.working import show_checks
-    from macrig.rig.doctor import examine
-    from macrig.rig.options import find_root
 
     checks = examine(find_root(Path.cwd()))
     ok = all(check.ok for check in checks)

@@ -5,17 +5,21 @@ import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated, TextIO
 
 import typer
+from rich.console import Console
+from rich.text import Text
 
+from macrig.base.errors import ExitStatus, InputError
+from macrig.base.text import printable
 from macrig.cli.outputs import check_outputs, write_output
-from macrig.errors import ExitStatus, InputError
-from macrig.text import printable
-
-if TYPE_CHECKING:
-    from macrig.evidence.gate.audit import Audit
-    from macrig.evidence.gate.rules import Finding
+from macrig.evidence.release.audit import Audit, audit, checked_out_commit
+from macrig.evidence.release.contract import find_contract, load_contract
+from macrig.evidence.release.render import audit_markdown, audit_page, conditions, headline
+from macrig.evidence.release.rules import Finding
+from macrig.evidence.signing import read_signer
+from macrig.evidence.verify import load_runs
 
 
 def gate(
@@ -46,11 +50,6 @@ def gate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")] = False,
 ) -> None:
     """Audit runs against a contract. Exits 0 only if every goal and guard is proved."""
-    from macrig.evidence.gate.audit import audit, checked_out_commit
-    from macrig.evidence.gate.contract import find_contract, load_contract
-    from macrig.evidence.gate.render import audit_markdown, audit_page
-    from macrig.evidence.signing import read_signer
-    from macrig.evidence.verify import load_runs
 
     stdout_taken = check_outputs(markdown, html, as_json=as_json)
     path = find_contract(contract)
@@ -81,11 +80,7 @@ def gate(
     raise typer.Exit(ExitStatus.GOOD if result.verdict == "proved" else ExitStatus.NO)
 
 
-def _show(audit: "Audit", stream: TextIO) -> None:
-    from rich.console import Console
-    from rich.text import Text
-
-    from macrig.evidence.gate.render import conditions, headline
+def _show(audit: Audit, stream: TextIO) -> None:
 
     console = Console(file=stream, markup=False, highlight=False, emoji=False, soft_wrap=True)
     colours = {"proved": "green", "remaining": "red"}

@@ -7,6 +7,9 @@ from typing import Annotated
 
 import typer
 
+from macrig.cache.gc import collect
+from macrig.cache.store import Cache
+
 _UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
 
 
@@ -18,8 +21,6 @@ def gc(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Bound the cache and remove what dead runs left. What a live run holds stays."""
-    from macrig.rig.cache import Cache
-    from macrig.rig.collector import collect
 
     size = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?", max_size.strip().upper())
     if size is None:

@@ -10,8 +10,17 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from platformdirs import user_data_path
 
-from macrig.errors import ExitStatus, InputError, RigError
+from macrig.base.errors import ExitStatus, InputError, RigError
+from macrig.cache.store import Cache
+from macrig.evidence.events import EventLog
+from macrig.host.config import HostConfig, read_token
+from macrig.host.stdio import Bridge
+from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
+from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.rig import Rig
+from macrig.rig.wishes import Wishes
 
 app = typer.Typer(help="Run the built-in NOW host on its own.", no_args_is_help=True)
 
@@ -25,7 +34,6 @@ TokenFile = Annotated[
 
 
 def _data_folder() -> Path:
-    from platformdirs import user_data_path
 
     return user_data_path("macrig")
 
@@ -46,7 +54,6 @@ def serve(
     token_file: TokenFile = None,
 ) -> None:
     """Serve MCP and wait for a guest, until interrupted. A missing token file is made."""
-    from macrig.host.config import HostConfig, read_token
 
     token_file = token_file or _data_folder() / "host-token"
     config = HostConfig(
@@ -65,8 +72,6 @@ def serve(
 @app.command()
 def stdio(port: Port = 5254, token_file: TokenFile = None) -> None:
     """Relay MCP between standard input and output and a host that is already running."""
-    from macrig.host.config import read_token
-    from macrig.host.stdio import Bridge
 
     Bridge(port, read_token(token_file or _data_folder() / "host-token"), sys.stdout.buffer).run(
         sys.stdin.buffer
@@ -92,7 +97,6 @@ def conformance(
 ) -> None:
     """Call the development loop's 22 tools on a host, and say how each answered."""
     from macrig.conformance import Report, check_host
-    from macrig.host.config import read_token
 
     if url is not None:
         report = check_host(url, read_token(token_file or _data_folder() / "host-token"), stdio=with_stdio)
@@ -110,12 +114,6 @@ def conformance(
 
 def _new_hosts(folder: Path, with_guest: bool) -> Generator[tuple[str, str], None, None]:
     """The URL and token of a built-in host with no guest, then of one with the reference guest."""
-    from macrig.evidence.events import EventLog
-    from macrig.rig.cache import Cache
-    from macrig.rig.hosts import HostFactory
-    from macrig.rig.profile import DEFAULT_IMAGE, load_profile
-    from macrig.rig.rig import Rig
-    from macrig.rig.wishes import Wishes
 
     with contextlib.closing(HostFactory()) as hosts:
         token = secrets.token_hex(32)

@@ -3,16 +3,22 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from macrig.errors import ExitStatus, GuestError, InputError
-from macrig.text import printable
-
-if TYPE_CHECKING:
-    from macrig.disk.checklist import Check
-    from macrig.rig.profile import Profile
+from macrig.base.errors import ExitStatus, GuestError, InputError
+from macrig.base.text import printable
+from macrig.cache.store import Cache
+from macrig.cli.terminal import Working, show_checks
+from macrig.disk.checklist import Check
+from macrig.images.add import add_image
+from macrig.images.bake import Draft
+from macrig.images.disk_checks import offline_checks
+from macrig.images.qualify import live_checks
+from macrig.machine.command import best_viewer
+from macrig.profiles.options import find_root
+from macrig.profiles.profile import Profile, known_profiles, load_profile
 
 app = typer.Typer(help="Add, qualify and bake your own disk images.", no_args_is_help=True)
 
@@ -21,7 +27,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def _root() -> Path:
-    from macrig.rig.options import find_root
 
     return find_root(Path.cwd())
 
@@ -39,8 +44,6 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Copy a disk image into vm-images/ and write its profile. FILE is never changed."""
-    from macrig.cli.working import Working
-    from macrig.rig.library import add_image
 
     with Working() as working:
         profile = add_image(name, file, _root(), like, sha256, working.show)
@@ -55,7 +58,6 @@ def add(
 @app.command("list")
 def list_images(as_json: Json = False) -> None:
     """List the profiles, and whether their disks are here."""
-    from macrig.rig.profile import known_profiles, load_profile
 
     rows: list[dict[str, object]] = []
     for name, path in known_profiles(_root()).items():
@@ -71,7 +73,7 @@ def list_images(as_json: Json = False) -> None:
         print(printable(f"{row['name']:{width}}  {row['state']:7}  {row['description']}"))
 
 
-def _listed(profile: "Profile") -> dict[str, object]:
+def _listed(profile: Profile) -> dict[str, object]:
     return {
         "name": profile.name,
         "profile": str(profile.path),
@@ -91,7 +93,6 @@ def qualify(
     as_json: Json = False,
 ) -> None:
     """Check an image line by line: first its disks, then a boot."""
-    from macrig.rig.profile import load_profile
 
     checks = _qualify(load_profile(name, _root(), fault), offline=offline, quiet=as_json)
     ok = all(check.ok for check in checks)
@@ -102,12 +103,9 @@ def qualify(
     raise typer.Exit(ExitStatus.GOOD if ok else ExitStatus.NO)
 
 
-def _qualify(profile: "Profile", *, offline: bool = False, quiet: bool = False) -> "list[Check]":
-    from macrig.cli.working import Working, show_checks
-    from macrig.rig.cache import Cache
-    from macrig.rig.offline import offline_checks
+def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) -> list[Check]:
 
-    def show(heading: str, checks: "list[Check]") -> None:
+    def show(heading: str, checks: list[Check]) -> None:
         if not quiet and checks:
             print(printable(heading), flush=True)
             show_checks(checks)
@@ -116,8 +114,6 @@ def _qualify(profile: "Profile", *, offline: bool = False, quiet: bool = False) 
     show("From the disk:", checks)
     if offline or not all(check.ok for check in checks):
         return checks
-
-    from macrig.rig.inspection import live_checks
 
     with Working() as working:
         live, evidence = live_checks(profile, Cache(), lambda stage: working.show(f"{profile.name}: {stage}"))
@@ -142,11 +138,6 @@ def bake(
     ] = False,
 ) -> None:
     """Boot a writable copy for the steps that only a person may do. If it qualifies, it is the next version."""
-    from macrig.cli.working import Working
-    from macrig.machine.command import best_viewer
-    from macrig.rig.baking import Draft
-    from macrig.rig.cache import Cache
-    from macrig.rig.profile import load_profile
 
     draft = Draft(load_profile(name, _root()))
     if fresh:

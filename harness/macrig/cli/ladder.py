@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from macrig.cli.running import ladder_arguments, macrig_flags, run_rungs
+
 
 def ladder(
     rung: Annotated[
@@ -54,7 +56,6 @@ def ladder(
     as_json: Annotated[bool, typer.Option("--json", help="Print run.json; progress goes to stderr.")] = False,
 ) -> None:
     """Run the ladder: each rung on a private machine, gated on a clean volume."""
-    from macrig.cli.running import ladder_arguments, macrig_flags, run_rungs
 
     if workers and not (workers == "auto" or (workers.isascii() and workers.isdigit())):
         raise typer.BadParameter("give a number, or auto", param_hint="-n")

@@ -3,14 +3,14 @@
 import sys
 from pathlib import Path
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
+from macrig.evidence.run_folder import stored_plan
 
 STDOUT = Path("-")
 
 
 def check_outputs(*paths: Path | None, as_json: bool) -> bool:
     """Before anything is written. True if standard output is taken, so that words must go to standard error."""
-    from macrig.evidence.run_folder import stored_plan
 
     for path in paths:
         if path and path != STDOUT and (run := next(filter(stored_plan, path.resolve().parents), None)):

@@ -2,15 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from macrig.base.errors import ExitStatus
 from macrig.cli.volume import AsJson, Force, Output, refuse_to_replace, say
-from macrig.errors import ExitStatus
-
-if TYPE_CHECKING:
-    from macrig.disk.starter_pack import PackFacts, PackRefused
+from macrig.disk.starter_pack import PackFacts, PackRefused, build_pack, check_pack
 
 app = typer.Typer(help="Check and build starter packs of development tools.", no_args_is_help=True)
 
@@ -20,7 +18,6 @@ Folder = Annotated[Path, typer.Argument(help="The folder that holds the manifest
 @app.command()
 def check(folder: Folder, as_json: AsJson = False) -> None:
     """Check a pack's manifest, and the size and digest of its artifact."""
-    from macrig.disk.starter_pack import PackRefused, check_pack
 
     try:
         _report(check_pack(folder), as_json)
@@ -31,7 +28,6 @@ def check(folder: Folder, as_json: AsJson = False) -> None:
 @app.command()
 def build(folder: Folder, output: Output, force: Force = False, as_json: AsJson = False) -> None:
     """Check a pack, and make one partitioned HFS image of it."""
-    from macrig.disk.starter_pack import PackRefused, build_pack
 
     refuse_to_replace(output, force)
     try:
@@ -42,7 +38,7 @@ def build(folder: Folder, output: Output, force: Force = False, as_json: AsJson 
         say(f"wrote {output}")
 
 
-def _report(facts: "PackFacts", as_json: bool) -> None:
+def _report(facts: PackFacts, as_json: bool) -> None:
     if as_json:
         report = {
             "verdict": "accepted",
@@ -62,7 +58,7 @@ def _report(facts: "PackFacts", as_json: bool) -> None:
         say(f"  {restriction}")
 
 
-def _refused(refusal: "PackRefused", as_json: bool) -> typer.Exit:
+def _refused(refusal: PackRefused, as_json: bool) -> typer.Exit:
     if as_json:
         print(json.dumps({"verdict": "refused", "problems": refusal.problems}, indent=2))
     else:

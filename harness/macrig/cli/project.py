@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from macrig.errors import ExitStatus, InputError
+from macrig.base.errors import ExitStatus, InputError
+from macrig.classic.ckproject import MANIFEST
+from macrig.classic.ckproject_rules import BOTH, MAX_BYTES, objections
 
 app = typer.Typer(help="Check NOW projects.", no_args_is_help=True)
 
@@ -17,8 +19,6 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> None:
     """Say whether both the NOW guest and the NOW app would accept a Project.ckp."""
-    from macrig.classic.ckproject import MANIFEST
-    from macrig.classic.ckproject_rules import BOTH, MAX_BYTES, objections
 
     path = file / MANIFEST if file.is_dir() else file
     try:

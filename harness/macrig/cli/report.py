@@ -7,8 +7,15 @@ from typing import Annotated
 
 import typer
 
+from macrig.base.text import printable
 from macrig.cli.outputs import check_outputs, write_output
-from macrig.text import printable
+from macrig.evidence.history import history, remarks
+from macrig.evidence.nights import merge_shards
+from macrig.evidence.report.junit import junit_xml
+from macrig.evidence.report.markdown import markdown
+from macrig.evidence.report.page import in_words, page
+from macrig.evidence.run import PAGE
+from macrig.evidence.verify import load_runs
 
 _DEFAULT = Path("macrig-report.html")
 
@@ -34,13 +41,6 @@ def report(
     ] = False,
 ) -> None:
     """Verify runs, merge their shards, and write a report. Several nights get a history."""
-    from macrig.evidence.history import history, remarks
-    from macrig.evidence.nights import merge_shards
-    from macrig.evidence.report.junit import junit_xml
-    from macrig.evidence.report.markdown import markdown
-    from macrig.evidence.report.page import in_words, page
-    from macrig.evidence.run import PAGE
-    from macrig.evidence.verify import load_runs
 
     loaded = load_runs(runs)
     nights = merge_shards(loaded)

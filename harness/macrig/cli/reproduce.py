@@ -3,18 +3,20 @@
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from macrig.errors import GuestError, InputError
-from macrig.tables import suggestion
-from macrig.text import printable
-
-if TYPE_CHECKING:
-    from macrig.evidence.run import Run
-    from macrig.evidence.rung import Rung
-    from macrig.rig.reproduction import Setup
+from macrig.base.errors import GuestError, InputError
+from macrig.base.tables import suggestion
+from macrig.base.text import printable
+from macrig.cli.running import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
+from macrig.evidence.run import Run
+from macrig.evidence.rung import Rung
+from macrig.evidence.verify import load_runs
+from macrig.machine.command import best_viewer
+from macrig.profiles.options import find_root, resolve_options
+from macrig.rig.reproduce import Setup, recorded_options, set_up
 
 
 def reproduce(
@@ -38,11 +40,6 @@ def reproduce(
     out: Annotated[str | None, typer.Option(metavar="DIR", help="The new run folder.")] = None,
 ) -> None:
     """Run a run's failed rungs again, with its profile, fault, seed and options."""
-    from macrig.cli.running import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
-    from macrig.evidence.verify import load_runs
-    from macrig.machine.command import best_viewer
-    from macrig.rig.options import find_root, resolve_options
-    from macrig.rig.reproduction import recorded_options, set_up
 
     (recorded, *others), here = load_runs([run]), Path.cwd()
     if others:
@@ -67,7 +64,7 @@ def reproduce(
         raise typer.Exit(run_rungs(arguments, plugins=[pinned], redraw=not hold))
 
 
-def _chosen(run: "Run", name: str | None) -> "list[Rung]":
+def _chosen(run: Run, name: str | None) -> list[Rung]:
     if name is not None:
         if named := [rung for rung in run.rungs if name in (rung.name, rung.folder, rung.nodeid)]:
             return named[:1]
@@ -81,7 +78,7 @@ def _chosen(run: "Run", name: str | None) -> "list[Rung]":
     return failed
 
 
-def _weigh(setups: "list[Setup]", *, other_base: bool, trust: bool) -> None:
+def _weigh(setups: list[Setup], *, other_base: bool, trust: bool) -> None:
     bases = [setup.other_base for setup in setups if setup.other_base]
     differences = dict.fromkeys([*bases, *(line for setup in setups for line in setup.differences)])
     lines = ["What differs here:", *(f"  {line}" for line in differences)]

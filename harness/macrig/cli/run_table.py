@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from macrig.base.text import printable
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import GOOD_CLEANUPS, Rung
 from macrig.evidence.summary import closing_lines
-from macrig.text import printable
 
 STYLES = {"passed": "green", "unsupported": "yellow", "skipped": "yellow", "xfailed": "yellow"}
 _MESSAGE_LINES = 20

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from macrig.base.errors import ExitStatus, InputError, RigError
 from macrig.cli.progress import Progress
 from macrig.cli.run_table import show_run
-from macrig.errors import ExitStatus, InputError, RigError
 from macrig.evidence.run_folder import RUN
 from macrig.evidence.rung import Rung
-from macrig.rig.options import find_root
+from macrig.profiles.options import find_root
 
 # With these causes nothing is known about the guest.
 _BAD_INPUT = ("bad-input", "base-missing")

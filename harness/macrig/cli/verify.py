@@ -6,8 +6,12 @@ from typing import Annotated
 
 import typer
 
-from macrig.errors import ExitStatus, InputError
-from macrig.text import printable
+from macrig.base.errors import ExitStatus, InputError
+from macrig.base.text import printable
+from macrig.evidence import verify as verifying
+from macrig.evidence.manifest import SIGNATURE
+from macrig.evidence.nights import Night, tally
+from macrig.evidence.signing import read_signer
 
 _STATUS = {
     "verified": ExitStatus.GOOD,
@@ -24,10 +28,6 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
 ) -> None:
     """Name each file of a run that was changed, removed or added, and work out its verdicts again."""
-    from macrig.evidence import verify as verifying
-    from macrig.evidence.manifest import SIGNATURE
-    from macrig.evidence.nights import Night, tally
-    from macrig.evidence.signing import read_signer
 
     folder, *others = verifying.find_runs(run)
     if others:

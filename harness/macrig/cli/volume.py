@@ -3,15 +3,16 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from macrig.errors import InputError
-from macrig.text import one_line
-
-if TYPE_CHECKING:
-    from macrig.disk.files import Item, OpenVolume
+from macrig.base.errors import ExitStatus, InputError
+from macrig.base.text import one_line
+from macrig.disk.check import check_image
+from macrig.disk.export import export, local_name
+from macrig.disk.files import Item, OpenVolume, open_volumes
+from macrig.disk.folders import pack_folder
 
 app = typer.Typer(help="Check, read and make HFS disk images.", no_args_is_help=True)
 
@@ -19,6 +20,7 @@ Image = Annotated[Path, typer.Argument(help="A raw, qcow2 or DiskCopy 4.2 image.
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The image to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the image if it exists.")]
+_STATUS = {"clean": ExitStatus.GOOD, "unknown": ExitStatus.COULD_NOT_TELL}
 _PATH_HELP = "A path with colons, such as 'System Folder:Finder'. It may begin with the volume's name."
 
 
@@ -36,9 +38,17 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Say whether every volume was cleanly unmounted. Exits 0 if so, 1 if dirty or damaged, 3 if unknown."""
-    from macrig.cli.volume_check import check_volumes
 
-    raise typer.Exit(check_volumes(image, deep=deep, as_json=as_json))
+    if not image.is_file():
+        raise InputError(f"{image} is not a file. Give the path of a disk image.")
+    result = check_image(image, deep)
+    if as_json:
+        print(json.dumps(result.to_json(), indent=2))
+    else:
+        volumes = [f'  "{volume.name}", {volume.format}: {volume.state}' for volume in result.volumes]
+        for line in [f"{image}: {result.verdict}", *volumes, *(f"  {reason}" for reason in result.reasons)]:
+            say(line)
+    raise typer.Exit(_STATUS.get(result.verdict, ExitStatus.NO))
 
 
 @app.command()
@@ -51,7 +61,6 @@ def ls(
     as_json: AsJson = False,
 ) -> None:
     """List files with their type, creator, Finder flags and the sizes of both forks."""
-    from macrig.disk.files import open_volumes
 
     with open_volumes(image) as volumes:
         places = [_locate(volumes, path)] if path else [(volume, volume.item("")) for volume in volumes]
@@ -88,8 +97,6 @@ def get(
     form: Annotated[Form, typer.Option("--as", help="How to keep the forks, or which one.")] = Form.MACBINARY,
 ) -> None:
     """Copy a file or a folder out of an image."""
-    from macrig.disk.export import export, local_name
-    from macrig.disk.files import open_volumes
 
     with open_volumes(image) as volumes:
         volume, item = _locate(volumes, path)
@@ -108,7 +115,6 @@ def pack(
     force: Force = False,
 ) -> None:
     """Make a partitioned HFS image of a folder, for use as a disk or a CD-ROM."""
-    from macrig.disk.folders import pack_folder
 
     refuse_to_replace(output, force)
     pack_folder(folder, output, name=name)
@@ -124,7 +130,7 @@ def refuse_to_replace(output: Path, force: bool) -> None:
         raise InputError(f"{output} already exists. Give another name, or --force to replace a file.")
 
 
-def _locate(volumes: list["OpenVolume"], path: str) -> tuple["OpenVolume", "Item"]:
+def _locate(volumes: list[OpenVolume], path: str) -> tuple[OpenVolume, Item]:
     first, colon, rest = path.partition(":")
     named = [(volume, rest) for volume in volumes if volume.is_called(first)]
     inside = [(volume, path) for volume in volumes]
@@ -140,8 +146,8 @@ def _locate(volumes: list["OpenVolume"], path: str) -> tuple["OpenVolume", "Item
     return volume, volume.item(place)
 
 
-def _listing_json(volume: "OpenVolume", items: list["Item"]) -> dict[str, object]:
-    def described(item: "Item") -> dict[str, object]:
+def _listing_json(volume: OpenVolume, items: list[Item]) -> dict[str, object]:
+    def described(item: Item) -> dict[str, object]:
         if item.is_folder:
             return {"path": item.path, "kind": "folder"}
         identity = {"type": item.type, "creator": item.creator, "flags": item.flags}

@@ -16,11 +16,11 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import Tool
 
+from macrig.base.errors import InputError, RigError
 from macrig.conformance.judging import Judgement
 from macrig.conformance.report import Report, Row, Verdict
 from macrig.conformance.tools import OUT_OF_SCOPE, SHAPES
 from macrig.conformance.tour import Tour
-from macrig.errors import InputError, RigError
 
 CALL_SECONDS = 60
 BUILT_IN = "macrig built-in host"

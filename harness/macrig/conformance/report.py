@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from macrig.base.text import printable
 from macrig.conformance.tools import OUT_OF_SCOPE
-from macrig.text import printable
 
 FORMAT = 1
 

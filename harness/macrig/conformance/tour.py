@@ -16,11 +16,11 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolResult, Tool
 
+from macrig.base.waiting import Deadline, pauses
 from macrig.classic.digests import sha256
 from macrig.conformance.judging import Json, Judgement, at, judge
 from macrig.conformance.report import Verdict
 from macrig.conformance.tools import SHAPES
-from macrig.waiting import Deadline, pauses
 
 SCENE_SECONDS = 20
 UPLOAD = b"macrig conformance\r"

@@ -2,8 +2,8 @@
 
 import struct
 
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
-from macrig.errors import InputError
 
 DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 SINGLE_MAGIC = b"\x00\x05\x16\x00"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 
 MAX_CHAIN_LENGTH = 32
 

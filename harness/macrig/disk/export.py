@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.disk.appledouble import encode_double
 from macrig.disk.files import Item, OpenVolume
-from macrig.errors import InputError
 
 Form = Literal["macbinary", "appledouble", "data", "resource"]
 _SUFFIXES = {"macbinary": ".bin", "appledouble": "", "data": "", "resource": ".rsrc"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.hfs.catalog import File, Folder, Thread, read_records
@@ -16,7 +17,6 @@ from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import ROOT_ID, DamagedVolume, Header
 from macrig.disk.image import Region, open_image
 from macrig.disk.volumes import find_headers, read_volume
-from macrig.errors import InputError
 
 MAX_FILE_BYTES = 1024**3
 MAX_DEPTH = 100

@@ -4,12 +4,12 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.appledouble import DOUBLE_MAGIC
 from macrig.disk.files import MAX_DEPTH
 from macrig.disk.local_files import mac_name, read_local_file
 from macrig.disk.pack import LARGEST_VOLUME, LONGEST_VOLUME_NAME, MAX_ITEMS, pack_disk
-from macrig.errors import InputError
 
 _ZIP_SIDECARS = "__MACOSX"
 _FORK_FOLDERS = (".AppleDouble", ".finf", ".rsrc", _ZIP_SIDECARS)

@@ -7,10 +7,10 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile
 from macrig.disk import appledouble
-from macrig.errors import InputError
 
 _TEXT_SUFFIXES = (".a", ".c", ".cp", ".cpp", ".h", ".make", ".md", ".p", ".r", ".txt")
 _NO_CODE = "\0\0\0\0"

@@ -7,10 +7,10 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from macrig.child import Child
+from macrig.base.child import Child
+from macrig.base.sockets import make_socket_folder
 from macrig.disk.chain import ImageFile, UnreadableImage
 from macrig.disk.qemu_tools import find_tool, tool_environment
-from macrig.sockets import make_socket_folder
 
 _REPLY_SECONDS = 30
 _LARGEST_READ = 16 * 1024 * 1024

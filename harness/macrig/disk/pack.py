@@ -8,12 +8,12 @@ import struct
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.hfs.header import FIRST_ITEM_ID, ROOT_ID, ROOT_PARENT_ID
 from macrig.disk.hfs.names import check_name, sort_key
 from macrig.disk.hfs.writer import CD_SECTOR, Entry, Layout
 from macrig.disk.image import SECTOR
-from macrig.errors import InputError
 
 LONGEST_VOLUME_NAME = 27
 LARGEST_VOLUME = 2**31 - CD_SECTOR

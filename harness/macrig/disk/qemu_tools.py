@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import sys
 
-from macrig.child import Child
-from macrig.errors import RigError
+from macrig.base.child import Child
+from macrig.base.errors import RigError
 
 # Nothing else reaches QEMU: a CI job's environment is full of secrets, and QEMU_* variables change it.
 _ALLOWED_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TMPDIR")

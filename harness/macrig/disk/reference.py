@@ -4,9 +4,10 @@ import hashlib
 import struct
 from pathlib import Path
 
-from macrig.bundled import bundled
+from macrig.base.bundled import bundled
+from macrig.base.errors import RigError
 from macrig.classic.files import ClassicFile
-from macrig.errors import RigError
+from macrig.disk.pack import pack_disk
 
 VOLUME_NAME = "Macintosh HD"
 APPLICATION = "System Folder:Startup Items:New Old World"
@@ -62,7 +63,6 @@ def reference_disk_key() -> str:
 
 def write_reference_disk(path: Path, files: dict[str, ClassicFile] | None = None) -> None:
     """Write the raw, sparse, cleanly unmounted boot disk. `files` replaces `reference_files()`."""
-    from macrig.disk.pack import pack_disk  # A cached disk does not need it.
 
     files = reference_files() if files is None else files
     pack_disk(path, VOLUME_NAME, files, folders=["Projects"], size=_VOLUME_SIZE, blessed="System Folder")

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from macrig.base.errors import InputError, MacrigError
+from macrig.base.tables import read_text
 from macrig.disk.folders import pack_folder
 from macrig.disk.local_files import composed
 from macrig.disk.pack_manifest import manifest_problems
-from macrig.errors import InputError, MacrigError
-from macrig.tables import read_text
 
 VOLUME_NAME = "Starter Pack"
 _MANIFEST_ENDINGS = ("starter-pack.manifest.json", "starter pack.manifest.json")

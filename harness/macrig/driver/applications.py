@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.text import printable
+from macrig.base.waiting import Deadline
 from macrig.classic.states import ActOutcome
 from macrig.driver.errors import Refused
 from macrig.driver.session import Session
 from macrig.driver.transport import Json
-from macrig.errors import GuestError, GuestTimeout
-from macrig.text import printable
-from macrig.waiting import Deadline
 
 _GOOD_ENDINGS = (
     ActOutcome.UNCONFIRMED,

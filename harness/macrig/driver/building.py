@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
+from macrig.base.errors import GuestError, GuestTimeout
 from macrig.classic.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.classic.states import BuildState
 from macrig.driver.applications import Application
 from macrig.driver.errors import BuildFailed, Refused
 from macrig.driver.session import Session
-from macrig.errors import GuestError, GuestTimeout
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How a call to a host can end other than well. Transport and domain are kept apart."""
 
-from macrig.errors import GuestError, RigError
-from macrig.text import printable
+from macrig.base.errors import GuestError, RigError
+from macrig.base.text import printable
 
 
 class NeverSent(RigError):

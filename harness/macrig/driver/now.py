@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from macrig.base.errors import GuestError, GuestTimeout
 from macrig.classic.ckproject import MANIFEST, manifest_file
 from macrig.classic.receipts import BuildReceipt
 from macrig.driver.building import Build
@@ -14,7 +15,6 @@ from macrig.driver.results import Report
 from macrig.driver.session import Session
 from macrig.driver.sources import DEFAULT_CREATOR, Content, Sources, new_manifest, sample
 from macrig.driver.transport import Json
-from macrig.errors import GuestError, GuestTimeout
 
 
 class Now:

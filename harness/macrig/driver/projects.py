@@ -4,6 +4,7 @@ import base64
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 
+from macrig.base.errors import GuestError, InputError
 from macrig.classic.ckproject import MANIFEST, Manifest
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import OpenReceipt
@@ -11,7 +12,6 @@ from macrig.driver.building import Candidate, Lineage
 from macrig.driver.session import Session
 from macrig.driver.sources import Content, as_file, data_fork, listing, new_manifest
 from macrig.driver.transport import Json, encode
-from macrig.errors import GuestError, InputError
 
 PROJECTS = "now_projects"
 MAX_FORK_BYTES = 262_144

@@ -1,10 +1,10 @@
 """What must be true of a host and its guest before any loop. Each check stands on its own."""
 
+from macrig.base.errors import GuestError, GuestTimeout
 from macrig.classic.receipts import Environment
 from macrig.driver.results import Report
 from macrig.driver.session import SCHEMAS, Session
 from macrig.driver.transport import Json
-from macrig.errors import GuestError, GuestTimeout
 
 Problem = tuple[str, str] | None
 """A category and a message."""

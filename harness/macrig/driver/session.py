@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from macrig import __version__
+from macrig.base.errors import GuestTimeout, InputError, RigError
+from macrig.base.waiting import Deadline, pauses
 from macrig.classic.receipts import TEST_SCHEMA
 from macrig.driver.errors import NeverSent, OutcomeUnknown, Refused
 from macrig.driver.results import Report, abridged, problem_in
 from macrig.driver.transport import Host, Json, Transport
-from macrig.errors import GuestTimeout, InputError, RigError
-from macrig.waiting import Deadline, pauses
 
 COMPANION_PROTOCOL = 15
 SCHEMAS = ["ckproject/1", TEST_SCHEMA, "mirror-operation/1"]

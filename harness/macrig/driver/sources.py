@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from macrig.bundled import bundled
+from macrig.base.bundled import bundled
+from macrig.base.errors import InputError
+from macrig.base.tables import read_text, suggestion
 from macrig.classic.ckproject import MANIFEST, FinderInfo, Manifest
 from macrig.classic.files import ClassicFile
-from macrig.errors import InputError
-from macrig.tables import read_text, suggestion
 
 Content = str | bytes | ClassicFile
 """Text is stored as MacRoman with CR line ends. Bytes are stored as they are."""

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from macrig import __version__
+from macrig.base.errors import InputError, RigError
 from macrig.driver.errors import NeverSent, OutcomeUnknown, Refused
-from macrig.errors import InputError, RigError
 
 Json = dict[str, Any]
 

@@ -11,7 +11,8 @@ from itertools import count
 from pathlib import Path
 
 from macrig import __version__
-from macrig.errors import InputError
+from macrig.base.atomic import write_together, write_whole
+from macrig.base.errors import InputError
 from macrig.evidence.canonical import canonical
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, manifest_bytes, root_digest
 from macrig.evidence.nights import Night
@@ -22,7 +23,7 @@ from macrig.evidence.report.page import page
 from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung, read_rungs
 from macrig.evidence.rung import Rung
 
-__all__ = ["RUN", "Plan", "RunFolder", "read_rungs", "stored_plan", "write_whole"]
+__all__ = ["RUN", "Plan", "RunFolder", "read_rungs", "stored_plan"]
 
 
 def _now() -> str:
@@ -35,24 +36,6 @@ def _indented_json(value: object) -> bytes:
     data.writelines(map(str.encode, json.JSONEncoder(indent=2, default=vars).iterencode(value)))
     data.write(b"\n")
     return data.getvalue()
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A reader, or a kill, finds the old content or the new."""
-    _write_together(path.parent, {path.name: data})
-
-
-def _write_together(folder: Path, files: dict[str, bytes]) -> None:
-    """None is put in place until all have been written."""
-    unfinished = {name: folder / f".{name}.{os.getpid()}" for name in files}
-    try:
-        for name, data in files.items():
-            unfinished[name].write_bytes(data)
-        for name in files:
-            unfinished[name].replace(folder / name)
-    finally:
-        for path in unfinished.values():
-            path.unlink(missing_ok=True)
 
 
 def stored_plan(path: Path) -> Plan | None:
@@ -142,7 +125,7 @@ class RunFolder:
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         files[MANIFEST] = manifest_bytes(file_digests(self.path) | digests)
         root = root_digest(files[MANIFEST])
-        _write_together(self.path, files | ({SIGNATURE: sign(root)} if sign else {}))
+        write_together(self.path, files | ({SIGNATURE: sign(root)} if sign else {}))
         self.root = root
 
     def _seal_and_sign(self, run: Run, key_file: str) -> None:

@@ -13,11 +13,11 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
+from macrig.base.tables import read_text
 from macrig.evidence.canonical import canonical
 from macrig.evidence.manifest import MANIFEST
 from macrig.evidence.run import Run
-from macrig.tables import read_text
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"

@@ -1,11 +1,11 @@
 """The lines that close a run on the terminal."""
 
+from macrig.base.text import printable
 from macrig.evidence.levels import MEANINGS, lowest
 from macrig.evidence.nights import tally
 from macrig.evidence.run import PAGE
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
-from macrig.text import printable
 
 
 def closing_lines(folder: RunFolder, rungs: list[Rung]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.evidence.canonical import canonical
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, root_digest
 from macrig.evidence.receipts import RECEIPT, receipt

@@ -17,10 +17,10 @@ from macrig.host.contract.gestures import GESTURES
 from macrig.host.development import tool as development
 from macrig.host.development.work import envelope as development_envelope
 from macrig.host.files import browsing, errand
-from macrig.host.parts import Host
 from macrig.host.projects import tool as projects
 from macrig.host.refusal import Refusal
 from macrig.host.scene import tool as scene
+from macrig.host.services import Host
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 
 
 @dataclass(frozen=True)

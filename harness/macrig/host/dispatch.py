@@ -13,8 +13,8 @@ from macrig.host.catalog import TOOLS, Call, Tool
 from macrig.host.contract.arguments import Expectations, Mutation
 from macrig.host.contract.base import Json, Model
 from macrig.host.identity import require_compatible
-from macrig.host.parts import Host
 from macrig.host.refusal import Refusal, as_refusal
+from macrig.host.services import Host
 from macrig.host.traffic import correlation
 from macrig.wire.errors import WireError
 

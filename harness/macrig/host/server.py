@@ -15,10 +15,10 @@ from collections.abc import Callable
 import anyio
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.host.config import HostConfig
 from macrig.host.identity import HOST_BUILD
-from macrig.host.parts import Host
+from macrig.host.services import Host
 from macrig.host.store import Store
 from macrig.host.tasks import spawn
 from macrig.host.transport.endpoint import Endpoint

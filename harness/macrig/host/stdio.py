@@ -10,7 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
 
-from macrig.errors import RigError
+from macrig.base.errors import RigError
 
 TRANSPORT_ERROR = -32000
 METHOD_NOT_FOUND = -32601

@@ -13,8 +13,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
+from macrig.base.errors import InputError
 from macrig.classic.digests import sha256
-from macrig.errors import InputError
 
 FORMAT = 1
 FILE_NAME = "host.sqlite3"

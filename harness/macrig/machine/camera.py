@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from macrig.errors import RigError
+from macrig.base.errors import RigError
+from macrig.base.text import file_name
 from macrig.machine.qemu import Qemu, Record
-from macrig.text import file_name
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -108,7 +108,7 @@ def _network_option(network: Network, dial_socket: Path) -> str:
         if IPv4Address(address) == _USUAL_GATEWAY:
             parts.append("host=10.0.2.254")  # QEMU forwards nothing on its own address.
         relay = shlex.join(
-            [sys.executable, "-IS", str(Path(__file__).with_name("relay.py")), str(dial_socket)]
+            [sys.executable, "-IS", str(Path(__file__).parents[1] / "switchboard/relay.py"), str(dial_socket)]
         )
         parts.append(f"guestfwd=tcp:{address}:{port}-cmd:{_escaped(relay)}")
     if network.worker_port:

@@ -2,11 +2,11 @@
 
 import re
 
-from macrig.errors import GuestError, GuestTimeout, InputError
+from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.text import printable
+from macrig.base.waiting import Deadline
 from macrig.machine.qemu import Qemu, Record
 from macrig.machine.serial import SerialPort
-from macrig.text import printable
-from macrig.waiting import Deadline
 
 # OpenBIOS cuts a longer line and still says ok.
 MAX_LINE = 78

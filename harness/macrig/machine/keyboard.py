@@ -3,9 +3,9 @@
 import asyncio
 import string
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
+from macrig.base.tables import suggestion
 from macrig.machine.qemu import Qemu, Record
-from macrig.tables import suggestion
 
 # QEMU queues 16 key events and drops the rest, so each is given time to be read.
 EVENT_SECONDS = 0.03

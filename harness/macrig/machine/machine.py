@@ -7,14 +7,14 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from macrig.errors import RigError
-from macrig.machine import background
+from macrig.base import background
+from macrig.base.errors import RigError
 from macrig.machine.camera import Camera
 from macrig.machine.command import NETWORK, Drive, Hardware, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu, Record
 from macrig.machine.serial import SerialPort
-from macrig.machine.switchboard import Switchboard, relay_socket
+from macrig.switchboard.switchboard import Switchboard, relay_socket
 
 _CAPTURE = "boot.pcap"
 _CAPTURE_BYTES = 4 * 1024 * 1024

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 
 Box = tuple[int, int, int, int]
 

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 
 from qemu.qmp import ExecuteError, QMPClient, QMPError
 
-from macrig.child import Child, describe_exit
+from macrig.base import background
+from macrig.base.child import Child, describe_exit
+from macrig.base.errors import RigError
+from macrig.base.text import printable
 from macrig.disk.qemu_tools import install_command, tool_environment
-from macrig.errors import RigError
-from macrig.machine import background
-from macrig.text import printable
 
 T = TypeVar("T")
 Record = Callable[..., None]

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from macrig.errors import GuestTimeout, InputError
+from macrig.base.errors import GuestTimeout, InputError
+from macrig.base.waiting import Deadline, pauses
 from macrig.machine.camera import Camera, decode
 from macrig.machine.qemu import Qemu, Record
-from macrig.waiting import Deadline, pauses
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -6,10 +6,10 @@ import re
 import socket
 from pathlib import Path
 
-from macrig.errors import GuestError, GuestTimeout, RigError
-from macrig.machine import background
+from macrig.base import background
+from macrig.base.errors import GuestError, GuestTimeout, RigError
+from macrig.base.text import printable
 from macrig.machine.qemu import Qemu, Record
-from macrig.text import printable
 
 MAX_LOG_BYTES = 16 * 1024 * 1024
 _TAIL = 120

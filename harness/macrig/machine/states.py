@@ -6,7 +6,7 @@ import shutil
 import socket
 from pathlib import Path
 
-from macrig.errors import RigError
+from macrig.base.errors import RigError
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Qemu
 

@@ -6,7 +6,7 @@ from collections.abc import Generator
 
 import pytest
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines

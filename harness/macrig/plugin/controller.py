@@ -39,7 +39,7 @@ class Controller:
 
     def _portable_options(self) -> dict[str, object]:
         """A remote worker has neither our variables nor, perhaps, our files. Paths it works out by itself."""
-        from macrig.errors import InputError
+        from macrig.base.errors import InputError
         from macrig.plugin.planning import read_options
 
         try:
@@ -71,7 +71,7 @@ class Controller:
                     "macrig: the workers have different commits checked out. Bring them into line."
                 )
             return
-        from macrig.errors import InputError
+        from macrig.base.errors import InputError
         from macrig.evidence.run_folder import Plan, RunFolder, stored_plan
         from macrig.plugin.closing import Closing
         from macrig.plugin.planning import read_options, run_path

@@ -8,8 +8,8 @@ from typing import Any
 
 import pytest
 
+from macrig.base.text import printable
 from macrig.machine.machine import Machine
-from macrig.text import printable
 
 
 def hold(config: pytest.Config, error: BaseException, machine: Machine | None, names: dict[str, Any]) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
+from macrig.base.tables import build, suggestion
+from macrig.base.text import file_name
+from macrig.evidence.commit import commit_under_test
 from macrig.evidence.run_folder import Plan
 from macrig.plugin.entry import is_rung
-from macrig.rig.commit import commit_under_test
-from macrig.rig.options import Options, resolve_options
-from macrig.tables import build, suggestion
-from macrig.text import file_name
+from macrig.profiles.options import Options, resolve_options
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 import pytest
 
 import macrig
-from macrig.errors import UNSUPPORTED
-from macrig.text import printable
+from macrig.base.errors import UNSUPPORTED
+from macrig.base.text import printable
 
 _PACKAGE = Path(macrig.__file__).parent
 _DETAILS = 20_000
@@ -62,4 +62,6 @@ def end_at_the_users_frame(error: BaseException) -> bool:
 
 
 def without_traceback(error: BaseException) -> str:
-    return printable("".join(traceback.format_exception_only(error)).removeprefix("macrig.errors.").rstrip())
+    return printable(
+        "".join(traceback.format_exception_only(error)).removeprefix("macrig.base.errors.").rstrip()
+    )

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from macrig.errors import GuestError, GuestTimeout, InputError, MacrigError
+from macrig.base.errors import GuestError, GuestTimeout, InputError, MacrigError
+from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
 from macrig.evidence.run_folder import RunFolder
 from macrig.plugin import reports
@@ -21,9 +22,8 @@ from macrig.plugin.entry import uses
 from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
 from macrig.plugin.planning import make_plan, project_root, read_mark, read_options, run_path
 from macrig.plugin.shipping import pack_folder
-from macrig.rig.cache import Cache
-from macrig.rig.hosts import HostFactory
-from macrig.rig.profile import DEFAULT_IMAGE, Profile, load_profile
+from macrig.profiles.profile import DEFAULT_IMAGE, Profile, load_profile
+from macrig.rig.hosts.builtin import HostFactory
 from macrig.rig.wishes import Wishes
 
 if TYPE_CHECKING:

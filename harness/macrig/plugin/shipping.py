@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from macrig.errors import RigError
+from macrig.base.errors import RigError
 
 
 def pack_folder(folder: Path) -> dict[str, bytes]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.plugin.planning import project_root, read_options
-from macrig.rig.profile import DEFAULT_IMAGE, load_profile
+from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
 
 _MIB = 1024 * 1024
 # QEMU's own code and translation cache, a host and a pytest worker.

@@ -6,17 +6,17 @@ import socket
 import time
 from typing import TYPE_CHECKING
 
-from macrig.errors import GuestError, GuestTimeout, RigError
+from macrig.base import background
+from macrig.base.errors import GuestError, GuestTimeout, RigError
+from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
-from macrig.machine import background
-from macrig.machine.switchboard import Switchboard
-from macrig.rig.cache import Cache
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
+from macrig.profiles.settings import Metal
 from macrig.rig.qualify import REFERENCE_MARK, guest_identity, require_expected_build
-from macrig.rig.settings import Metal
 from macrig.rig.stages import Stages
 from macrig.rig.vm import VM
 from macrig.rig.wishes import Wishes
+from macrig.switchboard.switchboard import Switchboard
 from macrig.wire.messages import Hello
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class MetalRig:
             raise RigError(message, category="host-fault") from None
 
     def open_loop(self) -> "Now":
-        from macrig.rig.loop import Loop
+        from macrig.rig.hosts.connect import Loop
 
         with self.stages.stage("qualify"):
             scratch = self._cache.new("scratch")

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from macrig.errors import GuestError, GuestTimeout
-from macrig.machine.capture import why_no_dial
+from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Record
-from macrig.rig.functions import load_function
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
+from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
 from macrig.rig.worker import ask_worker, worker_identity
-from macrig.waiting import Deadline
+from macrig.switchboard.diagnosis import why_no_dial
 from macrig.wire.messages import CONTRACT, Hello
 
 Identity = dict[str, Any]

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from macrig.errors import GateError, MacrigError
+from macrig.base.errors import GateError, MacrigError
+from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
-from macrig.rig.cache import Cache
-from macrig.rig.gate import check_saved_layers, judge, keep_disks, read_disks
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
+from macrig.profiles.settings import Expect
+from macrig.rig.disks.gate import check_saved_layers, judge, keep_disks, read_disks
 from macrig.rig.qualify import require_expected_build
-from macrig.rig.settings import Expect
 from macrig.rig.shutdown import shut_down
 from macrig.rig.stages import Stages
 from macrig.rig.starter import Starter
@@ -20,10 +20,10 @@ from macrig.rig.wishes import Wishes
 
 if TYPE_CHECKING:
     from macrig.driver.now import Now
-    from macrig.rig.installing import Parcel
-    from macrig.rig.loop import Loop
+    from macrig.rig.disks.install import Parcel
+    from macrig.rig.disks.released import ReleasedDisks
+    from macrig.rig.hosts.connect import Loop
     from macrig.rig.metal import MetalRig
-    from macrig.rig.released import ReleasedDisks
 
 
 def rig_for(profile: Profile, events: EventLog, cache: Cache, wishes: Wishes) -> "Rig | MetalRig":
@@ -99,7 +99,7 @@ class Rig:
         self._holds.close()
 
     def _start_host(self) -> "Loop":
-        from macrig.rig.loop import Loop
+        from macrig.rig.hosts.connect import Loop
 
         if self._loop is None:
             self._loop = Loop(
@@ -108,8 +108,8 @@ class Rig:
         return self._loop
 
     def _add_installed_layer(self) -> None:
-        from macrig.rig.installing import read_parcels
-        from macrig.rig.layers import layered_bases
+        from macrig.rig.disks.install import read_parcels
+        from macrig.rig.disks.layers import layered_bases
 
         parcels = read_parcels(self._profile)
         self._starter.installed = installed = [parcel.facts for parcel in parcels]
@@ -128,7 +128,7 @@ class Rig:
         )
 
     def _install(self, parcels: "list[Parcel]", keep: Callable[[dict[int, Path]], None]) -> None:
-        from macrig.rig.installing import deliver
+        from macrig.rig.disks.install import deliver
 
         async def over_the_wire() -> None:
             await deliver(await self._machine.switchboard.take_over(), parcels)
@@ -141,7 +141,7 @@ class Rig:
             keep(self._starter.overlays)
 
     def _release_early(self) -> "ReleasedDisks":
-        from macrig.rig.released import ReleasedDisks
+        from macrig.rig.disks.released import ReleasedDisks
 
         self._release()
         self.stages.begin("test")

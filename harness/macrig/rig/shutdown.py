@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 from collections.abc import Collection
 
-from macrig.errors import GuestTimeout, RigError
+from macrig.base.errors import GuestTimeout, RigError
+from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
-from macrig.rig.functions import load_function
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
+from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
-from macrig.waiting import Deadline
 from macrig.wire.errors import NeverSent
 
 

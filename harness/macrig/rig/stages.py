@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from macrig.errors import GuestTimeout, MacrigError, RigError
+from macrig.base.errors import GuestTimeout, MacrigError, RigError
+from macrig.base.text import printable
 from macrig.evidence.events import EventLog
 from macrig.machine.machine import Machine
-from macrig.text import printable
 
 RIG_FAULTS = ("host-fault", "qemu-killed")
 """The categories of failures that are this computer's, whatever the guest is like."""

@@ -5,21 +5,21 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from macrig.base.errors import GuestError, MacrigError, RigError
+from macrig.base.sockets import socket_folder_name
+from macrig.cache.digests import file_digest, signature
+from macrig.cache.store import SOCKETS, Cache, Entry
 from macrig.disk.overlay import create_overlay
 from macrig.disk.qemu_tools import find_tool
-from macrig.errors import GuestError, MacrigError, RigError
 from macrig.evidence.events import EventLog
 from macrig.machine.command import QEMU, Drive, Viewer
 from macrig.machine.machine import Machine, Places
 from macrig.machine.states import restore_state
-from macrig.rig import warm
-from macrig.rig.bases import Base, find_bases, require_clean
-from macrig.rig.cache import SOCKETS, Cache, Entry
-from macrig.rig.digests import file_digest, signature
-from macrig.rig.profile import Profile
+from macrig.profiles.profile import Profile
+from macrig.rig.disks import warm
+from macrig.rig.disks.bases import Base, find_bases, require_clean
 from macrig.rig.qualify import REFERENCE_MARK, Identity, Qualifier
 from macrig.rig.stages import RIG_FAULTS, Stages
-from macrig.sockets import socket_folder_name
 
 MIN_FREE_BYTES = 256 * 1024 * 1024
 

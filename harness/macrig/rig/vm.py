@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 from macrig.machine.firmware import Firmware
 from macrig.machine.keyboard import Keyboard
 from macrig.machine.machine import Machine
@@ -14,11 +14,11 @@ from macrig.machine.qemu import Record
 from macrig.machine.qmp import Qmp
 from macrig.machine.screen import Screen
 from macrig.machine.serial import Serial
-from macrig.machine.switchboard import Switchboard
-from macrig.machine.wire_tap import WireTap
+from macrig.switchboard.switchboard import Switchboard
+from macrig.switchboard.tap import WireTap
 
 if TYPE_CHECKING:
-    from macrig.rig.released import ReleasedDisks
+    from macrig.rig.disks.released import ReleasedDisks
 
 
 class VM:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from macrig.machine.command import Viewer
-from macrig.rig.hosts import HostFactory
+from macrig.rig.hosts.builtin import HostFactory
 
 
 def _no_factory() -> HostFactory:

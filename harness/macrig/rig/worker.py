@@ -4,9 +4,9 @@ import asyncio
 import json
 from typing import Any
 
-from macrig.errors import GuestError
-from macrig.rig.settings import Worker
-from macrig.waiting import Deadline, pauses
+from macrig.base.errors import GuestError
+from macrig.base.waiting import Deadline, pauses
+from macrig.profiles.settings import Worker
 
 _HELLO = b'{"proto":1,"id":1,"verb":"hello","args":{}}\n'
 _REPLY_SECONDS = 5.0

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from macrig.errors import GuestError
+from macrig.base.errors import GuestError
 
 
 class WireError(GuestError):

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import Collection
 
-from macrig.errors import GuestError, GuestTimeout
-from macrig.waiting import Deadline, pauses
+from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.waiting import Deadline, pauses
 from macrig.wire.errors import OutcomeUnknown, Refused
 from macrig.wire.link import COMMAND_SECONDS, GuestLink
 from macrig.wire.scene import Scene

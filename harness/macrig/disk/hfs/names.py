@@ -1,6 +1,6 @@
 """Which names HFS can hold, and the order in which it keeps them."""
 
-from macrig.errors import InputError
+from macrig.base.errors import InputError
 
 # ruff: noqa: RUF001 (these are MacRoman's own characters)
 _ASCENDING = (

@@ -2,10 +2,10 @@
 
 from xml.etree import ElementTree
 
+from macrig.base.text import printable
 from macrig.evidence.nights import Night, reproduce_command
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Failure, Rung
-from macrig.text import printable
 
 _SKIPPED = ("skipped", "unsupported", "xfailed")
 

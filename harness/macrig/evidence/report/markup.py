@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from macrig.text import printable
+from macrig.base.text import printable
 
 # A colon, a dot before letters and an @ would start a link, an emoji or a mention.
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#!$@]|:(?=[^\s\d])|(?<=www)\.", re.IGNORECASE)

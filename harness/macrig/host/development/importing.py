@@ -2,11 +2,11 @@
 
 import re
 
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.ckproject import MANIFEST, FinderInfo
 from macrig.classic.digests import sha256, tree_digest
 from macrig.classic.files import ClassicFile, Tree
-from macrig.errors import InputError
 from macrig.host.contract import arguments as a
 from macrig.host.contract.results import Completed
 from macrig.host.development.staging import MAX_FILES
@@ -32,7 +32,7 @@ async def import_project(work: Work, request: a.Import) -> None:
     _check_manifest(tree, request.project_id)
 
     def record() -> Completed:
-        project = work.library.record_guest_tree(request.project_id, tree, "Import from the guest")
+        project = work.projects.record_guest_tree(request.project_id, tree, "Import from the guest")
         facts = {
             "Project": project.project_id,
             "State": "verified guest snapshot",

@@ -76,8 +76,8 @@ async def reconcile_stage(work: Work, facts: dict[str, str]) -> None:
 
 def _plan(work: Work, request: a.Stage) -> tuple[Candidate, Tree]:
     try:
-        project = work.library.project(request.project_id)
-        workspace = work.library.workspace(request.workspace_id) if request.workspace_id else None
+        project = work.projects.project(request.project_id)
+        workspace = work.projects.workspace(request.workspace_id) if request.workspace_id else None
     except Refusal as error:
         raise _stage_refused(error.message) from None
     if workspace and (workspace.project_id, workspace.lifecycle) != (project.project_id, "active"):
@@ -85,7 +85,7 @@ def _plan(work: Work, request: a.Stage) -> tuple[Candidate, Tree]:
     if project.home == "guest" and not workspace:
         raise _stage_refused("A guest-home project is staged from a workspace. Give its workspaceID.")
     commit = workspace.current_commit if workspace else project.commit
-    tree = work.library.tree(commit)
+    tree = work.projects.tree(commit)
     _check_stageable(tree)
     candidate = Candidate(
         id=f"candidate-{secrets.token_hex(8)}",
@@ -152,7 +152,7 @@ async def _sealed(work: Work, candidate: Candidate) -> bool:
     # A second seal and a wrong digest share one code. Offering a file that is already there tells them
     # apart, and changes nothing: only a sealed candidate is "unavailable" where an open one says "exists".
     try:
-        await _put(work, candidate.id, MANIFEST, work.library.tree(candidate.commit)[MANIFEST])
+        await _put(work, candidate.id, MANIFEST, work.projects.tree(candidate.commit)[MANIFEST])
     except Refused as refusal:
         return refusal.code == "candidate-unavailable"
     return False
@@ -223,7 +223,7 @@ async def promote(work: Work, request: a.Promote) -> None:
 
     def on_refusal(refusal: Refused) -> None:
         if current := dict(refusal.rows).get("Current digest"):
-            work.library.record_guest_digest(candidate.project_id, current)
+            work.projects.record_guest_digest(candidate.project_id, current)
 
     args = {"action": "promote", "candidateID": candidate.id, "baseGuestDigest": candidate.base_guest_digest}
     await work.decide(STAGE, args, conclude, on_refusal=on_refusal, candidate=candidate.id)
@@ -241,7 +241,7 @@ async def reconcile_promote(work: Work, facts: dict[str, str]) -> None:
 
 def _promoted(work: Work, candidate: Candidate) -> Completed:
     assert candidate.workspace_id
-    work.library.record_promotion(candidate.workspace_id, candidate.commit, f"Promote {candidate.id}")
+    work.projects.record_promotion(candidate.workspace_id, candidate.commit, f"Promote {candidate.id}")
     work.candidates.advance(candidate.id, CandidateState.PROMOTED)
     rows = {
         "Candidate": candidate.id,

@@ -15,7 +15,7 @@ from macrig.host.development.candidates import Candidates
 from macrig.host.development.status import attempt_group, loop_groups
 from macrig.host.development.work import BUILD, PROJECT, STAGE, Bench, Work, envelope
 from macrig.host.guests import Guests, Session, identity_of
-from macrig.host.projects.library import Library
+from macrig.host.projects.store import ProjectStore
 from macrig.host.refusal import Refusal
 from macrig.host.tasks import spawn
 from macrig.wire.errors import NeverSent, OutcomeUnknown, WireError
@@ -57,13 +57,13 @@ STATUS_PATIENCE_SECONDS = 3.0
 class DevelopmentTool:
     def __init__(
         self,
-        library: Library,
+        projects: ProjectStore,
         candidates: Candidates,
         attempts: Attempts,
         guests: Guests,
         after_mutation: Callable[[], None],
     ) -> None:
-        self._library = library
+        self._projects = projects
         self._candidates = candidates
         self._attempts = attempts
         self._guests = guests
@@ -151,7 +151,7 @@ class DevelopmentTool:
             self._attempts.give_up(attempt.id)
 
     def _bench(self, session: Session) -> Bench:
-        return Bench(session, self._library, self._candidates)
+        return Bench(session, self._projects, self._candidates)
 
     def _work(self, session: Session, attempt_id: str) -> Work:
-        return Work(session, self._library, self._candidates, self._attempts, attempt_id)
+        return Work(session, self._projects, self._candidates, self._attempts, attempt_id)

@@ -9,7 +9,7 @@ from macrig.host.attempts import Attempts
 from macrig.host.contract.results import Completed, DevelopmentRefused, DevelopmentUnavailable, Group
 from macrig.host.development.candidates import Candidates
 from macrig.host.guests import Session, identity_of
-from macrig.host.projects.library import Library
+from macrig.host.projects.store import ProjectStore
 from macrig.host.refusal import NotNow, Refusal, as_refusal
 from macrig.wire.errors import OutcomeUnknown, Refused, WireError
 from macrig.wire.messages import CommandResult, Message
@@ -32,7 +32,7 @@ def invalid(error: Exception) -> Refusal:
 @dataclass(frozen=True)
 class Bench:
     session: Session
-    library: Library
+    projects: ProjectStore
     candidates: Candidates
 
     def report(self, verb: str, rows: Iterable[tuple[str, object]], note: str | None = None) -> Completed:

@@ -6,9 +6,9 @@ import time
 import uuid
 from dataclasses import dataclass, field
 
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.digests import sha256
-from macrig.errors import InputError
 from macrig.host.contract import arguments as a
 from macrig.host.contract import file_results as r
 from macrig.host.contract.base import timestamp

@@ -4,11 +4,11 @@ import base64
 from collections.abc import Sequence
 from dataclasses import replace
 
+from macrig.base.errors import InputError
 from macrig.classic.ckproject import MANIFEST, FinderInfo, Manifest, manifest_file
 from macrig.classic.ckproject_rules import APP, path_problem
 from macrig.classic.digests import sha256
 from macrig.classic.files import ClassicFile, Tree
-from macrig.errors import InputError
 from macrig.host.contract.arguments import Change
 from macrig.host.refusal import Refusal
 

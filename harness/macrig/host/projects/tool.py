@@ -10,7 +10,7 @@ from macrig.host.contract.base import Json, Model
 from macrig.host.contract.results import ProjectsDone, ProjectsFailed
 from macrig.host.guests import Guests
 from macrig.host.projects.edits import check_path, failed, read_manifest
-from macrig.host.projects.library import Library
+from macrig.host.projects.store import ProjectStore
 from macrig.host.refusal import NotNow, Refusal
 from macrig.wire.errors import WireError
 
@@ -34,8 +34,8 @@ def envelope(refusal: Refusal) -> ProjectsFailed:
 
 
 class ProjectsTool:
-    def __init__(self, library: Library, attempts: Attempts, guests: Guests) -> None:
-        self._library = library
+    def __init__(self, projects: ProjectStore, attempts: Attempts, guests: Guests) -> None:
+        self._projects = projects
         self._attempts = attempts
         self._guests = guests
 
@@ -52,33 +52,33 @@ class ProjectsTool:
     def _answer(self, request: Model) -> ProjectsDone:
         match request:
             case a.ProjectStatus():
-                return ProjectsDone(project=self._library.project(request.project_id))
+                return ProjectsDone(project=self._projects.project(request.project_id))
             case a.History():
-                return ProjectsDone(history=self._library.history(request.project_id))
+                return ProjectsDone(history=self._projects.history(request.project_id))
             case a.ResumeWorkspace():
-                return ProjectsDone(workspace=self._library.workspace(request.workspace_id))
+                return ProjectsDone(workspace=self._projects.workspace(request.workspace_id))
             case a.ReadFile():
                 return self._read(request)
-        return ProjectsDone(projects=self._library.projects())
+        return ProjectsDone(projects=self._projects.projects())
 
     def _change(self, request: a.Mutation, pin: str) -> ProjectsDone:
         match request:
             case a.CreateProject():
-                project, revision = self._library.create(request, pin)
+                project, revision = self._projects.create(request, pin)
                 return ProjectsDone(project=project, revision=revision)
             case a.ApplyToProject():
-                project, revision = self._library.apply(request)
+                project, revision = self._projects.apply(request)
                 return ProjectsDone(project=project, revision=revision)
             case a.ApplyToWorkspace():
-                return ProjectsDone(workspace=self._library.apply_to_workspace(request))
+                return ProjectsDone(workspace=self._projects.apply_to_workspace(request))
             case a.OpenWorkspace():
-                return ProjectsDone(workspace=self._library.open_workspace(request.project_id))
+                return ProjectsDone(workspace=self._projects.open_workspace(request.project_id))
             case a.DiscardWorkspace():
-                self._library.discard_workspace(request.workspace_id)
+                self._projects.discard_workspace(request.workspace_id)
         return ProjectsDone()
 
     def _read(self, request: a.ReadFile) -> ProjectsDone:
-        tree = self._library.tree(self._library.project(request.project_id).commit)
+        tree = self._projects.tree(self._projects.project(request.project_id).commit)
         check_path(request.path)
         if request.path not in tree:
             raise failed(f"The project has no file {request.path!r}.")

@@ -12,7 +12,7 @@ from mcp.shared.exceptions import MCPError
 from macrig import __version__
 from macrig.host.catalog import DESCRIPTIONS
 from macrig.host.dispatch import call_tool
-from macrig.host.parts import Host
+from macrig.host.services import Host
 from macrig.host.tasks import spawn
 
 Context = ServerRequestContext[Any]

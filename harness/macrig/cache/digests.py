@@ -1,0 +1,50 @@
+"""SHA-256 of large files, remembered for as long as the file is provably the same."""
+
+import contextlib
+import hashlib
+import os
+import re
+import time
+from pathlib import Path
+
+from macrig.base.atomic import write_whole
+from macrig.base.errors import RigError
+from macrig.cache.store import Cache
+
+# A file written twice within one tick of the file system's clock keeps its times, so a digest is
+# remembered only for a file that had already been left alone for longer than the coarsest such tick.
+SETTLE_SECONDS = 2.0
+
+
+def signature(path: Path) -> tuple[int, ...]:
+    """Changes with any write. The change time is there because a program can set the other back."""
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def is_unchanged(path: Path, earlier: tuple[int, ...]) -> bool:
+    try:
+        return signature(path) == earlier
+    except OSError:
+        return False
+
+
+def has_settled(path: Path) -> bool:
+    return time.time() - path.stat().st_ctime > SETTLE_SECONDS
+
+
+def file_digest(path: Path, cache: Cache) -> str:
+    before = signature(path)
+    note = cache.shelf("digests") / hashlib.sha256(os.fsencode(f"{path.absolute()}{before}")).hexdigest()
+    with contextlib.suppress(OSError):
+        if re.fullmatch(b"[0-9a-f]{64}", remembered := note.read_bytes()):
+            return remembered.decode()
+
+    settled = has_settled(path)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if signature(path) != before:
+        raise RigError(f"{path} changed while it was being read. Stop whatever is writing to it.")
+    if settled:
+        write_whole(note, digest.encode())
+    return digest

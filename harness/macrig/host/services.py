@@ -1,0 +1,29 @@
+"""The services of one running host: its guests, stores and tools."""
+
+from macrig.host.attempts import Attempts
+from macrig.host.config import HostConfig
+from macrig.host.development.candidates import Candidates
+from macrig.host.development.tool import DevelopmentTool
+from macrig.host.files.uploads import Uploads
+from macrig.host.guests import Guests
+from macrig.host.machines import ProcessTools
+from macrig.host.projects.store import ProjectStore
+from macrig.host.projects.tool import ProjectsTool
+from macrig.host.scene.tool import SceneTools
+from macrig.host.store import Store
+from macrig.host.traffic import Traffic
+
+
+class Host:
+    def __init__(self, store: Store, config: HostConfig, wire_port: int) -> None:
+        projects, attempts, deadlines = ProjectStore(store), Attempts(store), config.deadlines
+        self.wire_port = wire_port
+        self.traffic = Traffic(config.root)
+        self.guests = Guests(deadlines, self.traffic)
+        self.processes = ProcessTools(self.guests, deadlines)
+        self.projects = ProjectsTool(projects, attempts, self.guests)
+        self.scene = SceneTools(store, self.guests, deadlines)
+        self.development = DevelopmentTool(
+            projects, Candidates(store), attempts, self.guests, self.scene.hurry
+        )
+        self.uploads = Uploads(deadlines.upload)

@@ -1,0 +1,1 @@
+"""The project's own disk images: adding, baking and qualifying one."""

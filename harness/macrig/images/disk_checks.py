@@ -1,0 +1,40 @@
+"""The part of an image's checklist that its disks can answer, with no boot."""
+
+import contextlib
+
+from macrig.cache.store import Cache
+from macrig.disk.checklist import Check, offline_checklist
+from macrig.disk.facts import describe_image
+from macrig.profiles.profile import Profile
+from macrig.rig.disks.packed import packed_disk, reference_disk
+
+
+def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
+    settings = profile.settings
+    with contextlib.ExitStack() as holds:
+        images = []
+        for disk in (disk for disk in settings.disks if not settings.is_cdrom(disk)):
+            source = profile.locate(disk.file or disk.folder or disk.pack or "")
+            if not source.exists() and not disk.builtin:
+                return [
+                    Check(
+                        "disk image",
+                        False,
+                        f"{source} does not exist",
+                        f"Run: macrig image add {profile.name} FILE",
+                    )
+                ]
+            if disk.folder or disk.pack:
+                source = packed_disk(source, cache, holds, is_pack=bool(disk.pack))[0]
+            images.append(reference_disk(cache, holds) if disk.builtin else source)
+        if not images:
+            return []
+        facts = describe_image(images[0])
+        if facts.boot_problem:
+            return [Check("bootable disk", False, facts.container, facts.boot_problem)]
+        checks = offline_checklist(images, settings.wire.toolchain_files if settings.wire else ())
+    if settings.wire is None:
+        return checks[:1]
+    # What is installed for each run need not be on the base.
+    installs_extension = any("extensions:" in install.to.lower() for install in settings.install)
+    return [check for check in checks if not (installs_extension and check.name == "NOW Extension")]

@@ -1,0 +1,1 @@
+"""Profiles, their settings, and the options of a run."""

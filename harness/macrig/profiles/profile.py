@@ -1,0 +1,159 @@
+"""Profiles: the TOML files that say what to boot, how to know that it is up, and how to shut it down."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from macrig.base.bundled import bundled
+from macrig.base.errors import InputError
+from macrig.base.tables import build, read_toml, suggestion
+from macrig.machine.command import Network
+from macrig.profiles.options import Options, split_install
+from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
+
+FORMAT = 1
+DEFAULT_IMAGE = "reference"
+FOLDER = "vm-images"
+SHIPPED = ("reference", "firmware", "os91", "os91-now-app")
+_MAX_EXTENDS = 8
+
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    path: Path
+    folder: Path
+    """What the paths in it are relative to."""
+    fault: str | None
+    table: Table
+    """As it was written, with what it extends merged in."""
+    settings: Settings
+
+    @property
+    def network(self) -> Network:
+        wire, worker = self.settings.wire, self.settings.worker
+        return Network(
+            restrict=self.settings.network.restrict,
+            dialled=(wire.address, wire.port) if wire else None,
+            worker_port=worker.port if worker.probe == "port" else None,
+        )
+
+    @property
+    def missing_disks(self) -> list[Path]:
+        sources = (disk.file or disk.folder or disk.pack for disk in self.settings.disks)
+        return [self.locate(source) for source in sources if source and not self.locate(source).exists()]
+
+    def locate(self, file: str) -> Path:
+        return (self.folder / Path(file).expanduser()).absolute()
+
+    def changed(self, **tables: Any) -> "Profile":
+        settings = replace(self.settings, **tables)
+        if problem := settings.first_problem():
+            raise InputError(f"the profile {self.name} cannot be used that way: {problem}")
+        return replace(self, settings=settings)
+
+    def with_options(self, options: Options) -> "Profile":
+        """What was asked for on the command line goes on top."""
+        now = self.settings
+        installs = tuple(Install(*split_install(item)) for item in options.install)
+        expect = Expect(
+            options.expect_build or now.expect.guest_build,
+            options.expect_resident or now.expect.resident_fingerprint,
+        )
+        host = HostSettings(url=options.host_url, name=now.host.name) if options.host_url else now.host
+        host = replace(
+            host,
+            token_file=options.token_file or host.token_file,
+            wire_port=options.wire_port or host.wire_port,
+        )
+        if now.wire is None:
+            return self  # They are meant for the run's NOW guests.
+        return self.changed(install=now.install + installs, expect=expect, host=host)
+
+    def attaching(self, paths: Sequence[Path]) -> "Profile":
+        """Each is a folder, a starter pack's folder, or a disk image."""
+        cdrom = self.settings.attach_as == "cdrom"
+        disks = [
+            Disk(file=str(path), cdrom=cdrom)
+            if path.is_file()
+            else Disk(pack=str(path))
+            if any(path.glob("*[Pp]ack.manifest.json"))
+            else Disk(folder=str(path))
+            for path in paths
+        ]
+        return self.changed(disks=(*self.settings.disks, *disks))
+
+
+def known_profiles(root: Path) -> dict[str, Path]:
+    """By name. The project's own hide the shipped ones."""
+    return _shipped() | {path.stem: path for path in sorted((root / FOLDER).glob("*.toml"))}
+
+
+def _shipped() -> dict[str, Path]:
+    return {name: bundled(FOLDER) / f"{name}.toml" for name in SHIPPED}
+
+
+def load_profile(image: str, root: Path, fault: str | None = None) -> Profile:
+    """`image` is a profile's name, or the path of its file."""
+    if image.endswith(".toml") or "/" in image:
+        path = (root / Path(image).expanduser()).absolute()
+    elif image in (known := known_profiles(root)):
+        path = known[image]
+    else:
+        raise InputError(f"there is no profile {image!r} in {root / FOLDER}. {suggestion(image, known)}")
+    if path.suffix != ".toml":
+        raise InputError(
+            f"{path} is not a profile. Make one from a disk image with: macrig image add NAME FILE"
+        )
+    folder = root / FOLDER if path in _shipped().values() else path.parent
+    table = _read_table(path, folder, [])
+    try:
+        return Profile(path.stem, path, folder, fault, table, _settings(table, fault))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read_table(path: Path, folder: Path, above: list[Path]) -> Table:
+    table = read_toml(path)
+    if type(table.get("format")) is int and table["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {table['format']} and this macrig reads {FORMAT}. Upgrade macrig."
+        )
+    if table.get("format") != FORMAT:
+        raise InputError(f"{path}: its first line must be: format = {FORMAT}")
+    if (parent := table.pop("extends", None)) is None:
+        return table
+    # A profile can extend the shipped one whose name it takes.
+    beside = {other.stem: other for other in folder.glob("*.toml") if other not in (path, *above)}
+    known = _shipped() | beside
+    if not isinstance(parent, str) or parent not in known:
+        raise InputError(
+            f"{path} extends {parent!r}, which is not a profile. {suggestion(str(parent), known)}"
+        )
+    if known[parent] in (path, *above) or len(above) == _MAX_EXTENDS:
+        raise InputError(f"{path} extends itself, or a chain of more than {_MAX_EXTENDS} profiles")
+    return _merged(_read_table(known[parent], folder, [*above, path]), table)
+
+
+def _settings(table: Table, fault: str | None) -> Settings:
+    faults = table.get("faults", {})
+    if not isinstance(faults, dict) or not all(isinstance(changes, dict) for changes in faults.values()):
+        raise InputError("each fault must be a table, written [faults.NAME]")
+    if fault is not None and fault not in faults:
+        raise InputError(f"it has no fault {fault!r}. {suggestion(fault, faults)}")
+    plain = {key: value for key, value in table.items() if key != "faults"}
+    settings = build(Settings, _merged(plain, faults[fault]) if fault is not None else plain)
+    if problem := settings.first_problem():
+        raise InputError(problem)
+    return settings
+
+
+def _merged(table: Table, changes: Table) -> Table:
+    result = dict(table)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(table.get(key), dict)
+        result[key] = _merged(table[key], value) if both_tables else value
+    return result

@@ -1,0 +1,1 @@
+"""A machine's disks, from the base images to the gate."""

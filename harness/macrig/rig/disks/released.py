@@ -1,0 +1,43 @@
+"""The files on a machine's disks, once it has shut down and passed the gate."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from macrig.base.errors import InputError
+from macrig.base.tables import suggestion
+from macrig.classic.files import ClassicFile
+from macrig.disk.files import OpenVolume, open_volumes
+
+
+class ReleasedDisks:
+    """Paths begin with a volume's name: `Macintosh HD:Results:Log`."""
+
+    def __init__(self, images: list[Path]) -> None:
+        self._images = images
+
+    def read(self, path: str) -> ClassicFile:
+        with self._volume(path) as (volume, inside):
+            return volume.read(inside)
+
+    def names(self, folder: str) -> list[str]:
+        with self._volume(folder) as (volume, inside):
+            return [item.name for item in volume.list(inside)]
+
+    def exists(self, path: str) -> bool:
+        with self._volume(path) as (volume, inside):
+            return volume.find(inside) is not None
+
+    @contextmanager
+    def _volume(self, path: str) -> Iterator[tuple[OpenVolume, str]]:
+        name, _, inside = path.partition(":")
+        with ExitStack() as stack:
+            volumes = [
+                volume for image in self._images for volume in stack.enter_context(open_volumes(image))
+            ]
+            found = next((volume for volume in volumes if volume.is_called(name)), None)
+            if found is None:
+                raise InputError(
+                    f"there is no volume {name!r}. {suggestion(name, (v.name for v in volumes))}"
+                )
+            yield found, inside

@@ -1,0 +1,1 @@
+"""The NOW host of one machine."""

@@ -1,0 +1,142 @@
+"""The built-in host of one machine: started, killed and started again."""
+
+import contextlib
+import itertools
+import json
+import os
+import secrets
+import select
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from macrig.base import background
+from macrig.base.child import Child, describe_exit
+from macrig.base.errors import RigError
+from macrig.base.text import printable
+from macrig.evidence.events import EventLog
+from macrig.switchboard.switchboard import Switchboard
+
+START_SECONDS = 60
+_PASSED_ON = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TMPDIR", "HOME")
+
+
+class HostFactory:
+    """The harness's end of `host_factory`. Its hosts end with it, and it ends with this process."""
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+        self._launch()
+
+    def _launch(self) -> None:
+        self._requests, theirs = socket.socketpair()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._running: set[int] = set()
+        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        environment |= {"PYTHONUTF8": "1", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
+        with theirs:
+            command = [sys.executable, "-P", "-m", "macrig.rig.hosts.forkserver", str(theirs.fileno())]
+            self._child = Child(
+                command, output=self._output, environment=environment, keep_fds=[theirs.fileno()]
+            )
+
+    def start(self, root: Path, token: str, log: Path) -> tuple[int, socket.socket]:
+        """The host's number, and a socket on which it reports its ports and which closes when it ends."""
+        if self._child.process.poll() is not None:
+            self.close()
+            self._launch()
+        number = next(self._numbers)
+        self._running.add(number)
+        return number, self._ask({"start": number, "root": str(root), "token": token, "log": str(log)})
+
+    def kill(self, number: int) -> None:
+        if number in self._running:
+            self._running.remove(number)
+            with contextlib.suppress(OSError), self._ask({"kill": number}) as answer:
+                if answer.recv(1):
+                    return
+            self._child.kill()  # The factory is dead or frozen, and the host is in its process group.
+
+    def _ask(self, request: dict[str, Any]) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        ours.settimeout(START_SECONDS)
+        with theirs, contextlib.suppress(ConnectionError):  # The caller then reads the end of `ours`.
+            ours.sendall(json.dumps(request).encode())
+            socket.send_fds(self._requests, [b"?"], [theirs.fileno()])
+        return ours
+
+    @property
+    def last_words(self) -> bytes:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if (status := self._child.process.wait(1)) < 0:
+                return f"(nothing: its parent process {describe_exit(status)})".encode()
+        self._output.seek(0)
+        return self._output.read()
+
+    def close(self) -> None:
+        self._child.kill()
+        self._requests.close()
+        self._output.close()
+
+
+class BuiltinHost:
+    """`now.host`. Its projects and journal last across a restart; its ports do not."""
+
+    kind = "builtin"
+    can_restart = True
+
+    def __init__(self, factory: HostFactory, root: Path, events: EventLog) -> None:
+        self.token = secrets.token_hex(32)
+        self._factory = factory
+        self._root = root
+        self._events = events
+        self._log = events.folder / "host.log"
+        self._number, self._report = factory.start(root, self.token, self._log)
+
+    def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
+        """Wait until the host listens, and give it the guest's line."""
+        self._joined = switchboard, pause
+        with self._report.makefile("rb") as report, contextlib.suppress(OSError, ValueError):
+            ready = json.loads(report.readline())
+            self.pid: int = ready["pid"]
+            self.url = f"http://127.0.0.1:{ready['port']}/mcp"
+            self._events.record("host-started", pid=self.pid)
+            background.run(switchboard.attach(("127.0.0.1", ready["wire_port"])))
+            return
+        raise RigError(
+            f"the built-in host did not start. It said: {self._last_words()}", category="host-refused"
+        )
+
+    def check(self) -> None:
+        # A dying process closes its descriptors one by one, so this one may be a moment behind.
+        if self._report.fileno() == -1 or select.select([self._report], [], [], 0.05)[0]:
+            message = f"the built-in host (process {self.pid}) is dead. Its log ends: {self._last_words()}"
+            raise RigError(message, category="host-died")
+
+    def _last_words(self) -> str:
+        words = (self._log.read_bytes() if self._log.exists() else self._factory.last_words)[-1000:]
+        return printable(words.decode(errors="replace").strip()) or "(nothing)"
+
+    def kill(self) -> None:
+        """SIGKILL, with no chance to tidy up."""
+        self._events.record("fault", what="host killed")
+        self.close()
+
+    def restart(self) -> None:
+        self.close()
+        self._number, self._report = self._factory.start(self._root, self.token, self._log)
+        self.join(*self._joined)
+
+    def close(self) -> None:
+        self._factory.kill(self._number)
+        self._report.close()
+        with contextlib.suppress(OSError):
+            shutil.copyfile(self._root / "traffic.jsonl", self._events.folder / "host-traffic.jsonl")
+
+    def __repr__(self) -> str:
+        return "<the built-in host>"

@@ -1,0 +1,164 @@
+"""Setting a recorded rung up again on this computer, and finding what differs here."""
+
+import contextlib
+import json
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from macrig import __version__
+from macrig.base.errors import InputError
+from macrig.cache.digests import file_digest
+from macrig.cache.store import Cache
+from macrig.disk.qemu_tools import find_tool
+from macrig.evidence.commit import commit_under_test
+from macrig.evidence.events import read_events
+from macrig.evidence.run import Run
+from macrig.evidence.rung import Rung
+from macrig.machine.command import QEMU
+from macrig.profiles.options import Options
+from macrig.profiles.profile import FOLDER, Profile, Table, known_profiles, load_profile
+from macrig.rig.disks.bases import find_bases
+from macrig.rig.disks.install import read_parcels
+
+
+@dataclass(frozen=True)
+class Setup:
+    profile: Profile
+    differences: list[str]
+    other_base: str | None
+    """How the base image here differs, if it does."""
+    foreign_code: list[str]
+    """The keys by which the recorded profile would run something that this project's does not."""
+
+
+def set_up(run: Run, rung: Rung, options: Options, root: Path, scratch: Path) -> Setup | None:
+    """Writes the recorded profile into `scratch`. None for a rung that never got as far as choosing one."""
+    events = read_events(run.path / rung.folder) if rung.folder else []
+    recorded = next((event for event in events if event["event"] == "profile"), None)
+    if recorded is None:
+        return None
+    name, table = str(recorded.get("image")), recorded.get("table")
+    if not isinstance(table, dict) or Path(name).name != name:
+        raise InputError(
+            f"the profile that {run.path} records for {rung.name} is damaged. Copy the run again."
+        )
+    local = load_profile(name, root) if name in known_profiles(root) else None
+    if options.image and Path(options.image).stem == name and Path(options.image).is_file():
+        local = load_profile(options.image, root)
+    folder = local.folder if local else root / FOLDER
+
+    path = scratch / f"{name}.toml"
+    path.write_text(as_toml(_relocated(table, local, folder)), encoding="utf-8")
+    profile = load_profile(str(path), root, recorded.get("fault"))
+    here = local.table if local else {}
+    changed = [key for key in sorted(table.keys() | here.keys()) if table.get(key) != here.get(key)]
+    differences = [f"the profile {name} here has other {', '.join(changed)}"] if local and changed else []
+    differences += [f"there is no profile {name} here"] * (local is None)
+    differences += _differences(run, rung, profile.with_options(options), root)
+    foreign = sorted({key for key, value in _code(table) if (key, value) not in _code(here)})
+    return Setup(profile, differences, _other_base(rung, profile), foreign)
+
+
+def _relocated(table: Table, local: Profile | None, folder: Path) -> Table:
+    """With each path made absolute, and this project's disks in place of recorded ones that are not here."""
+
+    def anchor(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: anchor(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        is_path = key in ("file", "folder", "pack", "image", "token_file") or (
+            key == "function" and ".py:" in str(value)
+        )
+        return str(folder / Path(value).expanduser()) if is_path and isinstance(value, str) else value
+
+    moved: Table = anchor(table)
+    disks = moved.get("disks") if isinstance(moved.get("disks"), list) else []
+    for number, disk in enumerate(disks or ()):
+        if isinstance(disk, dict):
+            disk.pop("sha256", None)  # The run's own digests are compared instead.
+            ours = local.settings.disks[number:] if local else ()
+            if "file" in disk and not Path(disk["file"]).exists() and local and ours and ours[0].file:
+                disk["file"] = str(local.locate(ours[0].file))
+    return moved
+
+
+def _code(table: Any, where: str = "") -> list[tuple[str, str]]:
+    """Every setting that runs a program or a function, or lets the guest out, faults included."""
+    found = []
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key in ("command", "function", "arguments", "restrict", "listen", "token_file"):
+            found.append((f"{where}{key}", json.dumps(value)))
+        found += _code(value, f"{where}{key}.")
+    return found
+
+
+def _other_base(rung: Rung, profile: Profile) -> str | None:
+    with contextlib.ExitStack() as holds:
+        bases = find_bases(profile, Cache(), holds)
+    for base, then in zip(bases, rung.identity.get("disks") or (), strict=False):
+        if base.digests != then["sha256"]:
+            return f"the base image {base.name} had SHA-256 {then['sha256'][0]} and has {base.digests[0]}"
+    return None
+
+
+def _differences(run: Run, rung: Rung, profile: Profile, root: Path) -> list[str]:
+    commit, dirty = commit_under_test(root, None)
+    pairs = {
+        "macrig": (run.macrig, __version__),
+        "the commit under test": (run.plan.options.get("commit"), commit),
+        "what is installed": (
+            rung.identity.get("installed"),
+            [parcel.facts for parcel in read_parcels(profile)],
+        ),
+    }
+    if profile.settings.metal is None:
+        banner = subprocess.run([find_tool(QEMU), "--version"], capture_output=True, text=True).stdout.split()
+        pairs["QEMU's version"] = (rung.identity.get("qemu_version"), banner[3] if len(banner) > 3 else None)
+        pairs["QEMU's binary"] = (
+            rung.identity.get("qemu_sha256"),
+            file_digest(Path(find_tool(QEMU)), Cache()),
+        )
+    differences = [
+        f"{name} was {_shown(then)} and is {_shown(now)}"
+        for name, (then, now) in pairs.items()
+        if then is not None and then != now
+    ]
+    differences += ["the run's checkout had uncommitted changes"] * bool(run.plan.options.get("dirty"))
+    return differences + ["this checkout has uncommitted changes"] * bool(dirty)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(f"{item['path']} ({item['sha256'][:12]})" for item in value) or "nothing"
+    return "unknown" if value is None else str(value)
+
+
+def recorded_options(run: Run, installs: list[str]) -> Options:
+    """Those that bear on the outcome. Where the run was written and who signed it do not."""
+    kept = (
+        "image",
+        "fault",
+        "cold",
+        "seed",
+        "expect_build",
+        "expect_resident",
+        "host_url",
+        "token_file",
+        "wire_port",
+    )
+    options = Options(**{key: value for key in kept if (value := run.plan.options.get(key)) is not None})
+    return replace(options, install=tuple(installs or run.plan.options.get("install") or ()))
+
+
+def as_toml(table: Table) -> str:
+    def written(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{written(key)} = {written(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list):
+            return "[" + ", ".join(map(written, value)) + "]"
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+    return "".join(f"{written(key)} = {written(value)}\n" for key, value in table.items())

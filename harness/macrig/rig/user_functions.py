@@ -1,0 +1,25 @@
+"""A user's own function, as a profile names it."""
+
+import importlib
+import runpy
+from collections.abc import Callable
+from typing import cast
+
+from macrig.base.errors import InputError
+from macrig.profiles.profile import Profile
+from macrig.rig.vm import VM
+
+
+def load_function(reference: str, profile: Profile) -> Callable[[VM], object]:
+    """`steps.py:name`, with the file beside the profile, or `package.module:name`."""
+    source, _, name = reference.rpartition(":")
+    try:
+        if source.endswith(".py"):
+            function = runpy.run_path(str(profile.locate(source))).get(name)
+        else:
+            function = getattr(importlib.import_module(source), name, None) if source else None
+    except (ImportError, OSError, SyntaxError) as error:
+        raise InputError(f"{profile.path}: cannot load {reference}: {error}") from None
+    if not callable(function):
+        raise InputError(f'{profile.path}: {reference} is not a function. Write it as "steps.py:name".')
+    return cast(Callable[[VM], object], function)

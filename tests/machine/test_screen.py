@@ -1,0 +1,63 @@
+"""Screenshots, and comparing the screen with an image."""
+
+import pytest
+from macrig import GuestTimeout, InputError
+from macrig.evidence.events import read_events
+from PIL import Image
+
+firmware = pytest.mark.macrig(image="firmware")
+
+
+def recorded(vm, kind):
+    return [event for event in read_events(vm.evidence) if event["event"] == kind]
+
+
+@firmware
+def test_a_machine_with_no_screen_says_how_to_get_one(vm):
+    with pytest.raises(InputError, match="screen = true"):
+        vm.screen.capture()
+
+
+def test_screen_matching(vm, tmp_path):
+    screen = vm.screen.capture()
+    assert Image.open(vm.screen.save("kept")).tobytes() == screen.tobytes()
+    screen.save(tmp_path / "same.png")
+    screen.crop((10, 0, 200, 20)).save(tmp_path / "part.png")
+    screen.paste("red", (100, 100, 120, 120))
+    screen.save(spotted := tmp_path / "spotted.png")
+
+    vm.screen.wait_until_still(0.1)
+    vm.screen.wait_for(tmp_path / "same.png", timeout=0)
+    vm.screen.wait_for(tmp_path / "part.png", region=(10, 0, 200, 20), timeout=0)
+    vm.screen.wait_for(spotted, region=(0, 0, 100, 100), timeout=0)
+    vm.screen.wait_for(spotted, mask=[(100, 100, 120, 120)], timeout=0)
+    vm.screen.wait_for(spotted, tolerance=0.01, timeout=0)
+    with pytest.raises(GuestTimeout, match="400 of"):
+        vm.screen.wait_for(spotted, tolerance=0.0001, timeout=0)
+    (mismatch,) = recorded(vm, "screen-mismatch")
+    assert Image.open(vm.evidence / mismatch["difference"]).getpixel((110, 110)) == (255, 0, 0)
+
+    with pytest.raises(InputError, match="any screen would match"):
+        vm.screen.wait_for(spotted, mask=[(0, 0, 9999, 9999)])
+    with pytest.raises(InputError, match="--macrig-update-screens"):
+        vm.screen.wait_for(tmp_path / "absent.png")
+
+
+def test_a_screen_of_another_size_is_only_a_mismatch_and_is_kept_as_png(vm, tmp_path):
+    vm.screen.capture().resize((1024, 768)).save(tmp_path / "large.png")
+    with pytest.raises(GuestTimeout, match="the image is 1024x768"):
+        vm.screen.wait_for(tmp_path / "large.png", timeout=0)
+    vm.shut_down()
+    with Image.open(next(vm.evidence.glob("*-ready.png"))) as picture:
+        assert picture.format == "PNG"
+
+
+def test_a_failed_screenshot_does_not_hide_the_error(user):
+    user.tests("""
+        def test_it(vm):
+            vm._machine.camera._dump = Path("no such folder/screen.ppm")
+            vm.serial.expect("never", timeout=0)
+    """)
+    result = user.pytest().refused(1, "no 'never' on the serial port")
+    assert (result.cause, result.rung["failure"]["screenshot"]) == (("test", "timeout"), None)
+    assert result.rung["cleanup"] == "clean"

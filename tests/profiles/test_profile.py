@@ -1,0 +1,108 @@
+"""Profiles as people type them."""
+
+import contextlib
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from macrig.base.bundled import bundled
+from macrig.base.errors import InputError
+from macrig.base.tables import build
+from macrig.profiles.profile import SHIPPED, load_profile
+from macrig.profiles.settings import Settings
+from macrig.rig.reproduce import as_toml
+
+VALUES = st.recursive(
+    st.booleans() | st.integers(-(2**40), 2**40) | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["port", "probe", "file", "command", "url", "name", "é\n"]), inner, max_size=3
+        )
+    ),
+    max_leaves=6,
+)
+TABLES = st.dictionaries(
+    st.sampled_from(["machine", "disks", "wire", "worker", "host", "metal", "install"]), VALUES
+)
+
+
+def load(tmp_path, text):
+    (tmp_path / "p.toml").write_text(text)
+    return load_profile("p.toml", tmp_path)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_shipped_profile_loads_with_each_of_its_faults(tmp_path, name):
+    profile = load_profile(name, tmp_path)
+    for fault in profile.table.get("faults", {}):
+        assert load_profile(name, tmp_path, fault).settings != profile.settings
+    assert profile.settings.network.restrict
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end"),
+    [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")],
+    ids=["BOM", "CR", "UTF-16"],
+)
+def test_any_editors_file_reads_the_same(tmp_path, encoding, line_end):
+    text = bundled("vm-images/reference.toml").read_text()
+    (tmp_path / "p.toml").write_bytes(text.replace("\n", line_end).encode(encoding))
+    assert load_profile("p.toml", tmp_path).settings == load_profile("reference", tmp_path).settings
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("machine.memroy = 1", "Did you mean memory"),
+        ('machine.memory = "512"', "must be a whole number"),
+        ('[disks]\nfile = "x"', r"written \[\[disks\]\]"),
+        ("deadlines.boot = nan", "must be a number"),
+        ('worker.probe = "serial"', "needs worker.pattern"),
+        ('shutdown.route = "none"', "no writable disk"),
+        ('wire.address = "192.168.1.2"', "10.0.2.0/24"),
+        ('host = { url = "http://mac.example:5254/mcp", token_file = "t" }', "127.0.0.1"),
+        ('host.url = "http://127.0.0.1:5254/mcp"', "needs a token file"),
+        ('metal.name = "Lab"', "no \\[\\[disks"),
+        ('expect.guest_build = "abc"', "64 hexadecimal digits"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        load(tmp_path, f'format = 1\nextends = "os91"\n{text}')
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "format = 1"),
+        ("format = 2", "Upgrade macrig"),
+        ('format = 1\nextends = "p"', "not a profile"),
+        ("= =", "not valid TOML"),
+    ],
+)
+def test_a_file_that_is_no_profile_is_refused(tmp_path, text, words):
+    with pytest.raises(InputError, match=words):
+        load(tmp_path, text)
+
+
+def test_a_profile_can_take_the_name_of_the_shipped_one_that_it_extends(tmp_path):
+    (tmp_path / "vm-images").mkdir()
+    (tmp_path / "vm-images/os91.toml").write_text(
+        'format = 1\nextends = "os91"\n[[disks]]\nfile = "mine.img"'
+    )
+    profile = load_profile("os91-now-app", tmp_path)
+    assert profile.missing_disks == [tmp_path / "vm-images/mine.img"]
+    assert profile.settings.deadlines.redial == 120
+
+
+@given(TABLES)
+def test_any_table_is_accepted_or_refused_with_a_reason(table):
+    with contextlib.suppress(InputError):
+        assert isinstance(build(Settings, {"format": 1, **table}).first_problem(), str | None)
+
+
+@given(TABLES)
+def test_a_recorded_profile_is_written_back_as_it_was(table):
+    assert tomllib.loads(as_toml(table)) == table

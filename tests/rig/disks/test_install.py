@@ -1,0 +1,78 @@
+"""Tonight's build is what gets tested."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from macrig.base.bundled import bundled
+from macrig.classic import macbinary
+from macrig.classic.files import ClassicFile
+
+APPLICATION = "System Folder:Startup Items:New Old World"
+EXTENSION = "System Folder:Extensions:NOW Extension"
+EMPTY = "def test_it(vm): pass"
+
+
+def test_a_second_build_replaces_the_running_one(user):
+    out = user.path / "tonight"
+    subprocess.run(
+        [sys.executable, bundled("fixtures/reference-guest/build.py"), "--label=tonight", f"--out={out}"],
+        check=True,
+    )
+    build = json.loads((out / "build.json").read_text())
+    expected = [
+        "--rung=simple",
+        "--expect-build",
+        build["build"],
+        "--expect-resident",
+        build["residentFingerprint"],
+    ]
+    assert user.ladder(*expected).refused(1, "resident fingerprint is").cause == ("qualify", "wrong-build")
+
+    installs = [
+        "--install",
+        f"tonight/New Old World=Macintosh HD:{APPLICATION}",
+        "--install",
+        f"tonight/NOW Extension={EXTENSION}",
+    ]
+    for installs_afresh in (True, False):
+        result = user.ladder(*expected, *installs).passed()
+        assert (user.out / "simple/install").exists() == installs_afresh
+        assert result.rung["start"] == "warm"
+    identity = result.rung["identity"]
+    assert (identity["guest_build"], identity["resident_build"]) == (
+        build["build"],
+        build["residentFingerprint"],
+    )
+    receipt = (user.out / "simple/receipt.json").read_text()
+    assert len(identity["installed"]) == 2 and all(
+        item["sha256"] in receipt for item in identity["installed"]
+    )
+
+
+def test_a_changed_file_is_installed_again_with_both_forks(user):
+    user.profile("with-app", '[[install]]\nfile = "App.bin"\nto = "Tests:Tonight:"')
+    user.tests("""
+        def test_it(vm):
+            file = vm.shut_down().read("Macintosh HD:Tests:Tonight:My App")
+            assert (file.type, file.resource) == ("APPL", Path("expected").read_bytes())
+    """)
+    for fork in (b"monday", b"tuesday"):
+        (user.path / "vm-images/App.bin").write_bytes(
+            macbinary.encode("My App", ClassicFile(b"", fork, "APPL", "Mine"))
+        )
+        (user.path / "expected").write_bytes(fork)
+        user.pytest("--macrig-image=with-app", "--macrig-cold").passed()
+
+
+@pytest.mark.parametrize(
+    ("install", "words"),
+    [
+        ("pyproject.toml=System Folder:Startup Item:New Old World", "Check its spelling"),
+        ("absent=A", "Build it first"),
+    ],
+)
+def test_an_install_that_would_leave_the_old_build_in_place_fails(user, install, words):
+    result = user.tests(EMPTY).pytest(f"--macrig-install={install}").refused(1, words)
+    assert result.cause[0] == "install"

@@ -1,0 +1,10 @@
+"""Asking the guest to power off."""
+
+
+def test_an_ignored_power_button_ends_in_a_stop_that_is_recorded_as_forced(user):
+    user.write("vm-images/button.py", "def press(vm): vm.qmp.execute('system_powerdown')")
+    route = 'shutdown = { route = "function", function = "button.py:press" }\ndeadlines.shutdown = 0.2'
+    user.profile("button", route, extends="firmware")
+    result = user.tests("def test_it(vm): pass").pytest("--macrig-image=button", "--macrig-cold").refused(1)
+    assert result.cause == ("shutdown", "no-power-off")
+    assert [(event["powered_off"], event["forced"]) for event in result.events("release")] == [(False, True)]
