@@ -32,6 +32,7 @@ u32 clock_date(void) { return 3100000000u + now / 1000; }
 void stay_awake(void) { nap_ms = 0; }
 void *memory_take(u32 size) { return malloc(size); }
 void power_off(void) { exit(0); }
+void reset_machine(void) { exit(0); }
 void hang(void) { exit(3); }
 
 bool clock_due(u32 when) {

@@ -72,6 +72,14 @@ def test_a_dirty_shutdown_raises_the_alert_at_the_next_boot(boot, make_disk):
     assert unmounted(disk)
 
 
+@pytest.mark.parametrize("fault", [None, "dirty-shutdown"])
+def test_restart_resets_the_machine_and_unmounts_as_shut_down_does(boot, make_disk, fault):
+    disk = make_disk()
+    guest = boot(disk, fault=fault)
+    guest.connect().shut_down(restart=True)
+    assert (guest.wait_for_exit(), unmounted(disk)) == ("guest-reset", not fault)
+
+
 def test_the_boot_alert_fault_holds_a_clean_disk_too(boot):
     guest = boot(fault="boot-alert")
     guest.wait_for_log("boot alert: waiting")

@@ -65,7 +65,7 @@ def test_an_act_needs_an_armed_scene(host):
         ("bad-request", {"item": "8"}),
         ("no-such-process", {"serialLo": 5}),
         ("menu-title-moved", {"titleLeft": 155}),
-        ("menu-item-disabled", {"item": 7}),
+        ("menu-item-disabled", {"item": 6}),
         ("act-not-taken", {"item": 9}),
         ("act-not-taken", {"item": 900}),
     ],

@@ -138,11 +138,11 @@ class Host:
         own = self.processes()["New Old World"]["psnLow"]
         self.command("menuact", menu=141, item=13, titleLeft=110, serialHi=0, serialLo=own)
 
-    def shut_down(self):
+    def shut_down(self, restart=False):
         self.command("front", target="Finder")
         self.until(lambda: self.scene().get("menubar"))
         finder = self.processes()["Finder"]["psnLow"]
-        self.command("menuact", menu=260, item=8, titleLeft=154, serialHi=0, serialLo=finder)
+        self.command("menuact", menu=260, item=7 if restart else 8, titleLeft=154, serialHi=0, serialLo=finder)
 
 
 class BareGuest:
@@ -222,7 +222,10 @@ class BareGuest:
             return image.copy()
 
     def wait_for_exit(self):
+        """The reason that QEMU gave."""
         assert self.qemu.wait(PATIENCE) == 0
+        events = [json.loads(line) for line in self._events]
+        return next((event["data"]["reason"] for event in events if event.get("event") == "SHUTDOWN"), None)
 
     def close(self):
         self.qemu.kill()
