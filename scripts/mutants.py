@@ -17,6 +17,8 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parent.parent
 LEFT_OUT = shutil.ignore_patterns(".git", ".venv", ".*_cache", ".hypothesis", "dist")
 GUEST = "fixtures/reference-guest"
+# Large, and changed by no mutant, so a copy of the project links to them.
+LINKED = (ROOT / "fixtures/linux/build",)
 TEST_SECONDS = 300
 
 
@@ -41,7 +43,7 @@ def declared_mutants() -> list[Mutant]:
 def left_out(folder: str, names: list[str]) -> set[str]:
     if Path(folder) == ROOT / "reports":
         return {name for name in names if not name.endswith(".toml")}
-    return LEFT_OUT(folder, names)
+    return LEFT_OUT(folder, names) | {name for name in names if Path(folder, name) in LINKED}
 
 
 def conditions() -> dict[str, object]:
@@ -58,6 +60,8 @@ def conditions() -> dict[str, object]:
 
 def copy_project(folder: Path) -> Path:
     copy = shutil.copytree(ROOT, folder / "macrig", ignore=left_out)
+    for path in filter(Path.exists, LINKED):
+        (copy / path.relative_to(ROOT)).symlink_to(path)
     if (ROOT.parent / "shared").is_dir():
         (folder / "shared").symlink_to(ROOT.parent / "shared")
     return copy

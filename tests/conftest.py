@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.projects import UserProject
 
+from scripts.linux_images import ABSENT, provide
+
 settings.register_profile(
     "macrig", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
@@ -22,8 +24,20 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session")
+def linux_images():
+    """The folder that holds the Linux guest's `boot.img` and `plus.img`. All tests share them: write to neither."""
+    return provide() or pytest.skip(ABSENT)
+
+
+def pytest_itemcollected(item):
+    if "linux_images" in getattr(item, "fixturenames", ()):
+        item.add_marker("linux")
+
+
 def pytest_configure(config):
     """One cache for the whole run, workers included, and never the developer's own."""
+    config.addinivalue_line("markers", "linux: uses the Linux guest; set by the fixture linux_images")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of child processes import the same code.
     if not hasattr(config, "workerinput"):
         os.environ["MACRIG_CACHE"] = cache = tempfile.mkdtemp(prefix="test-cache-")
