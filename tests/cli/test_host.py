@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from macrig.base.errors import InputError
+from macrig.host.catalog import TOOLS
 from macrig.host.config import HostConfig, read_token
 from macrig.host.server import serve
 from support.host_process import INITIALIZE, MACRIG, PATIENCE, TOKEN, macrig, new_id, write
@@ -94,7 +95,7 @@ def test_stdio_gives_what_http_gives_and_outlasts_a_restart(host, token_file):
             assert ask(message) == json.loads(host.http(message, host.session).body)
         assert "65,536" in ask(host.message("ping", {"padding": "a" * 70_000}))["error"]["message"]
         host.restart(same_port=True)
-        assert len(ask(host.message("tools/list"))["result"]["tools"]) == 22
+        assert len(ask(host.message("tools/list"))["result"]["tools"]) == len(TOOLS)
     assert bridge.returncode == 0
     assert all(host.open_session()["Mcp-Session-Id"] for _ in range(7)), "the bridge kept its session"
 

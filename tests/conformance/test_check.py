@@ -57,7 +57,7 @@ def test_with_a_guest_every_tool_answers_on_both_transports_and_nothing_is_left_
     before = dict(guest.mac.processes), guest.mac.front
     report = check_host(host.url, TOKEN, stdio=True)
     assert report.problems == []
-    assert report.counts == {"served": 42, "refused": 2, "gated": 0, "failed": 0, "uncovered": 0}
+    assert report.counts == {"served": 44, "refused": 2, "gated": 0, "failed": 0, "uncovered": 0}
     assert with_verdict(report, "refused") == {"request_quit"}
     assert {(row.transport, row.guest) for row in report.rows} == {("http", True), ("stdio", True)}
     assert (guest.mac.processes, guest.mac.front) == before
@@ -67,10 +67,10 @@ def test_with_a_guest_every_tool_answers_on_both_transports_and_nothing_is_left_
 def test_with_no_guest_only_the_tools_of_the_host_itself_are_served(host):
     report = check_host(host.url, TOKEN, stdio=False)
     assert with_verdict(report, "served") == {"list_machines", "projects", "development"}
-    assert report.counts["refused"] == 19
+    assert report.counts["refused"] == 20
 
 
-@pytest.mark.parametrize(("access", "gated"), [("read-only", 13), ("disabled", 21)])
+@pytest.mark.parametrize(("access", "gated"), [("read-only", 13), ("disabled", 22)])
 def test_withheld_consent_is_gated(host, guest, access, gated):
     guest.send({"type": "agent.access", "agent": access})
     eventually(lambda: "error" in host.try_call("development", operation="loop-status"), "the new access")
@@ -141,7 +141,7 @@ def test_a_host_with_the_apps_habits_passes_and_gets_no_request_that_would_crash
 
     with altered(host, alter) as (url, calls):
         report = check_host(url, TOKEN)
-    assert (report.problems, len(report.rows), len(OUT_OF_SCOPE)) == ([], 22, 27)
+    assert (report.problems, len(report.rows), len(OUT_OF_SCOPE)) == ([], 23, 26)
     assert {call["name"] for call in calls} == set(SHAPES)
     assert {call["arguments"].get("operation") for call in calls} == {None, "list", "loop-status"}
 
@@ -174,6 +174,6 @@ def test_with_no_url_the_command_checks_a_built_in_host_with_and_without_the_ref
     run = macrig("host", "conformance", "--json", env=os.environ | {"MACRIG_CACHE": str(tmp_path)})
     assert run.returncode == 0, run.stdout + run.stderr
     report = json.loads(run.stdout)
-    assert (report["verdict"], len(report["outOfScope"])) == ("passed", 27)
+    assert (report["verdict"], len(report["outOfScope"])) == ("passed", 26)
     served = Counter((row["transport"], row["guest"]) for row in report["rows"] if row["verdict"] == "served")
-    assert served == {("http", False): 3, ("stdio", False): 3, ("http", True): 21, ("stdio", True): 21}
+    assert served == {("http", False): 3, ("stdio", False): 3, ("http", True): 22, ("stdio", True): 22}

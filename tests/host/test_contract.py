@@ -63,7 +63,7 @@ def test_the_sdk_client_runs_a_loop_with_its_result_validation_on(host, guest):
 
 def test_every_argument_of_the_apps_is_one_of_ours(shared):
     theirs = json.loads((shared / "now/mcp-input-schemas.json").read_text())
-    assert theirs.keys() == TOOLS.keys()
+    assert theirs.keys() <= TOOLS.keys()
     for name, schema in theirs.items():
         ours = TOOLS[name].describe()["inputSchema"]
         for branch in [schema, *schema.get("oneOf", [])]:

@@ -3,6 +3,7 @@
 import base64
 import json
 import socket
+from pathlib import Path
 
 import pytest
 from macrig.classic import macbinary
@@ -120,3 +121,18 @@ def test_an_upload_reaches_the_guest_only_whole_and_verified(host, guest):
     assert not guest.seen("file.offer")
     done = upload(host, "A", b"")["value"]
     assert code(files(host, "upload_commit", uploadID=done["uploadID"])) == "now-files-upload-replayed"
+
+
+def test_a_download_has_both_forks_and_lasts_until_the_host_starts_again(host, guest):
+    file = ClassicFile(b"data" * 9000, b"fork", "APPL", "TIDE")
+    guest.mac.share |= {"Many": None} | {f"Many:{number:03}": file for number in range(130)}
+    near, far = (files(host, "download", path=f"Many:{name}")["value"] for name in ("000", "129"))
+    assert near["hostPath"] != far["hostPath"]
+    assert Path(far["hostPath"]).read_bytes() == macbinary.encode("129", file)
+    assert code(files(host, "download", path="Many")) == "now-download-not-a-file"
+    assert code(files(host, "download", path="None")) == "now-files-not-found"
+    assert code(files(host, "download", path=":Many")) == "now-files-path-invalid"
+    guest.mac.share["Huge"] = ClassicFile(bytes(64 << 20))
+    assert code(files(host, "download", path="Huge")) == "now-download-too-large"
+    host.restart()
+    assert not Path(far["hostPath"]).exists()

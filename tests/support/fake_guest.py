@@ -384,11 +384,12 @@ class FakeGuest:
         return {"type": "process.result", "ok": True, "outcome": "dispatched-but-unconfirmed"}
 
     def _on_file_get(self, request):
-        file = self.mac.projects[request["developmentProject"]].get(request["path"])
+        project = request.get("developmentProject")
+        file = (self.mac.projects[project] if project else self.mac.share).get(request["path"])
         if file is None:
-            raise No("project-file-unavailable")
+            raise No("project-file-unavailable" if project else "not-found")
         assert request["container"] == "macbinary", "any other container drops a fork"
-        stream = macbinary.encode(request["path"].rpartition("/")[2], file)
+        stream = macbinary.encode(request["path"].rpartition("/" if project else ":")[2], file)
         return self._send_bulk("file", request, stream) | {"crc32": zlib.crc32(stream)}
 
     def _on_file_offer(self, offer):

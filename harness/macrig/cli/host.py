@@ -95,7 +95,7 @@ def conformance(
     ] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Call the development loop's 22 tools on a host, and say how each answered."""
+    """Call each tool that macrig uses on a host, and say how it answered."""
     from macrig.conformance import Report, check_host
 
     if url is not None:

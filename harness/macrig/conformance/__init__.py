@@ -1,4 +1,4 @@
-"""Calls the development loop's 22 tools on any NOW host, over MCP only, and says how each answered."""
+"""Calls the tools that macrig uses on any NOW host, over MCP only, and says how each answered."""
 
 from macrig.conformance.check import check_host
 from macrig.conformance.report import Report, Row, Verdict

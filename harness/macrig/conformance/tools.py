@@ -1,4 +1,4 @@
-"""The NOW app's 49 tools: the 22 of the development loop, with the shapes of their answers, and the rest."""
+"""The NOW app's 49 tools: those that macrig uses, with the shapes of their answers, and the rest."""
 
 from dataclasses import dataclass
 
@@ -68,6 +68,7 @@ SHAPES = {
     "now_guest_files_upload_append": _files(_STAGE, needs_guest=False),
     "now_guest_files_upload_commit": _files("uploadID sha256 totalBytes destinationAcknowledged"),
     "now_guest_files_stat": _files("path name isFolder"),
+    "now_guest_files_download": _files("guestPath hostPath bytes container elapsedMs"),
 }
 
 OUT_OF_SCOPE = (
@@ -94,7 +95,6 @@ OUT_OF_SCOPE = (
     "now_menu_act",
     "now_text_get",
     "now_text_set",
-    "now_guest_files_download",
     "now_guest_files_upload_file",
     "now_transfer_approved_artifact",
     "now_transfer_cancel",

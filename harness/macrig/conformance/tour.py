@@ -127,6 +127,9 @@ class Tour:
         entry = await self._call("guest_files_stat", made_up=not committed, path=path)
         size = at(entry, "value.dataBytes")
         self._require("guest_files_stat", size == len(UPLOAD), f"a file of {len(UPLOAD)} bytes has {size}")
+        fetched = await self._call("guest_files_download", made_up=not committed, path=path)
+        whole = (at(fetched, "value.bytes") or 0) >= len(UPLOAD)
+        self._require("guest_files_download", whole, "the file is cut short")
 
     async def _call(self, short_name: str, *, made_up: bool = False, **arguments: Any) -> Json | None:
         """The result, if served. A call that names something `made_up` must be refused."""

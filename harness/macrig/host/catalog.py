@@ -1,4 +1,4 @@
-"""The 22 tools: what each takes, what it gives, and which part of the host serves it."""
+"""The tools: what each takes, what it gives, and which part of the host serves it."""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -84,7 +84,7 @@ def _files(
         trip = errand.Errand(call.host.guests.require(request.guest), operation)
         return await trip.run(lambda trip: method(call.host)(trip, request))
 
-    read_only = name in ("capabilities", "list", "stat")
+    read_only = name in ("capabilities", "list", "stat", "download")
     results: list[type[Result]] = [answer, f.FilesUnavailable]
     return Tool(f"now_guest_files_{name}", description, arguments, results, errand.envelope, serve, read_only)
 
@@ -192,6 +192,13 @@ _TOOLS = [
         [a.StatFile],
         f.FilesAnswer[f.Entry],
         lambda _: browsing.stat,
+    ),
+    _files(
+        "download",
+        "Copy one file from the guest's share to this computer, as MacBinary. The result gives its path.",
+        [a.StatFile],
+        f.FilesAnswer[f.Downloaded],
+        lambda host: host.downloads.download,
     ),
     _files(
         "mutate",

@@ -4,6 +4,7 @@ from macrig.host.attempts import Attempts
 from macrig.host.config import HostConfig
 from macrig.host.development.candidates import Candidates
 from macrig.host.development.tool import DevelopmentTool
+from macrig.host.files.downloads import Downloads
 from macrig.host.files.uploads import Uploads
 from macrig.host.guests import Guests
 from macrig.host.machines import ProcessTools
@@ -27,3 +28,4 @@ class Host:
             projects, Candidates(store), attempts, self.guests, self.scene.hurry
         )
         self.uploads = Uploads(deadlines.upload)
+        self.downloads = Downloads(config.root)

@@ -111,3 +111,12 @@ class Uploaded(Model):
     guest_free_bytes_before: int | None = None
     guest_reserved_bytes: int | None = None
     guest_staging: str | None = None
+
+
+class Downloaded(Model):
+    guest_path: str
+    host_path: str
+    bytes: int
+    container: Literal["data", "macbinary"]
+    crc32: int
+    elapsed_ms: int

@@ -1,1 +1,1 @@
-"""The guest's shared folder: listing it, changing it and uploading to it."""
+"""The guest's shared folder: listing it, changing it and moving files to and from it."""

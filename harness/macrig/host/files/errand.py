@@ -29,10 +29,10 @@ def envelope(refusal: Refusal) -> r.FilesUnavailable:
 
 
 class FilesFailure(Exception):
-    def __init__(self, outcome: r.Outcome, code: str, message: str) -> None:
+    def __init__(self, outcome: r.Outcome, code: str, message: str, *, family: str = "files") -> None:
         super().__init__(message)
         self.outcome = outcome
-        self.code = "now-session-stale" if outcome == "staleSession" else f"now-files-{code}"
+        self.code = "now-session-stale" if outcome == "staleSession" else f"now-{family}-{code}"
 
 
 def share_path(path: str) -> str:
