@@ -4,13 +4,23 @@ BIN := .venv/bin
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: ladder test lint mutants bench soak setup test-setup
+.PHONY: ladder ladder-qemu10 test test-linux lint mutants bench soak setup test-setup
 
 ladder: setup
 	$(BIN)/macrig ladder $(ARGS)
 
+ladder-qemu10: setup
+	@sh scripts/qemu10.sh .qemu10
+	@rm -rf reports/qemu10
+	PATH="$$PWD/.qemu10/bin:$$PATH" $(BIN)/macrig ladder $(ARGS) --out reports/qemu10
+	$(BIN)/python scripts/ran_on_qemu.py reports/qemu10 10
+
 test: test-setup
 	$(BIN)/pytest -n auto --dist worksteal --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
+
+test-linux: test-setup
+	@$(BIN)/python scripts/linux_images.py >/dev/null 2>&1 || fixtures/linux/build.sh
+	$(BIN)/pytest -n auto --dist worksteal -m linux $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

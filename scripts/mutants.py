@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LEFT_OUT = shutil.ignore_patterns(".git", ".venv", ".*_cache", ".hypothesis", "dist")
 GUEST = "fixtures/reference-guest"
 # Large, and changed by no mutant, so a copy of the project links to them.
-LINKED = (ROOT / "fixtures/linux/build",)
+LINKED = (ROOT / "fixtures/linux/build", ROOT / ".qemu10")
 TEST_SECONDS = 300
 
 

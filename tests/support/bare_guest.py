@@ -142,7 +142,9 @@ class Host:
         self.command("front", target="Finder")
         self.until(lambda: self.scene().get("menubar"))
         finder = self.processes()["Finder"]["psnLow"]
-        self.command("menuact", menu=260, item=7 if restart else 8, titleLeft=154, serialHi=0, serialLo=finder)
+        self.command(
+            "menuact", menu=260, item=7 if restart else 8, titleLeft=154, serialHi=0, serialLo=finder
+        )
 
 
 class BareGuest:
