@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the programs that are missing: for `run`, QEMU; for `test`, also what the tests compare against.
+# Installs the programs that are missing: for `run`, QEMU; for `test`, also what the tests compare against;
+# for `linux`, also what builds the Linux guest, on Debian 12.
 set -eu
 
 apt_packages="" brew_packages=""
@@ -25,6 +26,12 @@ if [ "$1" = test ]; then
     need ps procps
     need openssl openssl
     [ -d "/Applications/Google Chrome.app" ] || need chromium chromium google-chrome
+fi
+if [ "$1" = linux ]; then
+    for package in gcc libc6-dev make flex bison bc xz-utils hfsutils parted \
+        gcc-powerpc-linux-gnu libc6-dev-powerpc-cross linux-source-6.1; do
+        dpkg-query --status "$package" 2>/dev/null | grep -qx "Status: .* installed" || apt_packages="$apt_packages $package"
+    done
 fi
 
 [ -n "$apt_packages" ] || exit 0
