@@ -65,3 +65,13 @@ def test_pack_replaces_an_image_only_when_told_to(tmp_path):
     assert image.read_bytes() == b"precious"
     assert macrig("volume", "pack", tmp_path / "in", "-o", image, "--force", "--name", "Été").returncode == 0
     assert '"Été", hfs: clean' in macrig("volume", "check", image, "--deep").stdout
+
+
+def test_pack_leaves_the_free_space_that_is_asked_for(tmp_path):
+    (tmp_path / "in").mkdir()
+    arguments = ["volume", "pack", tmp_path / "in", "-o", tmp_path / "image", "--force", "--free"]
+    for typed, mebibytes in {"10": 10, "20 MiB": 20, "30720k": 30, "1.5G": 1536}.items():
+        assert macrig(*arguments, typed).returncode == 0
+        assert 1 < (tmp_path / "image").stat().st_size / (mebibytes << 20) < 1.05
+    assert "such as 500K" in macrig(*arguments, "lots").stderr
+    assert "less free space" in macrig(*arguments, "2G").stderr

@@ -10,7 +10,7 @@ from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import read_header
 from macrig.disk.image import Region
 from macrig.disk.pack import pack_disk
-from support.disks import FILES, LONG, SAMPLE, partitioned, patched, qcow2, tool, write
+from support.disks import FILES, LONG, SAMPLE, partitioned, patched, plus_volume, qcow2, tool, write
 
 
 def test_every_format_gives_both_forks_and_finder_info(tmp_path, volumes):
@@ -106,3 +106,32 @@ def test_files_that_other_systems_wrote(shared, tmp_path):
         assert (file.data, file.resource, file.flags) == (SAMPLE.data, SAMPLE.resource, SAMPLE.flags)
     with open_volumes(unpacked("dfvfs-hfsplus.raw")) as [volume]:
         assert volume.read("a_directory:a_resourcefork").resource == b"My resource fork\n"
+
+
+def test_a_hard_link_gives_the_file_that_it_stands_for():
+    link = ClassicFile(b"", b"", "hlnk", "hfs+")
+    files = {"\0\0\0\0HFS+ Private Data:iNode77": SAMPLE, "One": link, "Inner:Two": link}
+    unix = dict.fromkeys(["One", "Inner:Two"], (0x20, 2, 0o100444, 77))
+    [volume] = volumes_of(Region.of(plus_volume(files=files, unix=unix)))
+    found = {item.path: volume.read(item) for item in volume.walk() if not item.is_folder}
+    assert found == {"One": SAMPLE, "Inner:Two": SAMPLE}
+    assert volume.item("One").data_size == len(SAMPLE.data)
+
+
+@pytest.mark.parametrize(
+    ("file", "unix", "path", "words"),
+    [
+        (ClassicFile(b"", b"", "hlnk", "hfs+"), (0, 0, 0, 5), "Odd", "a file that is gone"),
+        (ClassicFile(b"../x", b"", "slnk", "rhap"), (0, 0, 0o120755, 0), "Odd", "link to '../x'"),
+        (ClassicFile(b"../x", b"", "slnk", "rhap"), (0, 0, 0o120755, 0), "Odd:Inner", "link to '../x'"),
+        (ClassicFile(b"", b"", "fdrp", "MACS"), (0x20, 0, 0o100444, 5), "Odd:Inner", "a folder link"),
+        (ClassicFile(b"", b"packed"), (0, 0x20, 0o100644, 0), "Odd", "a compressed file"),
+        (ClassicFile(b""), (0, 0, 0o010644, 0), "Odd", "a device or pipe"),
+    ],
+)
+def test_a_file_whose_forks_are_not_its_contents_is_refused(file, unix, path, words):
+    alias = ClassicFile(b"", b"alis", "fdrp", "MACS", 0x8000)
+    [volume] = volumes_of(Region.of(plus_volume(files={"Odd": file, "Alias": alias}, unix={"Odd": unix})))
+    with pytest.raises(InputError, match=words):
+        volume.read(path)
+    assert volume.read("Alias") == alias

@@ -14,8 +14,9 @@ from macrig.disk.export import export
 from macrig.disk.files import open_volumes, volumes_of
 from macrig.disk.folders import pack_folder
 from macrig.disk.hfs.names import sort_key
-from macrig.disk.image import Region
+from macrig.disk.image import Region, open_image
 from macrig.disk.pack import MAX_ITEMS, pack_disk
+from macrig.disk.volumes import find_headers
 from support.disks import FILES, LONG, SAMPLE, Hfsutils, patched, write
 
 FINDER_INFO = b"TEXTttxt\x20\x00".ljust(32, b"\0")
@@ -129,6 +130,17 @@ def test_sizes_at_the_edges(tmp_path, size):
     assert check_image(tmp_path / "image", deep=True).verdict == "clean"
     with open_volumes(tmp_path / "image") as [volume]:
         assert (volume.blessed, volume.read("Café:Long")) == ("Café", LONG)
+
+
+@pytest.mark.parametrize("free", [0, 64 << 20, 200 << 20])
+def test_a_guest_has_room_to_write(tmp_path, free):
+    pack_disk(tmp_path / "image", "Roomy", FILES, free=free)
+    with open_image(tmp_path / "image") as disk:
+        [header] = find_headers(disk)[0].values()
+    assert free <= header.free_blocks * header.block_size < 1.05 * free + (800 << 10)
+    # Linux hangs on a volume that breaks either rule.
+    assert header.bitmap // 2048 != 1024 // 2048
+    assert header.extents_file.size > max(4, header.block_count // 128) * header.block_size
 
 
 @pytest.mark.parametrize(

@@ -79,8 +79,11 @@ def hfs_volume(folder):
     return image.read_bytes()
 
 
-def plus_volume(name="Plus Disk", files=FILES, signature=b"H+"):
-    """A small HFS+ volume in which every fork is fragmented. Each tree is one leaf, so give few files."""
+def plus_volume(name="Plus Disk", files=FILES, signature=b"H+", unix=None):
+    """A small HFS+ volume in which every fork is fragmented. Each tree is one leaf, so give few files.
+
+    `unix` gives some paths record flags, owner's flags, a mode and a link number.
+    """
     count = 128
     blocks, overflow = {}, []
 
@@ -112,7 +115,8 @@ def plus_volume(name="Plus Disk", files=FILES, signature=b"H+"):
         where = (ids[parent], own_name) if path else (1, name)
         if file := files.get(path):
             identity = file.type.encode(), file.creator.encode(), file.flags
-            value = struct.pack(">HH4xI36x4s4sH30x", 2, 2, item_id, *identity)
+            bits, *fields = (unix or {}).get(path, (0, 0, 0, 0))
+            value = struct.pack(">HH4xI29xBHI4s4sH30x", 2, 2 | bits, item_id, *fields, *identity)
             value += fork(file.data, file_places, item_id) + fork(file.resource, file_places, item_id, 0xFF)
         else:
             held = sum(bool(other) and other.rpartition(":")[0] == path for other in ids)

@@ -1,6 +1,7 @@
 """`macrig volume`: checking disk images, and getting files in and out of them."""
 
 import json
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -113,11 +114,14 @@ def pack(
     output: Output,
     name: Annotated[str | None, typer.Option(help="The volume's name.", show_default="the folder's")] = None,
     force: Force = False,
+    free: Annotated[
+        str, typer.Option(metavar="SIZE", help="Free space to leave, such as 500K, 64M or 1.5G.")
+    ] = "0",
 ) -> None:
     """Make a partitioned HFS image of a folder, for use as a disk or a CD-ROM."""
 
     refuse_to_replace(output, force)
-    pack_folder(folder, output, name=name)
+    pack_folder(folder, output, name=name, free=_size_in_bytes(free))
     say(f"wrote {output}")
 
 
@@ -128,6 +132,14 @@ def say(line: str, err: bool = False) -> None:
 def refuse_to_replace(output: Path, force: bool) -> None:
     if output.exists() and not (force and output.is_file()):
         raise InputError(f"{output} already exists. Give another name, or --force to replace a file.")
+
+
+def _size_in_bytes(typed: str) -> int:
+    """A bare number is MiB, as in a profile."""
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?(?:([KMG])(?:I?B)?)?", typed.strip().upper())
+    if not match:
+        raise InputError(f"--free takes a size such as 500K, 64M or 1.5G, not {typed!r}.")
+    return round(float(match[1]) * {"K": 2**10, "M": 2**20, "G": 2**30}[match[2] or "M"])
 
 
 def _locate(volumes: list[OpenVolume], path: str) -> tuple[OpenVolume, Item]:

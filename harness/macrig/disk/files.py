@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NoReturn
 
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
@@ -20,6 +21,8 @@ from macrig.disk.volumes import find_headers, read_volume
 
 MAX_FILE_BYTES = 1024**3
 MAX_DEPTH = 100
+_LINKED_FILES = "\0\0\0\0HFS+ Private Data"
+_LINKED_FOLDERS = ".HFS+ Private Directory Data\r"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class OpenVolume:
     def find(self, path: str) -> Item | None:
         found = Item("", self.name, ROOT_ID, is_folder=True)
         for name in _names(path):
+            if found._file and found._file.special in ("folder link", "symbolic link"):
+                self._refuse_special(found, found._file)
             inside = self._inside.get(found.id, []) if found.is_folder else []
             # HFSX can hold names that differ only in case, so the exact one goes first.
             matches = [r for r in inside if r.name == name] or [
@@ -116,11 +121,26 @@ class OpenVolume:
         item = self.item(path) if isinstance(path, str) else path
         if item._file is None:
             raise InputError(f'{item.path!r} on "{self.name}" is a folder, not a file.')
+        if item._file.special:
+            self._refuse_special(item, item._file)
         if item.data_size + item.resource_size > MAX_FILE_BYTES:
             raise UnreadableImage(f"{item.path!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         with self._naming_damage(repr(item.path)):
             data, resource = self._forks.read(item._file.data), self._forks.read(item._file.resource)
         return ClassicFile(data, resource, item.type, item.creator, item.flags)
+
+    def _refuse_special(self, item: Item, file: File) -> NoReturn:
+        if file.special == "hard link":
+            raise DamagedVolume(
+                f'"{self.name}" is damaged: {item.path!r} is a hard link to a file that is gone'
+            )
+        if file.special == "symbolic link":
+            with self._naming_damage(repr(item.path)):
+                target = self._forks.open(file.data).read(0, min(file.data.size, 1024))
+            cause = f"a symbolic link to {target.decode(errors='replace')!r}. Ask for that item instead"
+        else:
+            cause = f"a {file.special}, which neither macrig nor Mac OS 9 can read. Copy it out on macOS"
+        raise InputError(f'{item.path!r} on "{self.name}" is {cause}.', category="special-file")
 
     def _folder(self, path: str) -> Item:
         if not (item := self.item(path)).is_folder:
@@ -138,7 +158,7 @@ class OpenVolume:
             for record in read_records(self._forks.load_tree("catalog", header.catalog_file), header.is_plus):
                 if not isinstance(record, Thread):
                     inside.setdefault(record.parent_id, []).append(record)
-        return inside
+        return _with_hard_links_resolved(inside) if header.is_plus else inside
 
     @contextmanager
     def _naming_damage(self, what: str) -> Iterator[None]:
@@ -164,6 +184,26 @@ def volumes_of(disk: Region) -> list[OpenVolume]:
     if problems:
         raise UnreadableImage("; ".join(problems))
     return [OpenVolume(header) for header in headers.values()]
+
+
+def _with_hard_links_resolved(inside: dict[int, list[Folder | File]]) -> dict[int, list[Folder | File]]:
+    """Each link becomes the file that it stands for, and the private folders that hold those are hidden."""
+    top = inside.get(ROOT_ID, [])
+    private = {
+        r.name: r.id for r in top if isinstance(r, Folder) and r.name in (_LINKED_FILES, _LINKED_FOLDERS)
+    }
+    linked = {r.name: r for r in inside.get(private.get(_LINKED_FILES, -1), []) if isinstance(r, File)}
+
+    def resolved(record: Folder | File) -> Folder | File:
+        if isinstance(record, Folder) or record.special != "hard link":
+            return record
+        file = linked.get(f"iNode{record.link_number}", record)
+        return file._replace(parent_id=record.parent_id, name=record.name)
+
+    return {
+        folder: [resolved(record) for record in records if record.id not in private.values()]
+        for folder, records in inside.items()
+    }
 
 
 def _names(path: str) -> list[str]:

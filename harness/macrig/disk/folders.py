@@ -17,11 +17,12 @@ _CLUTTER = (".DS_Store", ".Spotlight-V100", ".Trashes", ".fseventsd", ".git", "T
 
 
 def pack_folder(
-    folder: Path, image: Path, *, name: str | None = None, leave_out: Collection[Path] = ()
+    folder: Path, image: Path, *, name: str | None = None, free: int = 0, leave_out: Collection[Path] = ()
 ) -> None:
     """Write a raw image of `folder`, for use as an IDE disk or a CD-ROM. `image` is replaced only on success.
 
-    The volume is called `name`, or after the folder. The bytes depend only on that and on the files.
+    The volume is called `name`, or after the folder, and has at least `free` bytes free. The bytes depend
+    only on these and on the files.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
@@ -36,7 +37,7 @@ def pack_folder(
         name = name[:LONGEST_VOLUME_NAME]
     try:
         with tempfile.TemporaryDirectory(prefix=".macrig-", dir=image.parent) as scratch:
-            pack_disk(Path(scratch, "image"), name, files, folders=folders)
+            pack_disk(Path(scratch, "image"), name, files, folders=folders, free=free)
             Path(scratch, "image").replace(image)
     except OSError as error:
         raise InputError(f"cannot write {image}: {error.strerror}") from None

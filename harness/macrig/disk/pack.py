@@ -18,6 +18,8 @@ from macrig.disk.image import SECTOR
 LONGEST_VOLUME_NAME = 27
 LARGEST_VOLUME = 2**31 - CD_SECTOR
 MAX_ITEMS = 32767
+WRITABLE_FREE = 64 * 2**20
+"""The free space of a folder that is attached as a writable disk, unless its profile says otherwise."""
 _SMALLEST_VOLUME = 800 * 1024
 _VOLUME_START = 64
 
@@ -29,21 +31,22 @@ def pack_disk(
     *,
     folders: Iterable[str] = (),
     size: int | None = None,
+    free: int = 0,
     blessed: str | None = None,
 ) -> None:
     """Write a sparse raw image whose volume is called `name` and is cleanly unmounted.
 
     Paths are relative to the volume and joined with `:`. `folders` is needed only for empty ones. `size` is
-    the volume's, by default enough for the files. `blessed` names the System Folder.
+    the volume's, by default enough for the files and `free` more bytes. `blessed` names the System Folder.
     """
     check_name(name, name, LONGEST_VOLUME_NAME)
     by_path = _entries(name, files, [*folders, *([blessed] if blessed else [])])
     entries = list(by_path.values())
     if size is None:
-        layout = _roomy_layout(entries)
+        layout = _roomy_layout(entries, free)
     elif size % SECTOR or not _SMALLEST_VOLUME <= size <= LARGEST_VOLUME:
         raise InputError(f"An HFS volume is 800 KB to 2 GB, in whole 512-byte sectors; {size} bytes is not.")
-    elif (layout := Layout(entries, size)).free_bytes < 0:
+    elif (layout := Layout(entries, size)).free_bytes < free:
         raise InputError(f"The files do not fit in a volume of {size} bytes. Give a larger size.")
 
     with path.open("wb") as image:
@@ -75,17 +78,19 @@ def _entries(name: str, files: Mapping[str, ClassicFile], folders: list[str]) ->
     return entries
 
 
-def _roomy_layout(entries: list[Entry]) -> Layout:
-    """With room for the Finder's desktop database."""
+def _roomy_layout(entries: list[Entry], free: int) -> Layout:
+    """The smallest layout with `free` bytes to spare, and at least room for the Finder's desktop database."""
     content = sum(len(e.file.data) + len(e.file.resource) for e in entries if e.file)
-    spare = _SMALLEST_VOLUME // 2 + content // 50
+    spare = max(free, _SMALLEST_VOLUME // 2 + content // 50)
     size = max(_SMALLEST_VOLUME, content + spare + -(content + spare) % CD_SECTOR)
-    while size <= LARGEST_VOLUME:
-        layout = Layout(entries, size)
+    while True:
+        layout = Layout(entries, min(size, LARGEST_VOLUME))
         if (lacking := spare - layout.free_bytes) <= 0:
             return layout
+        if size >= LARGEST_VOLUME:
+            remedy = "Ask for less free space, or split them up." if free else "Split them up."
+            raise InputError(f"The files and the free space do not fit in an HFS volume of 2 GB. {remedy}")
         size += lacking + -lacking % CD_SECTOR + size // 100 // CD_SECTOR * CD_SECTOR
-    raise InputError("The files do not fit in an HFS volume of 2 GB. Split them up.")
 
 
 def _partition_map(volume_sectors: int) -> bytes:

@@ -60,10 +60,10 @@ def check_pack(folder: Path) -> PackFacts:
     )
 
 
-def build_pack(folder: Path, image: Path) -> PackFacts:
+def build_pack(folder: Path, image: Path, *, free: int = 0) -> PackFacts:
     """Check the pack, then write everything but its manifest to one partitioned HFS disk."""
     facts = check_pack(folder)
-    pack_folder(folder, image, name=VOLUME_NAME, leave_out=[facts.manifest])
+    pack_folder(folder, image, name=VOLUME_NAME, free=free, leave_out=[facts.manifest])
     return facts
 
 

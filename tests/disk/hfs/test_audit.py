@@ -17,7 +17,7 @@ from macrig.disk.qcow2 import refuse_if_cut
 from support import disks
 from support.disks import DIRTY, marked, partitioned, patched, write
 
-HEADER, BITMAP, CATALOG = 1024, 1536, 20 * 512 + 2048
+HEADER, BITMAP, CATALOG = 1024, 2048, 20 * 512 + 5 * 2048
 PLUS_CATALOG_LEAF = 5 * 4096
 
 

@@ -10,8 +10,8 @@ _HEADER_MAP_BYTES = 256
 _MAP_NODE_BYTES = 492
 
 
-def build_tree(records: list[tuple[bytes, bytes]], key_size: int, block_size: int) -> bytes:
-    """`records` are keys and values, in order. The result fills whole blocks."""
+def build_tree(records: list[tuple[bytes, bytes]], key_size: int, block_size: int, spare: int) -> bytes:
+    """`records` are keys and values, in order. The result fills whole blocks, with `spare` bytes of free nodes."""
     nodes: list[bytes] = []  # Node 0 is the header, so the first of these is node 1.
     level, height, last_leaf = records, 0, 0
     while len(level) > 1 or (level and not height):
@@ -26,7 +26,7 @@ def build_tree(records: list[tuple[bytes, bytes]], key_size: int, block_size: in
     root = len(nodes)
 
     def total(used: int) -> int:
-        return used + -used % (block_size // NODE)
+        return used + -used % (block_size // NODE) + spare // NODE
 
     used = root + 1
     while total(used) > 8 * (_HEADER_MAP_BYTES + (used - root - 1) * _MAP_NODE_BYTES):

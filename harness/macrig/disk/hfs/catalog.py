@@ -1,9 +1,10 @@
 """The records of a catalog, in one shape for HFS and HFS+."""
 
+import stat
 import struct
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from macrig.disk.hfs.btree import BTree
 from macrig.disk.hfs.header import DATA, RESOURCE, Fork, hfs_extents, plus_fork
@@ -15,8 +16,12 @@ _HFS_FOLDER = struct.Struct(">4xHI60x")
 _PLUS_FOLDER = struct.Struct(">4xII76x")
 # Record flags, type, creator, Finder flags, ID, the sizes of the forks.
 _HFS_FILE = struct.Struct(">2xBx4s4sH6xI2xI6xI62x")
-# ID, type, creator, Finder flags.
-_PLUS_FILE = struct.Struct(">8xI36x4s4sH190x")
+# Record flags, ID, owner's flags, mode, link number, type, creator, Finder flags.
+_PLUS_FILE = struct.Struct(">2xH4xI29xBHI4s4sH190x")
+_IN_A_LINK_CHAIN = 0x20
+
+Special = Literal["hard link", "folder link", "symbolic link", "compressed file", "device or pipe"]
+"""The kinds of HFS+ file whose forks are not their contents."""
 
 
 class Folder(NamedTuple):
@@ -36,6 +41,8 @@ class File(NamedTuple):
     data: Fork
     resource: Fork
     has_thread: bool
+    special: Special | None = None
+    link_number: int = 0
 
 
 class Thread(NamedTuple):
@@ -96,9 +103,24 @@ def _plus_record(key: bytes, value: bytes) -> Record | None:
         count, folder_id = _PLUS_FOLDER.unpack_from(value)
         return Folder(parent_id, name, folder_id, count)
     if kind == FILE and name:
-        file_id, file_type, creator, flags = _PLUS_FILE.unpack_from(value)
+        bits, file_id, owner_flags, mode, link, file_type, creator, flags = _PLUS_FILE.unpack_from(value)
         data, resource = plus_fork(value, 88, file_id), plus_fork(value, 168, file_id, RESOURCE)
-        return File(parent_id, name, file_id, file_type, creator, flags, data, resource, True)
+        special = _special(file_type + creator, bits, owner_flags, mode)
+        return File(parent_id, name, file_id, file_type, creator, flags, data, resource, True, special, link)
     if kind in (FOLDER_THREAD, FILE_THREAD) and not name:
         return Thread(*_plus_place(value, 4), parent_id, kind == FOLDER_THREAD)
     return None
+
+
+def _special(codes: bytes, bits: int, owner_flags: int, mode: int) -> Special | None:
+    if codes == b"hlnkhfs+":
+        return "hard link"
+    # The Finder's alias of a folder has the same codes, and is an ordinary file.
+    if codes == b"fdrpMACS" and bits & _IN_A_LINK_CHAIN:
+        return "folder link"
+    if codes == b"slnkrhap" or stat.S_ISLNK(mode):
+        return "symbolic link"
+    # Mac OS 9 leaves the mode at zero, and the other Unix fields then mean nothing.
+    if stat.S_IFMT(mode) and not stat.S_ISREG(mode):
+        return "device or pipe"
+    return "compressed file" if mode and owner_flags & stat.UF_COMPRESSED else None

@@ -15,7 +15,9 @@ from macrig.disk.image import SECTOR
 CD_SECTOR = 2048
 _DATE = 3_061_152_000  # 1 January 2001, in seconds since 1904
 _MOST_BLOCKS = 65535
-_BITMAP_SECTOR = 3
+# Not the usual 3. Linux reads this layout 2048 bytes at a time, and deadlocks when the header and the
+# bitmap share a buffer.
+_BITMAP_SECTOR = 4
 # After the largest bitmap, and on a boundary of a CD's sectors.
 _FIRST_BLOCK_SECTOR = 20
 _SECTORS_AFTER_BLOCKS = 2
@@ -40,7 +42,10 @@ class Layout:
         room = size - (_FIRST_BLOCK_SECTOR + _SECTORS_AFTER_BLOCKS) * SECTOR
         self._block_size = (room // (_MOST_BLOCKS + 1) // CD_SECTOR + 1) * CD_SECTOR
         self._block_count = room // self._block_size
-        self._extents_file = build_tree([], _EXTENT_KEY_SIZE, self._block_size)
+        # Each tree starts with a clump to spare, as a formatter leaves it. The extents file can have only three
+        # pieces, and Linux hangs under many writes when the trees start full.
+        self._tree_clump = max(4, self._block_count // 128) * self._block_size
+        self._extents_file = build_tree([], _EXTENT_KEY_SIZE, self._block_size, self._tree_clump)
         # The catalog's size does not depend on where the forks lie, so a trial gives it.
         self._catalog_size = len(self._catalog({}))
         self._starts: dict[tuple[int, int], int] = {}
@@ -84,7 +89,7 @@ class Layout:
             records += [(entry.parent_id, entry.name, folder), (entry.id, "", thread)]
         records.sort(key=lambda record: (record[0], sort_key(record[1])))
         keyed = [(_catalog_key(folder_id, name), value) for folder_id, name, value in records]
-        return build_tree(keyed, _CATALOG_KEY_SIZE, self._block_size)
+        return build_tree(keyed, _CATALOG_KEY_SIZE, self._block_size, self._tree_clump)
 
     def _file_record(self, file_id: int, file: ClassicFile, starts: dict[tuple[int, int], int]) -> bytes:
         sizes, extents = b"", b""
@@ -103,8 +108,7 @@ class Layout:
         folders = Counter(entry.parent_id for entry in items if not entry.file)
         block, extents_size = self._block_size, len(self._extents_file)
         next_id = max(15, *(entry.id for entry in self._entries)) + 1
-        # A fork or a tree grows by a clump. A tree that grew in small steps would run out of extents.
-        file_clump, tree_clump = 4 * block, max(4, self._block_count // 128) * block
+        file_clump, tree_clump = 4 * block, self._tree_clump
         return b"".join(
             (
                 struct.pack(">2sIIHH", b"BD", _DATE, _DATE, UNMOUNTED, files[ROOT_ID]),
