@@ -13,6 +13,7 @@ BENCHMARKS = {
     "cold": machines.cold,
     "labgrid": machines.labgrid,
     "warm": machines.warm,
+    "screenshots": machines.screenshots,
     "gate": gate.gate,
     "unused": machines.unused,
     "ladder": loops.ladder,

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from macrig.machine.command import Drive, Hardware, Network, qemu_command
+from macrig.machine.command import Drive, Network, qemu_command
+from macrig.profiles.hardware import Hardware
 from macrig.profiles.profile import Profile
 
 
@@ -38,7 +39,7 @@ def _tell(monitor: socket.socket, *commands: str) -> None:
 
 
 def boot_to_prompt(hardware: Hardware, folder: Path) -> None:
-    with _qemu(qemu_command(hardware, Network(), [], folder), folder) as (monitor, serial):
+    with _qemu(qemu_command(hardware, Network(), []), folder) as (monitor, serial):
         said = b""
         while not said.endswith(b"0 > "):
             said += serial.recv(4096)
@@ -48,7 +49,9 @@ def boot_to_prompt(hardware: Hardware, folder: Path) -> None:
 def restore_and_shut_down(profile: Profile, saved: Path, folder: Path) -> None:
     """The same guest from the same state: wait for its dial, choose Shut Down, and wait for QEMU to exit."""
     overlay, dial = shutil.copyfile(saved / "blank-0.qcow2", folder / "bare.qcow2"), folder / "dial"
-    command = qemu_command(profile.settings.machine, profile.network, [Drive(overlay, "qcow2")], dial)
+    command = qemu_command(
+        profile.settings.machine, Network(relays={("10.0.2.2", 5250): dial}), [Drive(overlay, "qcow2")]
+    )
     dial.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as inbox:
         inbox.bind(str(dial))

@@ -1,6 +1,7 @@
 """What one machine costs, cold and warm."""
 
 import contextlib
+import io
 import os
 import statistics
 import subprocess
@@ -10,14 +11,19 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
+import macrig
 import pytest
 from macrig.cache.store import Cache
 from macrig.disk.qemu_tools import find_tool
 from macrig.evidence.events import EventLog
-from macrig.machine.command import Hardware, Network, qemu_command
+from macrig.machine.camera import as_png
+from macrig.machine.command import Network, qemu_command
+from macrig.profiles.hardware import Hardware
 from macrig.profiles.profile import load_profile
+from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
-from macrig.rig.wishes import Wishes
+from PIL import Image
 
 from benchmarks import bare
 from benchmarks.measuring import ONLY_MACRIG, PYTEST, ROOT, Row, command, side_by_side
@@ -68,10 +74,9 @@ def cold(folder: Path) -> Iterator[Row]:
     profile = load_profile("firmware", folder)
 
     def through_the_harness() -> None:
-        with contextlib.closing(EventLog(folder / "evidence")) as events:
-            rig = Rig(profile, events, Cache(), Wishes(cold_reason="measuring"))
-            rig.start()
-            rig.finish()
+        launch = Launch(Cache(), HostFactory(), cold_reason="measuring")
+        with contextlib.closing(EventLog(folder / "evidence")) as events, Rig(profile, events, launch):
+            pass
 
     times = side_by_side(
         [through_the_harness, lambda: bare.boot_to_prompt(profile.settings.machine, folder)], 15
@@ -105,7 +110,7 @@ def labgrid(folder: Path) -> Iterator[Row]:
         command(folder, *theirs, "test_theirs.py"),
     ]
     (folder / "test_bare.py").write_text(
-        BARE_TEST.format(command=qemu_command(Hardware(screen=False), Network(), [], folder))
+        BARE_TEST.format(command=qemu_command(Hardware(screen=False), Network(), []))
     )
     jobs.append(command(folder, *PYTEST, "--disable-plugin-autoload", "test_bare.py"))
     booted, restored, other, floor = side_by_side(jobs, 15)
@@ -180,3 +185,18 @@ def memory(folder: Path) -> Iterator[Row]:
         sys.exit("\n".join(trial.problems))
     late, early = (trial.gauges[count - 1]["resident"] / 2**20 for count in (1000, 100))
     yield Row("Harness memory after 1,000 machines, against after 100", late, early, at_most=1.2, unit="MiB")
+
+
+def screenshots(folder: Path) -> Iterator[Row]:
+    """Every test keeps at least one, so the difference counts against the row of the empty test."""
+    with macrig.open_vm(root=folder) as vm:
+        vm.screen.capture().save(ppm := io.BytesIO(), "PPM")
+    frame = ppm.getvalue()
+    ours, pillow = side_by_side(
+        [
+            lambda: as_png(frame),
+            lambda: Image.open(io.BytesIO(frame)).save(io.BytesIO(), "PNG", compress_level=1),
+        ],
+        41,
+    )
+    yield Row("Writing a screenshot as PNG, against Pillow at its fastest", ours, pillow, faster_by=2)

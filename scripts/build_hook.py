@@ -14,6 +14,7 @@ BUNDLED = (
     "vm-images/reference.toml",
     "vm-images/firmware.toml",
     "vm-images/os91.toml",
+    "vm-images/plain.toml",
     "vm-images/os91-now-app.toml",
     "reports/*.toml",
 )

@@ -7,7 +7,7 @@ in every run. PYTEST_DONT_REWRITE
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from macrig.driver.now import Now
     from macrig.driver.projects import Project
     from macrig.driver.sources import Sources
+    from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "Refused",
     "RigError",
     "Sources",
+    "open_vm",
 ]
 
 _HOMES = (
@@ -51,6 +53,7 @@ _HOMES = (
     "driver.building",
     "driver.now",
     "rig.vm",
+    "rig.open_vm",
 )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 from macrig.base import background
-from macrig.machine import serial
+from macrig.machine import serial_port
 from macrig.switchboard import line
 
 GAUGES = "gauges.jsonl"
@@ -33,20 +33,20 @@ def pytest_configure(config: pytest.Config) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGUSR1, lambda *_: background.loop().call_soon_threadsafe(_talk_on_the_wire))
     signal.signal(signal.SIGUSR2, lambda *_: background.loop().call_soon_threadsafe(_start_flood))
-    make_line, make_port = line.Line.__init__, serial.SerialPort.__init__
+    make_line, make_port = line.Line.__init__, serial_port.SerialPort.__init__
 
     def watched_line(self: line.Line, guest: line.Streams, tap: line.Tap) -> None:
         make_line(self, guest, tap)
         _wires.append(guest[0])
 
-    def watched_port(self: serial.SerialPort, log: Path, earlier: bytes = b"") -> None:
+    def watched_port(self: serial_port.SerialPort, log: Path, earlier: bytes = b"") -> None:
         make_port(self, log, earlier)
         _wires.clear()
         _serial_ends[:] = [self.qemu_end]
 
     patches = pytest.MonkeyPatch()
     patches.setattr(line.Line, "__init__", watched_line)
-    patches.setattr(serial.SerialPort, "__init__", watched_port)
+    patches.setattr(serial_port.SerialPort, "__init__", watched_port)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -100,7 +100,7 @@ def _start_flood() -> None:
 
 
 def _flood(descriptor: int) -> None:
-    noise, left = Path(NOISE).read_bytes(), 2 * serial.MAX_LOG_BYTES
+    noise, left = Path(NOISE).read_bytes(), 2 * serial_port.MAX_LOG_BYTES
     with open(descriptor, "wb", buffering=0) as port, contextlib.suppress(ConnectionError):
         while left > 0:
             select.select([], [port], [])

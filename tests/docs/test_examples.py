@@ -41,6 +41,12 @@ def test_the_tests(user):
     assert len(user.pytest().passed().rungs) == 6
 
 
+def test_restarts_the_network_and_scripts(user):
+    write_files(user, "docs/machines.md", "python")
+    assert len(user.pytest().passed().rungs) == 3
+    assert user.finish(user.start("note")).passed().rung["name"] == "note"
+
+
 def test_the_example_for_any_guest(user):
     shutil.copytree(ROOT / "examples/any-guest", user.path, dirs_exist_ok=True)
     assert len(user.pytest().passed().rungs) == 2
@@ -84,3 +90,17 @@ def test_the_options(user):
     write_files(user, "docs/reference.md", "toml")
     options = resolve_options({}, {}, user.path, user.path)
     assert (options.image, options.install) == ("mymac", (f"{user.path}/build/My App.bin=Applications:",))
+
+
+def test_the_linux_example_under_xdist_and_as_a_script(user, linux_images):
+    result = user.pytest(ROOT / "examples/linux", "-n", "2").passed()
+    assert sorted((rung["start"], rung["restarts"], rung["cleanup"]) for rung in result.run["rungs"]) == [
+        ("warm", restarts, "clean") for restarts in (0, 0, 1)
+    ]
+    user.environment = {"MACRIG_OUT": str(user.out)}
+    result = user.finish(user.start("script", cwd=ROOT / "examples/linux")).passed()
+    assert (result.out.splitlines()[0], result.rung["start"], result.rung["restarts"]) == (
+        "hello linux",
+        "warm",
+        1,
+    )

@@ -25,9 +25,9 @@ from macrig.evidence import events
 from macrig.host import traffic
 from macrig.host.development import staging
 from macrig.host.transport import framing
-from macrig.machine import serial
+from macrig.machine import network, serial_port
 from macrig.profiles import settings
-from macrig.rig import starter
+from macrig.rig import places
 from macrig.rig.disks import install
 from macrig.switchboard.switchboard import MAX_LINES, Switchboard
 from macrig.wire import connection, frames, messages
@@ -131,14 +131,14 @@ def test_projects_and_files_that_are_too_large(now):
 
 
 def test_a_serial_log_stops_at_its_limit_and_says_so(vm):
-    port = vm._machine.serial
-    with within(8 * serial.MAX_LOG_BYTES):
+    port = vm._machine().serial
+    with within(8 * serial_port.MAX_LOG_BYTES):
         port.qemu_end.setblocking(False)
-        for _ in range(12 * serial.MAX_LOG_BYTES // MIB):
+        for _ in range(12 * serial_port.MAX_LOG_BYTES // MIB):
             background.run(background.loop().sock_sendall(port.qemu_end, bytes(MIB)))
     with pytest.raises(GuestError, match="more than 16 MiB to its serial port"):
         vm.serial.expect("never", timeout=60)
-    assert (vm.evidence / "serial.log").stat().st_size == serial.MAX_LOG_BYTES
+    assert (vm.evidence / "serial.log").stat().st_size == serial_port.MAX_LOG_BYTES
 
 
 def test_traffic_stops_at_its_limit_and_verdicts_go_on(tmp_path):
@@ -225,17 +225,18 @@ STATED = {
     "A file to install": f"{install.MAX_BYTES // MIB} MiB",
     "A profile, contract, pack manifest, key or source file": f"{tables.MAX_BYTES // MIB} MiB",
     "Disks and CD-ROMs on a machine": f"{settings.MAX_DISKS}",
+    "Ports of the test's that a guest can reach": f"{network.MAX_EXPOSED}",
     "Files in a backing chain": f"{chain.MAX_CHAIN_LENGTH}",
     "Entries in a partition map": f"{partitions.MAX_PARTITIONS}",
     "A catalog or extents file": f"{forks.MAX_TREE_BYTES // MIB} MiB",
     "A file read from an image": f"{files.MAX_FILE_BYTES // GIB} GiB",
     "Folder depth": f"{files.MAX_DEPTH}",
     "A packed disk": f"{round(pack.LARGEST_VOLUME / GIB)} GiB and {pack.MAX_ITEMS:,} items",
-    "A machine's serial log": f"{serial.MAX_LOG_BYTES // MIB} MiB",
+    "A machine's serial log": f"{serial_port.MAX_LOG_BYTES // MIB} MiB",
     "Traffic in a rung's events": f"{events.MAX_TRAFFIC_BYTES // MIB} MiB",
     "One event": f"{events.MAX_EVENT_BYTES // MIB} MiB",
     "A host's traffic log": f"{traffic.MAX_BYTES // MIB} MiB",
-    "Free space to start a machine": f"at least {starter.MIN_FREE_BYTES // MIB} MiB",
+    "Free space to start a machine": f"at least {places.MIN_FREE_BYTES // MIB} MiB",
 }
 
 

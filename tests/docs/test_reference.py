@@ -47,7 +47,7 @@ def test_every_option_command_and_public_name_is_documented():
     assert [field.name for field in fields(Options) if f"`{field.name}`" not in text("reference.md")] == []
     assert [name for name in COMMANDS if f"`{name}" not in text("reference.md")] == []
     assert [name for name in macrig.__all__ if f"`{name}" not in text("writing-tests.md")] == []
-    assert all(isinstance(getattr(macrig, name), type) for name in macrig.__all__)
+    assert all(callable(getattr(macrig, name)) for name in macrig.__all__)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

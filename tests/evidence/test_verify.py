@@ -129,7 +129,7 @@ def test_a_damaged_run_json_is_named(macrig, run, change):
 
 def test_what_is_no_run_is_wrong_usage(macrig, run, tmp_path):
     (tmp_path / "empty").mkdir()
-    edit_json(run / "run.json", lambda stored: stored.update(format=2))
+    edit_json(run / "run.json", lambda stored: stored.update(format=99))
     cases = {
         "absent": "does not exist",
         "empty": "not a run folder",

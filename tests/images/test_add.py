@@ -1,25 +1,10 @@
 """From a disk image to a green ladder, with the reference guest's disk standing in for Mac OS 9."""
 
-import hashlib
 import re
 
 import pytest
-from macrig.disk.reference import write_reference_disk
 from support import disks
-
-
-def digest(path):
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-@pytest.fixture
-def disk(user):
-    write_reference_disk(path := user.path / "My Mac, é.dsk")
-    return path
-
-
-def add(user, disk, *flags):
-    return user.macrig("image", "add", "mine", disk, "--like", "reference", *flags)
+from support.images import add, digest
 
 
 def test_add_then_qualify(user, disk):

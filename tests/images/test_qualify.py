@@ -1,20 +1,8 @@
 """`macrig image qualify`."""
 
-import json
-
-import pytest
 from macrig.classic.files import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
-
-
-@pytest.fixture
-def disk(user):
-    write_reference_disk(path := user.path / "My Mac, é.dsk")
-    return path
-
-
-def failing(result):
-    return {check["name"]: check for check in json.loads(result.out)["checks"] if not check["ok"]}
+from support.images import failing
 
 
 def test_offline_qualification_names_what_mpw_lacks_without_booting(user, disk):
@@ -29,3 +17,16 @@ def test_a_wrong_path_to_the_projects_folder(user):
     user.profile("astray", 'wire.projects = "Applications"')
     (check,) = failing(user.macrig("image", "qualify", "astray", "--json").refused(1)).values()
     assert "Set projects under [wire]" in check["remedy"]
+
+
+def test_a_guest_without_now_gets_advice_that_fits(user, linux_images):
+    added = user.macrig("image", "add", "linux", linux_images / "boot.img").refused(0, "wire = false")
+    user.macrig("image", "qualify", "linux").refused(1, "wire = false")
+    profile = user.path / "vm-images/linux.toml"
+    assert str(profile) in added.out
+    profile.write_text("wire = false\n" + profile.read_text())
+    result = user.macrig("image", "qualify", "linux").refused(
+        0, "pytest --macrig-image=linux", "was not tried"
+    )
+    assert "NOW" not in result.out
+    user.ladder("--image", "linux").refused(2, "the ladder tests NOW", "pytest --macrig-image=linux")

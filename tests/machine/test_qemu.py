@@ -95,7 +95,7 @@ def test_work_that_fails_as_it_is_given_up_prints_no_traceback(vm, caplog):
             raise RuntimeError("as qemu.qmp does when its handshake is cancelled")
 
     with contextlib.suppress(TimeoutError):
-        vm._machine.qemu.wait(stubborn(), 0.01)
+        vm._machine().qemu.wait(stubborn(), 0.01)
     vm.qmp.execute("query-status")
     gc.collect()
     assert "never retrieved" not in caplog.text

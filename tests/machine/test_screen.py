@@ -3,7 +3,9 @@
 import pytest
 from macrig import GuestTimeout, InputError
 from macrig.evidence.events import read_events
+from macrig.machine.screen import Screen
 from PIL import Image
+from support.linux import on_linux, run
 
 firmware = pytest.mark.macrig(image="firmware")
 
@@ -55,9 +57,41 @@ def test_a_screen_of_another_size_is_only_a_mismatch_and_is_kept_as_png(vm, tmp_
 def test_a_failed_screenshot_does_not_hide_the_error(user):
     user.tests("""
         def test_it(vm):
-            vm._machine.camera._dump = Path("no such folder/screen.ppm")
+            vm._machine().camera._dump = Path("no such folder/screen.ppm")
             vm.serial.expect("never", timeout=0)
     """)
     result = user.pytest().refused(1, "no 'never' on the serial port")
     assert (result.cause, result.rung["failure"]["screenshot"]) == (("test", "timeout"), None)
     assert result.rung["cleanup"] == "clean"
+
+
+def test_a_screenshot_that_cannot_be_written_is_named(user):
+    user.tests("""
+        def test_it(vm):
+            vm._machine().camera.folder = vm.evidence / "gone"
+            with pytest.raises(macrig.RigError, match="mine.png could not be written: No such file"):
+                vm.screen.save("mine")
+    """)
+    result = user.pytest().passed()
+    assert (
+        "could not be written" in result.out
+        and "could not be written" in (user.out / "summary.md").read_text()
+    )
+
+
+@on_linux
+def test_only_the_compared_pixels_must_be_still(vm, tmp_path):
+    run(vm, "print A line")
+    run(vm, "cursor on")
+    cursor, line = (0, 16, 16, 40), (0, 0, 200, 16)
+    with pytest.raises(GuestTimeout, match="never still"):
+        vm.screen.wait_until_still(timeout=2)
+    vm.screen.wait_until_still(region=line)
+    vm.screen.wait_until_still(mask=[cursor])
+
+    recorder = Screen(vm._machine, tmp_path, lambda image: "when still")
+    recorder.wait_for("line.png", region=line)
+    recorder.wait_for("masked.png", mask=[cursor])
+    (see_through := vm.screen.capture().convert("RGBA")).paste(0, cursor)
+    see_through.save(tmp_path / "see-through.png")
+    recorder.wait_for("see-through.png")

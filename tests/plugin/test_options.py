@@ -16,7 +16,7 @@ def test_an_unrelated_run_loads_nothing_and_writes_nothing(user):
         def now(): return 5
         def test_it(now):
             loaded = sorted(m for m in sys.modules if m.startswith("macrig"))
-            assert loaded == ["macrig", "macrig.plugin", "macrig.plugin.entry"]
+            assert [m.rpartition(".")[2] for m in loaded] == ["macrig", "plugin", "entry", "fixtures", "flags"]
             assert not {"PIL", "qemu", "pexpect", "mcp", "pydantic", "rich"} & set(sys.modules)
     """)
     result = user.finish(user.start("pytest", "-p", "no:hypothesispytest"))

@@ -11,7 +11,7 @@ from macrig.base.errors import InputError
 from macrig.base.tables import build
 from macrig.profiles.profile import SHIPPED, load_profile
 from macrig.profiles.settings import Settings
-from macrig.rig.reproduce import as_toml
+from macrig.profiles.writing import as_toml, with_new_disk
 
 VALUES = st.recursive(
     st.booleans() | st.integers(-(2**40), 2**40) | st.text(max_size=8),
@@ -106,3 +106,20 @@ def test_any_table_is_accepted_or_refused_with_a_reason(table):
 @given(TABLES)
 def test_a_recorded_profile_is_written_back_as_it_was(table):
     assert tomllib.loads(as_toml(table)) == table
+
+
+def test_wire_false_leaves_out_what_needs_now(tmp_path):
+    without, plain = (
+        load(tmp_path, 'format = 1\nextends = "os91-now-app"\nwire = false'),
+        load_profile("plain", tmp_path),
+    )
+    for table in ("wire", "worker", "shutdown", "host"):
+        assert getattr(without.settings, table) == getattr(plain.settings, table)
+    assert load(tmp_path, 'format = 1\nextends = "reference"\nwire = false').settings.worker.probe == "port"
+
+
+def test_a_new_disk_leaves_the_rest_of_a_profile_as_it_was():
+    text = "# Ours\ndisks = [{ file = 'a.img' }, { file = 'b.img', sha256 = 'old' }]  # Two\n"
+    changed = with_new_disk(text, "b.img", "é.qcow2", "new").replace('"', "'")
+    assert changed == text.replace("b.img", "é.qcow2").replace("old", "new")
+    assert with_new_disk(text, "c.img", "", "") is None

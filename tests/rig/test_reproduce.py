@@ -1,5 +1,7 @@
 """A failure from another computer, at this desk."""
 
+import hashlib
+import json
 import re
 import shutil
 import socket
@@ -82,3 +84,21 @@ def test_holding_gives_a_screen_and_a_prompt_then_gates_and_marks_the_run(runner
     assert "True running" in result.out
     assert (result.status, result.rung["cleanup"], len(result.events("held"))) == (1, "clean", 1)
     assert address[2] not in (user.out / "test_it/events.jsonl").read_text()
+
+
+def test_the_same_inputs_start_from_the_same_saved_state(user):
+    user.write("vm-images/steps.py", "def is_up(vm): return True")
+    write_reference_disk(disk := user.path / "vm-images/mac.img")
+    disks = f'disks = [{{ file = "mac.img", sha256 = "{hashlib.sha256(disk.read_bytes()).hexdigest()}" }}]'
+    worker = 'worker = { probe = "function", function = "steps.py:is_up" }'
+    user.write(
+        "vm-images/own.toml",
+        f'format = 1\nmachine.type = "mac99,via=pmu,graphics=off"\n{disks}\n{worker}\n[wire]',
+    )
+    first = user.tests("def test_it(vm): assert False").pytest("--macrig-image=own").events("start")[-1]
+    (again,) = user.macrig("reproduce", shutil.move(user.out, user.path / "night"), "--out", user.out).events(
+        "start"
+    )
+    assert (again["mode"], again["key"]) == ("warm", first["key"])
+    (life,) = json.loads((user.out / "test_it/receipt.json").read_text())["lives"]
+    assert life["clock_behind_seconds"] > first["clock_behind"]

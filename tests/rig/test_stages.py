@@ -6,7 +6,7 @@ COLD_FIRMWARE = ("--macrig-image=firmware", "--macrig-cold")
 
 
 def test_too_little_room_is_refused_before_qemu_starts(user):
-    user.tests("import macrig.rig.starter\nmacrig.rig.starter.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass")
+    user.tests("import macrig.rig.places\nmacrig.rig.places.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass")
     result = user.pytest(*COLD_FIRMWARE).refused(1, "MiB are free in")
     assert (result.cause, result.events("qemu-started")) == (("prepare", "host-fault"), [])
 
@@ -16,7 +16,7 @@ def test_a_full_disk_is_named_whatever_it_led_to(user, body):
     user.tests(f"""
         @pytest.mark.macrig(image="firmware", cold=True)
         def test_it(vm):
-            macrig.rig.stages._FULL_BYTES = 2**62
+            macrig.rig.failures._FULL_BYTES = 2**62
             {body}
     """)
     assert user.pytest().refused(1, "is full. Make room").cause[1] == "host-fault"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import macrig
 from macrig.evidence.events import read_events
 
 SECONDS = 240
@@ -100,7 +101,9 @@ class UserProject:
         environment = inherited | {"MACRIG_CACHE": str(self.cache), "COLUMNS": "200"} | self.environment
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", module, *map(str, arguments)]
-        self._started.append(subprocess.Popen(command, cwd=self.path, env=environment, **pipes | options))
+        self._started.append(
+            subprocess.Popen(command, env=environment, **pipes | {"cwd": self.path} | options)
+        )
         return self._started[-1]
 
     def start_pytest(self, *arguments, **options):
@@ -110,6 +113,14 @@ class UserProject:
     def finish(self, process, typed=None):
         out, err = process.communicate(typed, timeout=SECONDS)
         return Result(process.returncode, out, err, self.out)
+
+    def open_vm(self, *arguments, **options):
+        """In this process. `result` then reads its run folder."""
+        return macrig.open_vm(*arguments, root=self.path, out=self.out, **options)
+
+    @property
+    def result(self):
+        return Result(0, "", "", self.out)
 
     def pytest(self, *arguments, typed=None):
         return self.finish(self.start_pytest(*arguments), typed)

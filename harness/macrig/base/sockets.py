@@ -1,6 +1,7 @@
-"""Private folders for Unix sockets."""
+"""Unix sockets: private folders for them, and connections that are handed over through one."""
 
 import os
+import socket
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,27 @@ def socket_folder_name() -> Path:
     if len(os.fsencode(parent)) > _LONGEST_PARENT:
         parent = "/tmp"
     return Path(parent, SOCKET_FOLDER_PREFIX + os.urandom(8).hex())
+
+
+def open_inbox(path: Path) -> socket.socket:
+    """A socket at `path` to which another process can hand its connections."""
+    path.unlink(missing_ok=True)
+    inbox = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    inbox.bind(str(path))
+    return inbox
+
+
+def accept(source: socket.socket) -> list[socket.socket]:
+    """The connections that wait at an inbox or a listener, which must not block. Often there is one."""
+    try:
+        if source.type == socket.SOCK_STREAM:
+            return [source.accept()[0]]
+        descriptors = socket.recv_fds(source, 16, 1)[1]
+    except (BlockingIOError, ConnectionError):
+        return []
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    return [socket.socket(fileno=descriptor) for descriptor in descriptors]
 
 
 def make_socket_folder() -> Path:

@@ -7,15 +7,18 @@ from pathlib import Path
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import MacrigError
-from macrig.base.sockets import make_socket_folder
 from macrig.cache.store import Cache
 from macrig.disk.checklist import Check
 from macrig.disk.qemu_tools import find_tool, install_command
 from macrig.disk.reference import reference_files
-from macrig.machine.command import QEMU, Hardware, Network
-from macrig.machine.machine import Machine, Places
+from macrig.evidence.events import EventLog
+from macrig.machine.command import qemu_program
+from macrig.profiles.hardware import QEMU, Hardware
 from macrig.profiles.options import resolve_options
 from macrig.profiles.profile import SHIPPED, known_profiles, load_profile
+from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.launch import Launch
+from macrig.rig.rig import Rig
 
 OLDEST_QEMU = (7, 2)
 COMFORTABLE_BYTES = 2 * 1024**3
@@ -42,17 +45,19 @@ def _tool(name: str) -> Check:
 
 
 def _machine_starts() -> Check:
-    """QEMU reads every ROM file before it answers on its monitor."""
-    name, folder = "mac99 and its ROM files", make_socket_folder()
+    """QEMU reads every ROM file as it starts a machine that has a screen."""
+    name, firmware = "mac99 and its ROM files", load_profile(str(bundled("vm-images/firmware.toml")), Path())
+    hardware = Hardware(type="mac99,via=pmu,graphics=off")
     try:
-        hardware, places = Hardware(arguments=("-S",)), Places(folder, folder, folder)
-        with contextlib.closing(Machine(hardware, Network(), [], places, lambda *_, **__: None)) as machine:
-            machine.qemu.wait(machine.qemu.execute("query-status"))
-            version = machine.qemu.version
+        with (
+            tempfile.TemporaryDirectory(prefix="macrig-") as folder,
+            contextlib.closing(EventLog(Path(folder))) as events,
+        ):
+            launch = Launch(Cache(Path(folder)), HostFactory(), cold_reason="to check QEMU")
+            with (rig := Rig(firmware.changed(machine=hardware), events, launch)):
+                version = rig.mac.machine.qemu.version
     except MacrigError as error:
         return Check(name, False, str(error).split("\n")[0], f"Run: {install_command()}")
-    finally:
-        shutil.rmtree(folder)
     if tuple(map(int, version.split("."))) < OLDEST_QEMU:
         return Check(name, False, f"QEMU {version} is older than 7.2", f"Upgrade it: {install_command()}")
     return Check(name, True, f"QEMU {version}", "")
@@ -104,6 +109,8 @@ def _profiles(root: Path) -> list[Check]:
     for name in dict.fromkeys([chosen or "reference", *own]):
         try:
             profile = load_profile(name, root)
+            if profile.hardware.program != QEMU:
+                qemu_program(profile.hardware)
         except MacrigError as error:
             checks.append(
                 Check(f"profile {name}", False, str(error), "Correct it, then run: macrig image list")

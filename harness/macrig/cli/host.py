@@ -19,8 +19,8 @@ from macrig.host.config import HostConfig, read_token
 from macrig.host.stdio import Bridge
 from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
 from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
-from macrig.rig.wishes import Wishes
 
 app = typer.Typer(help="Run the built-in NOW host on its own.", no_args_is_help=True)
 
@@ -125,12 +125,6 @@ def _new_hosts(folder: Path, with_guest: bool) -> Generator[tuple[str, str], Non
                 raise RigError("The built-in host did not start. `macrig host serve` says why.") from None
         yield f"http://127.0.0.1:{port}/mcp", token
         if with_guest:
-            wishes = Wishes(host_factory=lambda: hosts, will_open_loop=True)
-            with (
-                contextlib.closing(EventLog(folder / "guest")) as events,
-                contextlib.closing(Rig(load_profile(DEFAULT_IMAGE, folder), events, Cache(), wishes)) as rig,
-            ):
-                rig.start()
-                host = rig.open_loop().host
-                yield host.url, host.token
-                rig.finish()
+            profile, launch = load_profile(DEFAULT_IMAGE, folder), Launch(Cache(), hosts, needs_now=True)
+            with contextlib.closing(EventLog(folder / "guest")) as events, Rig(profile, events, launch) as vm:
+                yield vm.now.host.url, vm.now.host.token

@@ -14,7 +14,7 @@ from macrig.cli.terminal import Working, show_checks
 from macrig.disk.checklist import Check
 from macrig.images.add import add_image
 from macrig.images.bake import Draft
-from macrig.images.disk_checks import offline_checks
+from macrig.images.disk_checks import lacks_now, offline_checks
 from macrig.images.qualify import live_checks
 from macrig.machine.command import best_viewer
 from macrig.profiles.options import find_root
@@ -39,7 +39,10 @@ def add(
         str | None, typer.Option(metavar="D", help="Refuse a file with any other digest.")
     ] = None,
     like: Annotated[
-        str, typer.Option(metavar="PROFILE", help="The profile that the new one extends.")
+        str,
+        typer.Option(
+            metavar="PROFILE", help="The profile that the new one extends: plain for a guest without NOW."
+        ),
     ] = "os91",
     as_json: Json = False,
 ) -> None:
@@ -52,7 +55,18 @@ def add(
         return
     disk = profile.settings.disks[0]
     print(printable(f"Added {name}: {profile.locate(disk.file or '')}\nSHA-256: {disk.sha256}"))
-    print(printable(f"Profile: {profile.path}\nNext: macrig image qualify {name}"))
+    print(printable(f"Profile: {profile.path}"))
+    if lacks_now(offline_checks(profile, Cache())):
+        print(printable(_without_now(profile)))
+    print(printable(f"Next: macrig image qualify {name}"))
+
+
+def _without_now(profile: Profile) -> str:
+    return (
+        "The profile is for a guest that runs NOW, and the disk has none.\n"
+        f"To install NOW: macrig image bake {profile.name}\n"
+        f"To test without it, add the line wire = false at the top of {profile.path}"
+    )
 
 
 @app.command("list")
@@ -94,12 +108,22 @@ def qualify(
 ) -> None:
     """Check an image line by line: first its disks, then a boot."""
 
-    checks = _qualify(load_profile(name, _root(), fault), offline=offline, quiet=as_json)
+    profile = load_profile(name, _root(), fault)
+    checks = _qualify(profile, offline=offline, quiet=as_json)
     ok = all(check.ok for check in checks)
     if as_json:
         print(json.dumps({"image": name, "ok": ok, "checks": [asdict(check) for check in checks]}, indent=2))
     elif ok and not offline:
-        print(printable(f"\n{name} qualifies. Next: macrig ladder --image {name}"))
+        if profile.settings.shutdown.route == "test":
+            print("\nShutting down was not tried: each test must do it, unless [shutdown] gives a function.")
+        step = (
+            f"macrig ladder --image {name}"
+            if profile.settings.wire
+            else f"write a test that takes vm, and run pytest --macrig-image={name}"
+        )
+        print(printable(f"\n{name} qualifies. Next: {step}"))
+    elif lacks_now(checks):
+        print(printable(f"\n{_without_now(profile)}"))
     raise typer.Exit(ExitStatus.GOOD if ok else ExitStatus.NO)
 
 
@@ -116,7 +140,7 @@ def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) ->
         return checks
 
     with Working() as working:
-        live, evidence = live_checks(profile, Cache(), lambda stage: working.show(f"{profile.name}: {stage}"))
+        live, evidence = live_checks(profile, lambda stage: working.show(f"{profile.name}: {stage}"))
     show("\nFrom a boot:", live)
     if not quiet and not all(check.ok for check in live):
         print(printable(f"\nLogs and screenshots: {evidence}"))
@@ -139,15 +163,20 @@ def bake(
 ) -> None:
     """Boot a writable copy for the steps that only a person may do. If it qualifies, it is the next version."""
 
-    draft = Draft(load_profile(name, _root()))
+    draft = Draft(profile := load_profile(name, _root()))
     if fresh:
         draft.discard()
 
-    def tell(screen: str) -> None:
+    def tell(screen: str, life: int) -> None:
+        if life > 1:
+            print(f"It restarted with clean volumes, in a new QEMU.\n{screen}", flush=True)
+            return
         print("Going on from the last bake's draft." if draft.is_resumed else f"Booted a draft of {name}.")
-        print(f"{screen}\nWhen you are done, choose Special > Shut Down in the Finder.", flush=True)
+        print(f"{screen}\nWhen you are done, shut it down: on Mac OS, with Special > Shut Down.", flush=True)
 
-    draft.boot(Cache(), "vnc" if vnc else best_viewer(), [path.absolute() for path in attach or ()], tell)
+    draft.boot(
+        "vnc" if vnc else best_viewer(profile.hardware), [path.absolute() for path in attach or ()], tell
+    )
     if not all(check.ok for check in _qualify(draft.profile)):
         raise GuestError(
             f"the draft does not qualify, so {name} is unchanged. Bake again to go on from the draft."

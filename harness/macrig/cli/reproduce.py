@@ -15,6 +15,7 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import load_runs
 from macrig.machine.command import best_viewer
+from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import find_root, resolve_options
 from macrig.rig.reproduce import Setup, recorded_options, set_up
 
@@ -44,6 +45,11 @@ def reproduce(
     (recorded, *others), here = load_runs([run]), Path.cwd()
     if others:
         raise InputError(f"{run} holds {len(others) + 1} runs. Name one of them, such as {recorded.path}")
+    if recorded.plan.options.get("script"):
+        script, seed = recorded.plan.rungs[0]["nodeid"].partition("::")[0], recorded.plan.options.get("seed")
+        raise InputError(
+            f"{run} was made by open_vm, not by pytest. Run {script} again, with MACRIG_SEED={seed}"
+        )
     rungs, root = _chosen(recorded, rung), find_root(here)
     typed = resolve_options({"install": install}, {}, root, here).install if install else ()
     options = recorded_options(recorded, list(typed))
@@ -55,7 +61,8 @@ def reproduce(
                 setups[one.nodeid] = setup
         _weigh(list(setups.values()), other_base=other_base, trust=trust)
 
-        flags = asdict(options) | {"out": out, "hold": hold and ("vnc" if vnc else best_viewer())}
+        hardware = next((setup.profile.hardware for setup in setups.values()), Hardware())
+        flags = asdict(options) | {"out": out, "hold": hold and ("vnc" if vnc else best_viewer(hardware))}
         if recorded.plan.options.get("ladder"):
             arguments = [*ladder_arguments(), *macrig_flags(flags | {"rung": [one.name for one in rungs]})]
         else:

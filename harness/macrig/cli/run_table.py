@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from macrig.base.text import printable
+from macrig.evidence.lives import GOOD_CLEANUPS
 from macrig.evidence.run_folder import RunFolder
-from macrig.evidence.rung import GOOD_CLEANUPS, Rung
+from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
 
 STYLES = {"passed": "green", "unsupported": "yellow", "skipped": "yellow", "xfailed": "yellow"}

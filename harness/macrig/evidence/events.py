@@ -12,7 +12,7 @@ EVENTS = "events.jsonl"
 MAX_TRAFFIC_BYTES = 32 * 1024 * 1024
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 # A guest or a test can cause any number of these. No verdict depends on them.
-TRAFFIC = ("wire", "wire-closed", "wire-problem", "mcp", "qemu-event")
+TRAFFIC = ("wire", "wire-closed", "wire-problem", "mcp", "qemu-event", "connection")
 
 Event = dict[str, Any]
 
@@ -22,6 +22,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "rung": {"name": str, "nodeid": _TEXT_OR_NONE, "time": _NUMBER | None},
     "profile": {"image": _TEXT_OR_NONE, "fault": _TEXT_OR_NONE},
     "start": {"mode": str, "reason": _TEXT_OR_NONE},
+    "warning": {"message": str},
     "identity": {"facts": dict},
     "stage-end": {"stage": str, "seconds": _NUMBER, "ok": bool},
     "failure": {

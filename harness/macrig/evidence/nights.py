@@ -99,6 +99,7 @@ class Night:
             notices += [
                 f"{rung.name} was touched by hand: {rung.touched}." for rung in run.rungs if rung.touched
             ]
+            notices += [f"In {rung.name}, {warning}." for rung in run.rungs for warning in rung.warnings[:1]]
         if fault := self.runs[0].plan.options.get("fault"):
             notices.append(f"The fault {fault} was staged on purpose.")
         return notices

@@ -3,23 +3,25 @@
 from typing import Any
 
 from macrig.evidence.events import Event
+from macrig.evidence.lives import Life, lives_of, worst_life
 from macrig.evidence.provenance import UNKNOWN, provenance
-from macrig.evidence.run import FORMAT, Run
+from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
 RECEIPT = "receipt.json"
-_INPUT = ("qmp", "keys", "serial-input")
+_INPUT = ("qmp", "keys", "serial-input", "network")
+_ENDINGS = {"powered_off": "powered-off", "reset": "restarted-itself", "forced": "power-cut"}
 _OPERATION = ("t", "operation", "attempt", "replayed", "correlation", "facts")
 
 
 def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
-    last = {event["event"]: event for event in events}
-    gate = last.get("gate", {})
+    """In the format of its run, since `verify` compares it with the stored one byte for byte."""
+    lives = lives_of(events)
     operations = [
         {key: event.get(key) for key in _OPERATION} for event in events if event["event"] == "receipt"
     ]
-    return {
-        "format": FORMAT,
+    facts = {
+        "format": run.format,
         "run": run.plan.id,
         "rung": rung.name,
         "test": rung.nodeid,
@@ -28,11 +30,31 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
         "touched": rung.touched,
         "failure": vars(rung.failure) if rung.failure else None,
         "loop": {"outcome": rung.loop, "operations": operations},
-        "cleanup": {
-            "verdict": rung.cleanup,
-            "powered_off": last.get("release", {}).get("powered_off", UNKNOWN),
-            "disks": gate.get("disks", UNKNOWN),
-        },
+        "cleanup": _cleanup(worst_life(lives)),
         "input": [event for event in events if event["event"] in _INPUT],
         "provenance": provenance(run, rung),
+    }
+    if run.format > 1:
+        facts["lives"] = [_life(life) for life in lives if life.had_machine]
+        facts["warnings"] = rung.warnings
+    return facts
+
+
+def _cleanup(life: Life) -> dict[str, Any]:
+    return {
+        "verdict": life.cleanup,
+        "powered_off": life.last.get("release", {}).get("powered_off", UNKNOWN),
+        "disks": life.last.get("gate", {}).get("disks", UNKNOWN),
+    }
+
+
+def _life(life: Life) -> dict[str, Any]:
+    start, release = life.last.get("start", {}), life.last.get("release", {})
+    endings = (ending for key, ending in _ENDINGS.items() if release.get(key))
+    return {
+        "start": start.get("mode", "restart" if "life" in life.last else UNKNOWN),
+        "clock_behind_seconds": start.get("clock_behind", 0),
+        "identity": life.identity,
+        "ending": next(endings, UNKNOWN),
+        "cleanup": _cleanup(life),
     }

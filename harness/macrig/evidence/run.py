@@ -9,7 +9,7 @@ from macrig.evidence.events import EVENTS, Event, read_events
 from macrig.evidence.levels import lowest
 from macrig.evidence.rung import Rung, summarize
 
-FORMAT = 1
+FORMAT = 2
 RUN = "run.json"
 PAGE = "index.html"
 
@@ -38,6 +38,8 @@ class Run:
     rungs: list[Rung] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """What verifying it found."""
+    format: int = FORMAT
+    """Its rungs and receipts are worked out by this format's rules."""
 
     @property
     def status(self) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 from macrig.evidence.events import Event
 from macrig.evidence.levels import lowest
+from macrig.evidence.lives import Life, lives_of, worst_life
 
-GOOD_CLEANUPS = ("clean", "not-applicable")
 _CLEANUP_STAGES = ("shutdown", "release", "gate")
 _TOUCHES = {"held": "it was held open for a person", "screen-updated": "it rewrote its own expected screens"}
 
@@ -50,6 +50,8 @@ class Rung:
     """How it was touched by hand, if it was."""
     began: float | None = None
     """In seconds since 1970."""
+    restarts: int = 0
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def failed(self) -> bool:
@@ -69,16 +71,14 @@ def summarize(folder: str, events: list[Event]) -> Rung:
     def last(kind: str) -> Event:
         return (every(kind) or [{}])[-1]
 
-    head, gate, reports = last("rung"), last("gate"), every("report")
-    had_machine = bool(every("qemu-started") or gate)
-    cleanup = gate.get("cleanup", "unknown" if had_machine else "not-applicable")
-    gate_passed = not had_machine or (gate.get("passed") is True and cleanup in GOOD_CLEANUPS)
-    outcome = _outcome(reports, bool(every("interrupted")), bool(every("end")), gate_passed)
+    head, reports, lives = last("rung"), every("report"), lives_of(events)
+    worst = worst_life(lives)
+    outcome = _outcome(reports, bool(every("interrupted")), bool(every("end")), worst.passed_gate)
     failure = None if outcome == "passed" else _first_failure(events)
     return Rung(
         name=head.get("name", folder),
         outcome=outcome,
-        cleanup=cleanup,
+        cleanup=worst.cleanup,
         nodeid=head.get("nodeid") or "",
         folder=folder,
         level=lowest(event["level"] for event in every("level")),
@@ -89,15 +89,25 @@ def summarize(folder: str, events: list[Event]) -> Rung:
         seconds=events[-1]["t"] if events else 0.0,
         failure=failure,
         reason=next((report["reason"] for report in reports if report.get("reason")), None),
-        kept_disks=[str(disk) for disk in gate.get("kept") or ()],
-        identity=_shared(pair for event in every("identity") for pair in event["facts"].items()),
+        kept_disks=[str(disk) for disk in worst.last.get("gate", {}).get("kept") or ()],
+        identity=_shared(_first_identity(lives).items()),
         stages=[
             _shared((key, event[key]) for key in ("stage", "seconds", "ok")) for event in every("stage-end")
         ],
         loop=_loop(reports, failure),
         touched=next((how for kind, how in _TOUCHES.items() if every(kind)), None),
         began=head.get("time"),
+        restarts=len(lives) - 1,
+        warnings=[event["message"] for event in every("warning")],
     )
+
+
+def _first_identity(lives: list[Life]) -> dict[str, Any]:
+    """What the test began on. A later life adds only what was not known, since the test may have changed the rest."""
+    facts: dict[str, Any] = {}
+    for life in lives:
+        facts |= {key: fact for key, fact in life.identity.items() if key not in facts}
+    return facts
 
 
 def _shared(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -127,7 +137,9 @@ def _loop(reports: list[Event], failure: Failure | None) -> str:
     calls: list[str] = [report["outcome"] for report in reports if report["when"] == "call"]
     if not calls:
         return "not-run" if reports else "unknown"
-    # The plugin moves a failed cleanup into the report of a body that passed.
+    # The plugin moves a failed cleanup into the report of a body that passed. Format 1 does not say when it did.
+    if body := next((report["body"] for report in reports if report.get("body")), None):
+        return "failed" if "failed" in calls[:-1] else str(body)
     if calls == ["failed"] and failure and failure.stage in _CLEANUP_STAGES:
         return "passed"
     return "failed" if "failed" in calls else calls[-1]

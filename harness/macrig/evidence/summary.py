@@ -13,6 +13,7 @@ def closing_lines(folder: RunFolder, rungs: list[Rung]) -> list[str]:
     lines = [f"Rungs: {tally(rungs)}"]
     fallbacks = {rung.start_reason for rung in rungs if rung.start_reason and "restor" in rung.start_reason}
     lines += [f"Booted cold, because {reason}" for reason in sorted(fallbacks)]
+    lines += [f"Warning: in {rung.name}, {warning}" for rung in rungs for warning in rung.warnings[:1]]
     if folder.moved_earlier_run_to:
         lines.append(f"The run that was in this folder is now in {folder.moved_earlier_run_to}")
     lines.append(f"Run folder: {folder.path}")

@@ -46,7 +46,7 @@ def verify(path: Path) -> Verification:
     if stored:
         plan = Plan(**stored["plan"])
         found.run = run = Run(path, plan, stored["macrig"], stored["started"], stored["finished"])
-        run.interrupted = stored["status"] == "interrupted"
+        run.interrupted, run.format = stored["status"] == "interrupted", stored["format"]
         _recompute(found, run, stored)
         _check_signature(found, stored["signer"])
         run.signer = found.signer
@@ -99,7 +99,7 @@ def _check_signature(found: Verification, expected: str | None) -> None:
     elif not expected:
         found.problems.append((SIGNATURE, "was added"))
     elif found.root:
-        from macrig.evidence.signing import signer_of
+        from macrig.evidence.signing import signer_of  # 20 ms, and most runs are not signed.
 
         if signer_of((found.path / SIGNATURE).read_bytes(), found.root) == expected:
             found.signer = expected

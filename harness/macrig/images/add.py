@@ -1,7 +1,6 @@
 """The project's own images in `vm-images/`: adding one, and moving its profile on to a new version."""
 
 import hashlib
-import json
 import os
 import re
 from collections.abc import Callable
@@ -15,7 +14,8 @@ from macrig.disk.chain import image_chain
 from macrig.disk.facts import ImageFacts, describe_image
 from macrig.disk.image import open_image
 from macrig.disk.qemu_tools import qemu_img
-from macrig.profiles.profile import FOLDER, FORMAT, Profile, load_profile
+from macrig.profiles.profile import FOLDER, Profile, load_profile
+from macrig.profiles.writing import new_profile
 from macrig.rig.disks.bases import DIRTY_REMEDY
 
 Progress = Callable[[str, int, int], None]
@@ -55,9 +55,7 @@ def add_image(
         target = _place_in_profile(load_profile(name, root), digest) if path.exists() else None
         if target is None:
             target = next_version(folder, name, suffix)
-            lines = [f"format = {FORMAT}", f"extends = {json.dumps(like)}", "", "[[disks]]"]
-            lines += [f'file = "{target.name}"', f'sha256 = "{digest}"', ""]
-            write_whole(path, "\n".join(lines).encode())
+            write_whole(path, new_profile(like, target.name, digest).encode())
         copy.chmod(0o444)
         copy.replace(target)
     return load_profile(name, root)
@@ -136,16 +134,3 @@ def next_version(folder: Path, stem: str, suffix: str) -> Path:
         int(match[1]) for name in taken if (match := re.fullmatch(rf"{re.escape(stem)}-([0-9]+)", name))
     ]
     return folder / f"{stem}-{max(numbers, default=0) + 1}{suffix}"
-
-
-def with_new_disk(text: str, old_file: str, new_file: str, digest: str) -> str | None:
-    """A profile's text with one [[disks]] entry changed and all else as it was. None if it has no such entry."""
-    entries = re.split(r"(?m)^(?=\s*\[)", text)
-    names_it = re.compile(rf"""(?m)^[ \t]*file\s*=\s*["']{re.escape(old_file)}["'].*$""")
-    for number, entry in enumerate(entries):
-        if entry.lstrip().startswith("[[disks]]") and names_it.search(entry):
-            entry = re.sub(r"(?m)^[ \t]*sha256\s*=.*\n?", "", entry)
-            lines = f'file = {json.dumps(new_file, ensure_ascii=False)}\nsha256 = "{digest}"'
-            entries[number] = lines.join(names_it.split(entry, maxsplit=1))
-            return "".join(entries)
-    return None

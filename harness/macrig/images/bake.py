@@ -1,25 +1,64 @@
 """Baking: a person changes a draft of an image, and it becomes the next version only if it qualifies."""
 
-import contextlib
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.errors import GateError, InputError
 from macrig.base.tables import read_text
-from macrig.cache.store import Cache
 from macrig.disk.chain import image_chain, inspect_file, refuse_if_held
 from macrig.disk.check import check_image
 from macrig.disk.overlay import create_overlay
-from macrig.evidence.events import EventLog
-from macrig.images.add import Progress, digest_with_progress, flatten, next_version, with_new_disk
+from macrig.images.add import Progress, digest_with_progress, flatten, next_version
+from macrig.images.logs import kept_logs
 from macrig.machine.command import Viewer
-from macrig.machine.machine import Machine
 from macrig.profiles.profile import Profile
-from macrig.rig.disks.bases import find_bases
-from macrig.rig.starter import drives_of, make_places
+from macrig.profiles.settings import Expect
+from macrig.profiles.writing import with_new_disk
+from macrig.rig.emulated import EmulatedMac
+from macrig.rig.mac import Identity, Setup
+from macrig.rig.rig import Rig
+from macrig.rig.vm import VM
+
+
+class _DraftMac(EmulatedMac):
+    """It runs on a draft's overlays, and a person decides when it is up and when it is done."""
+
+    def __init__(self, overlays: dict[int, Path], setup: Setup) -> None:
+        super().__init__(setup)
+        self._draft = overlays
+
+    def boot(self) -> Identity:
+        """A draft that was left dirty is booted too, since that is how it gets clean."""
+        for number, base in enumerate(self.disks.bases):
+            if not base.cdrom:
+                self.disks.overlays[number] = overlay = self._draft.get(
+                    number, self.scratch / f"disk-{number}.qcow2"
+                )
+                if not overlay.exists():
+                    create_overlay(overlay, base.path)
+                elif image_chain(overlay)[1].path != base.path:
+                    raise InputError(f"the draft {overlay} belongs to another version. Bake with --fresh.")
+        return self._boot_overlays()
+
+    def _boot_overlays(self) -> Identity:
+        with self._stage("boot"):
+            self._launch()
+        return {}
+
+    def shut_down(self, vm: VM, launched: Collection[str]) -> None:
+        """The person has done it."""
+
+    def _check_disks(self) -> None:
+        for overlay in self._draft.values():
+            if (check := check_image(overlay, deep=True)).verdict != "clean":
+                remedy = "Bake again to go on from there, and end by shutting the guest down."
+                message = f"the draft is {check.verdict}: {'; '.join(check.reasons)}. {remedy}"
+                raise GateError(message, category=f"volume-{check.verdict}")
 
 
 class Draft:
@@ -47,45 +86,25 @@ class Draft:
                 path.unlink()
         self.is_resumed = False
 
-    def boot(self, cache: Cache, viewer: Viewer, attach: list[Path], tell: Callable[[str], None]) -> None:
-        """Returns once the person has shut the guest down and its volumes read clean."""
-        profile = self._profile.attaching(attach)
-        with contextlib.ExitStack() as holds:
-            entry = cache.new("kept", "bake")
-            holds.callback(entry.release)
-            entry.publish({"image": profile.name})
-            events = holds.enter_context(contextlib.closing(EventLog(entry.path)))
-            places, bases = make_places(entry.path, cache, holds), find_bases(profile, cache, holds)
-            overlays = {
-                n: places.scratch / f"disk-{n}.qcow2" for n, base in enumerate(bases) if not base.cdrom
-            }
-            overlays |= self.overlays
-            for number, overlay in overlays.items():
-                if not overlay.exists():
-                    create_overlay(overlay, bases[number].path)
-                elif image_chain(overlay)[1].path != bases[number].path:
-                    raise InputError(f"the draft {overlay} belongs to another version. Bake with --fresh.")
-            # An installer ends with a restart, which a test's machine is not allowed.
-            hardware = profile.settings.machine
-            hardware = replace(hardware, arguments=(*hardware.arguments, "-action", "reboot=reset"))
-            machine = Machine(
-                hardware, profile.network, drives_of(bases, overlays), places, events.record, viewer=viewer
-            )
-            with contextlib.closing(machine):
-                try:
+    def boot(self, viewer: Viewer, attach: list[Path], tell: Callable[[str, int], None]) -> None:
+        """Returns once the person has shut the guest down and its volumes read clean.
+
+        Each restart is gated, and gets a new QEMU. `tell` is given where to look, and the number of that life.
+        """
+        profile = self._profile.attaching(attach).changed(install=(), expect=Expect())
+        with kept_logs("bake", profile.name) as (events, launch):
+            rig = Rig(profile, events, replace(launch, viewer=viewer), partial(_DraftMac, self.overlays))
+            with rig as vm:
+                for life in itertools.count(1):
                     tell(
-                        machine.show_screen()
-                        or f"This machine has no screen. Its serial log is in {entry.path}"
+                        rig.mac.show_screen()
+                        or f"This machine has no screen. Its logs are in {events.folder}",
+                        life,
                     )
-                    while not machine.qemu.wait_for_exit(3600) and machine.qemu.running:
-                        pass
-                finally:
-                    machine.qemu.quit()
-        for overlay in self.overlays.values():
-            if (check := check_image(overlay, deep=True)).verdict != "clean":
-                remedy = "Bake again to go on from there, and end with Special > Shut Down."
-                message = f"the draft is {check.verdict}: {'; '.join(check.reasons)}. {remedy}"
-                raise GateError(message, category=f"volume-{check.verdict}")
+                    rig.mac.machine.qemu.wait_for_exit(None)
+                    if not rig.mac.machine.qemu.was_reset:
+                        break
+                    vm.restart()
 
     @property
     def profile(self) -> Profile:

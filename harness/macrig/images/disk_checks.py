@@ -38,3 +38,7 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
     # What is installed for each run need not be on the base.
     installs_extension = any("extensions:" in install.to.lower() for install in settings.install)
     return [check for check in checks if not (installs_extension and check.name == "NOW Extension")]
+
+
+def lacks_now(checks: list[Check]) -> bool:
+    return any(check.name == "NOW in Startup Items" and not check.ok for check in checks)

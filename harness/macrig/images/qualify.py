@@ -2,20 +2,19 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from macrig.base.errors import GuestError, MacrigError
-from macrig.cache.store import Cache
 from macrig.disk.checklist import Check
 from macrig.driver.now import Now
 from macrig.evidence.events import EventLog, read_events
+from macrig.images.logs import kept_logs
 from macrig.profiles.profile import Profile
-from macrig.rig.hosts.builtin import HostFactory
-from macrig.rig.rig import rig_for
-from macrig.rig.wishes import Wishes
+from macrig.rig.rig import Rig
 
 _LIVE_NAMES = {
-    "worker": "worker answers",
+    "worker": "passes its probe",
     "guest": "NOW guest is compatible",
     "build": "expected build",
     "host": "host is compatible",
@@ -30,35 +29,23 @@ _REMEDIES = {
     "boot": "Watch it boot with: macrig image bake {name}",
     "qualify": "Mend it in the guest with: macrig image bake {name}",
     "shutdown": "Check [shutdown] in the profile, and that nothing in the guest asks before quitting.",
-    "gate": "Only the Finder's Special > Shut Down leaves a clean volume. Check [shutdown] in the profile.",
+    "gate": "Check [shutdown] in the profile. On Mac OS, only Special > Shut Down leaves a clean volume.",
 }
 
 
-def live_checks(profile: Profile, cache: Cache, on_stage: Callable[[str], None]) -> tuple[list[Check], Path]:
+def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list[Check], Path]:
     """From a cold boot on a private overlay. Also returns the folder of its logs and screenshots."""
-    with contextlib.ExitStack() as holds:
-        entry = cache.new("kept", "qualify")
-        holds.callback(entry.release)
-        entry.publish({"image": profile.name})
-        events = holds.enter_context(contextlib.closing(EventLog(entry.path)))
-
-        def factory() -> HostFactory:
-            return holds.enter_context(contextlib.closing(HostFactory()))
-
-        has_now = profile.settings.wire is not None
-        wishes = Wishes(
-            cold_reason="to qualify", host_factory=factory, will_open_loop=has_now, on_stage=on_stage
-        )
-        rig = rig_for(profile, events, cache, wishes)
-        with contextlib.closing(rig), contextlib.suppress(GuestError):
-            rig.start()
-            with contextlib.suppress(GuestError):
-                if has_now:
-                    now = rig.open_loop()
-                    with rig.stages.stage("qualify"):
-                        _check_loop(now, events)
-            rig.finish()
-        return list(_checks_from(entry.path, profile.name)), entry.path
+    has_now, by_test = profile.settings.wire is not None, profile.settings.shutdown.route == "test"
+    with kept_logs("qualify", profile.name) as (events, launch), contextlib.suppress(GuestError):
+        rig = Rig(profile, events, replace(launch, needs_now=has_now, on_stage=on_stage))
+        with rig as vm:
+            if has_now:
+                now = vm.now
+                with rig.stages.stage("qualify"):
+                    _check_loop(now, events)
+            if by_test:
+                rig.close()  # There is no test here to shut it down, and its overlay is thrown away.
+    return list(_checks_from(events.folder, profile.name)), events.folder
 
 
 def _check_loop(now: Now, events: EventLog) -> None:

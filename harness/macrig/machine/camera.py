@@ -8,14 +8,19 @@ import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from macrig.base.errors import RigError
+from macrig.base.atomic import write_whole
+from macrig.base.errors import MacrigError, RigError
+from macrig.base.recording import Record
 from macrig.base.text import file_name
-from macrig.machine.qemu import Qemu, Record
+from macrig.machine.qemu import Qemu
 
 if TYPE_CHECKING:
     from PIL import Image
+
+Recording = Literal["when still", "at once"] | None
+"""Whether a stored image is to be written from the screen before it is compared, and when."""
 
 # The film slows down by half after each so many frames, so that a night of animation stays small.
 _FRAMES_AT_ONE_SPEED = 40
@@ -23,13 +28,13 @@ _BAND_ROWS = 64
 
 
 def decode(frame: bytes) -> "Image.Image":
-    from PIL import Image
+    from PIL import Image  # 14 ms, and most tests never look at a picture.
 
     return Image.open(io.BytesIO(frame)).convert("RGB")
 
 
 def as_png(frame: bytes) -> bytes:
-    """From QEMU's PPM. Pillow tries each PNG filter on each row, which takes five times as long."""
+    """A PNG of QEMU's PPM. Pillow tries each filter on each row, and `make bench` shows what that would cost."""
     width, height = map(int, frame[:32].split()[1:3])
     starts, packer = range(len(frame) - 3 * width * height, len(frame), 3 * width), zlib.compressobj(1)
     # A band at a time: whole copies of the frame would stay behind in this thread's heap.
@@ -45,6 +50,8 @@ def as_png(frame: bytes) -> bytes:
 class Camera:
     def __init__(self, qemu: Qemu, scratch: Path, folder: Path, record: Record) -> None:
         self.folder = folder
+        self.lost: dict[str, str] = {}
+        """Why each screenshot that is not in the evidence is missing, by its name."""
         self._qemu = qemu
         self._dump = scratch / "screen.ppm"
         self._record = record
@@ -63,20 +70,39 @@ class Camera:
     async def frame(self) -> bytes:
         async with self._one_at_a_time:
             await self._qemu.execute("screendump", {"filename": str(self._dump)})
-            frame = self._dump.read_bytes()
+            try:
+                frame = self._dump.read_bytes()
+            except OSError as error:
+                raise RigError(f"QEMU's screenshot cannot be read: {error}", category="host-fault") from None
         if frame != self._latest:
             self._latest, self._changed_at = frame, time.monotonic()
         return frame
 
     async def keep(self, name: str, *, only_if_changed: bool = False) -> Path | None:
-        frame = await self.frame()
+        """Add a screenshot to the evidence. It is written a moment later, and one that is lost is recorded."""
+        try:
+            frame = await self.frame()
+        except RigError as error:
+            if self._qemu.running:
+                self._lose(name, error)
+            raise
         if only_if_changed and frame == self._kept:
             return None
         self._kept = frame
         path = self.next_path(name)
         self._record("screenshot", name=name, file=path.name)
-        self._encoder.submit(lambda: path.write_bytes(as_png(frame)))
+        self._encoder.submit(self._write, path, frame)
         return path
+
+    def _write(self, path: Path, frame: bytes) -> None:
+        try:
+            write_whole(path, as_png(frame))
+        except OSError as error:
+            self._lose(path.name, error.strerror)
+
+    def _lose(self, name: str, why: object) -> None:
+        self.lost[name] = f"the screenshot {name} could not be written: {why}"
+        self._record("warning", message=self.lost[name], lost=name)
 
     def next_path(self, name: str) -> Path:
         self._count += 1
@@ -87,7 +113,7 @@ class Camera:
 
     async def film(self, first: str | None) -> None:
         """`first` names a frame to take at once."""
-        with contextlib.suppress(RigError, OSError):
+        with contextlib.suppress(MacrigError):
             if first:
                 await self.keep(first)
             while True:

@@ -2,42 +2,36 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Literal
 
+from macrig.base.errors import InputError
 from macrig.disk.qemu_tools import find_tool
+from macrig.profiles.hardware import QEMU, Hardware
 
-QEMU = "qemu-system-ppc"
 NETWORK = "net"
 Viewer = Literal["window", "vnc"]
 """How a person sees the screen."""
 _DISPLAYS = {None: ["-display", "none"], "window": [], "vnc": ["-vnc", "127.0.0.1:0,to=999,password=on"]}
-_USUAL_GATEWAY = IPv4Address("10.0.2.2")
-
-
-@dataclass(frozen=True)
-class Hardware:
-    type: str = "mac99,via=pmu"
-    memory: int = 512
-    """In MiB."""
-    cpu: str | None = None
-    screen: bool = True
-    resolution: str | None = None
-    prom_env: dict[str, str] = field(default_factory=dict)
-    arguments: tuple[str, ...] = ()
-    """Added to the command line as they are."""
+_USUAL_GATEWAY = "10.0.2.2"
 
 
 @dataclass(frozen=True)
 class Network:
     restrict: bool = True
-    dialled: tuple[str, int] | None = None
-    """The address and port that the guest dials, which lead to this machine's own switchboard."""
-    worker_port: int | None = None
+    relays: dict[tuple[str, int], Path] = field(default_factory=dict)
+    """By the address and port that the guest dials: the inbox to which each such connection is handed."""
+
+    @property
+    def gateway(self) -> str:
+        """QEMU's own address. It relays nothing there, so it moves if the guest dials the usual one."""
+        return (
+            "10.0.2.254" if any(address == _USUAL_GATEWAY for address, _ in self.relays) else _USUAL_GATEWAY
+        )
 
 
 @dataclass(frozen=True)
@@ -47,12 +41,21 @@ class Drive:
     cdrom: bool = False
 
 
-def best_viewer() -> Viewer:
+def qemu_program(hardware: Hardware) -> str:
+    """The absolute path of the QEMU that runs this machine."""
+    if hardware.program != QEMU and not shutil.which(hardware.program):
+        raise InputError(
+            f"there is no program {hardware.program} to run. Correct machine.program in the profile."
+        )
+    return find_tool(hardware.program)
+
+
+def best_viewer(hardware: Hardware) -> Viewer:
     """A window, if this is a desktop and QEMU was built to open one."""
     has_desktop = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
     if has_desktop and "SSH_CONNECTION" not in os.environ:
         displays = subprocess.run(
-            [find_tool(QEMU), "-display", "help"], capture_output=True, text=True
+            [qemu_program(hardware), "-display", "help"], capture_output=True, text=True
         ).stdout
         if {"cocoa", "gtk", "sdl"} & set(displays.split()):
             return "window"
@@ -60,10 +63,10 @@ def best_viewer() -> Viewer:
 
 
 def qemu_command(
-    hardware: Hardware, network: Network, drives: list[Drive], dial_socket: Path, viewer: Viewer | None = None
+    hardware: Hardware, network: Network, drives: list[Drive], viewer: Viewer | None = None
 ) -> list[str]:
     """All but the monitor and the serial port, so that a person can run it as it is."""
-    command = [find_tool(QEMU), "-nodefaults", "-no-user-config", "-no-reboot"]
+    command = [qemu_program(hardware), "-nodefaults", "-no-user-config", "-no-reboot"]
     command += ["-M", hardware.type, "-m", str(hardware.memory)]
     if hardware.cpu:
         command += ["-cpu", hardware.cpu]
@@ -79,7 +82,7 @@ def qemu_command(
         command += ["-prom-env", f"{name}={value}"]
     for option in _drive_options(drives):
         command += ["-drive", option]
-    return [*command, "-nic", _network_option(network, dial_socket), *hardware.arguments]
+    return [*command, "-nic", _network_option(network), *hardware.arguments]
 
 
 def _drive_options(drives: list[Drive]) -> list[str]:
@@ -95,24 +98,18 @@ def _drive_options(drives: list[Drive]) -> list[str]:
     return [f"if=ide,index={index},{option}" for index, option in enumerate(options)]
 
 
-def _network_option(network: Network, dial_socket: Path) -> str:
+def _network_option(network: Network) -> str:
     parts = [
         "user",
         f"id={NETWORK}",
         "model=sungem",
         "ipv6=off",
         f"restrict={'on' if network.restrict else 'off'}",
+        f"host={network.gateway}",
     ]
-    if network.dialled:
-        address, port = network.dialled
-        if IPv4Address(address) == _USUAL_GATEWAY:
-            parts.append("host=10.0.2.254")  # QEMU forwards nothing on its own address.
-        relay = shlex.join(
-            [sys.executable, "-IS", str(Path(__file__).parents[1] / "switchboard/relay.py"), str(dial_socket)]
-        )
+    for (address, port), inbox in network.relays.items():
+        relay = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("relay.py")), str(inbox)])
         parts.append(f"guestfwd=tcp:{address}:{port}-cmd:{_escaped(relay)}")
-    if network.worker_port:
-        parts.append(f"hostfwd=tcp:127.0.0.1:0-:{network.worker_port}")
     return ",".join(parts)
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import string
+from collections.abc import Callable
 
 from macrig.base.errors import InputError
 from macrig.base.tables import suggestion
-from macrig.machine.qemu import Qemu, Record
+from macrig.machine.machine import Machine
+from macrig.machine.qemu import Qemu
 
 # QEMU queues 16 key events and drops the rest, so each is given time to be read.
 EVENT_SECONDS = 0.03
@@ -67,29 +69,30 @@ def keys_for_chord(chord: str) -> list[str]:
 class Keyboard:
     """All input is recorded, so type no secrets. Nothing confirms a key but its effect: wait for that."""
 
-    def __init__(self, qemu: Qemu, record: Record, *, is_plugged_in: bool) -> None:
-        if not is_plugged_in:
+    def __init__(self, machine: Callable[[], Machine]) -> None:
+        if machine().camera is None:
             raise InputError(
                 "this machine has no keyboard. Set screen = true under [machine] in its profile."
             )
-        self._qemu = qemu
-        self._record = record
+        self._machine = machine
 
     def type(self, text: str) -> None:
         """`vm.keyboard.type("2 3 + .\\n")`"""
-        chords = [keys_for_character(character) for character in text.replace("\r\n", "\n")]
-        self._record("keys", text=text)
-        self._qemu.wait(self._send(chords))
+        self._send([keys_for_character(character) for character in text.replace("\r\n", "\n")], text=text)
 
     def press(self, chord: str) -> None:
         """One key, with any modifiers: `"return"`, `"command-q"`, `"command-shift-3"`."""
-        keys = keys_for_chord(chord)
-        self._record("keys", chord=chord)
-        self._qemu.wait(self._send([keys]))
+        self._send([keys_for_chord(chord)], chord=chord)
 
-    async def _send(self, chords: list[list[str]]) -> None:
-        for keys in chords:
-            for key, down in [*((key, True) for key in keys), *((key, False) for key in reversed(keys))]:
-                event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": key}}}
-                await self._qemu.execute("input-send-event", {"events": [event]})
-                await asyncio.sleep(EVENT_SECONDS)
+    def _send(self, chords: list[list[str]], **typed: str) -> None:
+        machine = self._machine()
+        machine.record("keys", **typed)
+        machine.qemu.wait(_strike(machine.qemu, chords))
+
+
+async def _strike(qemu: Qemu, chords: list[list[str]]) -> None:
+    for keys in chords:
+        for key, down in [*((key, True) for key in keys), *((key, False) for key in reversed(keys))]:
+            event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": key}}}
+            await qemu.execute("input-send-event", {"events": [event]})
+            await asyncio.sleep(EVENT_SECONDS)

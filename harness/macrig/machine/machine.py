@@ -1,20 +1,22 @@
-"""One powered-on machine: QEMU, with its serial port, camera and switchboard."""
+"""One QEMU process, from power on to power off, with its serial port and its camera."""
 
 import contextlib
 import re
 import secrets
 import shlex
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from macrig.base import background
-from macrig.base.errors import RigError
+from macrig.base.errors import MacrigError, RigError
+from macrig.base.recording import Record
 from macrig.machine.camera import Camera
-from macrig.machine.command import NETWORK, Drive, Hardware, Network, Viewer, qemu_command
+from macrig.machine.command import NETWORK, Drive, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
-from macrig.machine.qemu import MONITOR_SECONDS, Qemu, Record
-from macrig.machine.serial import SerialPort
-from macrig.switchboard.switchboard import Switchboard, relay_socket
+from macrig.machine.qemu import MONITOR_SECONDS, Qemu
+from macrig.machine.serial_port import SerialPort
+from macrig.profiles.hardware import Hardware
 
 _CAPTURE = "boot.pcap"
 _CAPTURE_BYTES = 4 * 1024 * 1024
@@ -37,41 +39,42 @@ class Machine:
         places: Places,
         record: Record,
         *,
+        life: int = 1,
         restoring: bool = False,
         earlier_serial: bytes = b"",
         viewer: Viewer | None = None,
         monitor_seconds: float = MONITOR_SECONDS,
     ) -> None:
-        """Start QEMU. When `restoring`, it waits for a saved state instead of booting."""
+        """Start QEMU. When `restoring`, it waits for a saved state instead of booting.
+
+        Each `life` after the first has logs of its own, such as serial-2.log.
+        """
         self.places = places
+        self.network = network
+        self.record = record
         self._viewer = viewer
-        dial_socket = places.sockets / "dial"
-        command = qemu_command(hardware, network, drives, dial_socket, viewer)
+        self._forwards: dict[int, int] = {}
+        command = qemu_command(hardware, network, drives, viewer)
         if restoring:
             command += ["-incoming", "defer"]
-        (places.evidence / "qemu-command.log").write_text(
-            shlex.join(command) + "\n", errors="surrogateescape"
-        )
 
-        async def open_switchboard() -> Switchboard:
-            return Switchboard(relay_socket(dial_socket), record)
+        def log(name: str) -> Path:
+            return places.evidence / (f"{name}.log" if life == 1 else f"{name}-{life}.log")
 
+        log("qemu-command").write_text(shlex.join(command) + "\n", errors="surrogateescape")
         with contextlib.ExitStack() as undo:
-            self.switchboard = background.run(open_switchboard())
-            undo.callback(lambda: background.run(self.switchboard.close()))
-            self.serial = SerialPort(places.evidence / "serial.log", earlier_serial)
+            self.serial = SerialPort(log("serial"), earlier_serial)
             undo.callback(self.serial.close)
             self.qemu = Qemu(
                 command,
                 self.serial.qemu_end,
-                places.evidence / "qemu.log",
+                log("qemu"),
                 record,
                 needs_desktop=viewer == "window",
                 monitor_seconds=monitor_seconds,
             )
             undo.callback(self.qemu.close)
             record("qemu-started", pid=self.qemu.pid)
-            undo.callback(background.start(self._hang_up_if_stuck()).cancel)
             self.qemu.connect()
             self.camera = (
                 Camera(self.qemu, places.scratch, places.evidence, record) if hardware.screen else None
@@ -80,10 +83,14 @@ class Machine:
                 undo.callback(self.camera.close)
             self._undo = undo.pop_all()
 
-    async def _hang_up_if_stuck(self) -> None:
-        """A frozen QEMU keeps its connections open, and a host would wait out every deadline on them."""
-        await self.qemu.stopped()
-        await self.switchboard.hang_up()
+    def when_stopped(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run `work` on the background loop once QEMU has exited, frozen or lost its disk."""
+
+        async def watch() -> None:
+            await self.qemu.stopped()
+            await work()
+
+        self._undo.callback(background.start(watch()).cancel)
 
     def start_filming(self, first: str | None = None) -> None:
         if self.camera:
@@ -92,7 +99,7 @@ class Machine:
     def screenshot(self, name: str, *, only_if_changed: bool = False) -> Path | None:
         """For the evidence. It never raises, so that it cannot hide the error that it illustrates."""
         if self.camera:
-            with contextlib.suppress(RigError, OSError):
+            with contextlib.suppress(MacrigError):
                 return self.qemu.wait(self.camera.keep(name, only_if_changed=only_if_changed))
         return None
 
@@ -102,9 +109,7 @@ class Machine:
             if not self.qemu.wait(self.qemu.execute("query-status"))["running"]:
                 return "waiting", "the machine is paused"
             samples = self.qemu.wait(take_samples(self.qemu, self.camera))
-        except (RigError, OSError):
-            return None
-        if not samples:
+        except (MacrigError, OSError):
             return None
         word, sentence = activity(samples)
         facts = [sentence]
@@ -125,8 +130,8 @@ class Machine:
         return f"The screen is at vnc://127.0.0.1:{port} with the password {password}"
 
     def start_capture(self) -> None:
-        """Of the Ethernet frames' headers. The firmware runs for a second or so before any is sent."""
-        dump = {"qom-type": "filter-dump", "id": "capture", "netdev": NETWORK, "maxlen": 128}
+        """Record the start of each Ethernet frame. The firmware runs for a second or so before any is sent."""
+        dump = {"qom-type": "filter-dump", "id": "capture", "netdev": NETWORK, "maxlen": 400}
         self.qemu.wait(self.qemu.execute("object-add", dump | {"file": str(self.places.scratch / _CAPTURE)}))
 
     def stop_capture(self, *, keep: bool) -> bytes:
@@ -138,16 +143,20 @@ class Machine:
         return pcap
 
     async def forwarded_port(self, guest_port: int) -> int:
-        """The loopback port that QEMU picked for a port in the guest."""
-        table = await self.qemu.human("info usernet")
-        match = re.search(rf"HOST_FORWARD\]\s+\d+\s+\S+\s+(\d+)\s+\S+\s+{guest_port}\b", table)
-        if match is None:
-            raise RigError(f"QEMU lists no forward to the guest's port {guest_port}:\n{table}")
-        return int(match[1])
+        """A loopback port of QEMU's choice that leads to this port in the guest."""
+        if guest_port not in self._forwards:
+            said = await self.qemu.human(f"hostfwd_add {NETWORK} tcp:127.0.0.1:0-:{guest_port}")
+            table = await self.qemu.human("info usernet")
+            match = re.search(rf"HOST_FORWARD\]\s+\d+\s+\S+\s+(\d+)\s+\S+\s+{guest_port}\b", table)
+            if match is None:
+                raise RigError(f"QEMU made no forward to the guest's port {guest_port}: {said}\n{table}")
+            self._forwards[guest_port] = int(match[1])
+        return self._forwards[guest_port]
 
     async def has_open_connections(self) -> bool:
+        """A knock from outside that the guest has not answered is none."""
         table = await self.qemu.human("info usernet")
-        return bool(re.search(r"TCP\[(SYN_|ESTABLISHED)", table))
+        return bool(re.search(r"TCP\[(SYN_RCVD|ESTABLISHED)", table))
 
     def close(self) -> None:
         """Kill QEMU if it still runs, and free everything. Safe to call again."""

@@ -67,6 +67,21 @@ class Pattern:
         return Comparison(count <= self._allowed, summary, self._expected, actual, differing)
 
 
+def compared_pixels(
+    screen: Image.Image, region: Box | None, mask: list[Box], stored: Path | None = None
+) -> bytes:
+    """The pixels of `region`, less the boxes in `mask` and what is transparent in the `stored` image."""
+    if region and not _inside(region, screen.size):
+        raise InputError(f"the screen is {_dimensions(screen)}, which does not hold the region {region}")
+    visible = screen.copy()
+    for box in mask:
+        visible.paste(0, box)
+    if stored and stored.exists():
+        ignored = _open(stored).getchannel("A").point(lambda alpha: 0 if alpha else 255)
+        visible.paste(0, region[:2] if region and ignored.size == _size(region) else (0, 0), ignored)
+    return visible.crop(region).tobytes()
+
+
 def store_pattern(path: Path, screen: Image.Image, region: Box | None) -> None:
     """Write the screen to `path`, keeping the transparent parts and the extent of an image already there."""
     old = _open(path) if path.exists() else None

@@ -15,12 +15,12 @@ from qemu.qmp import ExecuteError, QMPClient, QMPError
 
 from macrig.base import background
 from macrig.base.child import Child, describe_exit
-from macrig.base.errors import RigError
+from macrig.base.errors import GuestError, MacrigError, RigError
+from macrig.base.recording import Record
 from macrig.base.text import printable
 from macrig.disk.qemu_tools import install_command, tool_environment
 
 T = TypeVar("T")
-Record = Callable[..., None]
 
 MONITOR_SECONDS = 20.0
 _LAST_WORDS = 2000
@@ -91,7 +91,7 @@ class Qemu:
         if self._stopped.is_set():
             raise self.stop_error()
 
-    def wait_for_exit(self, seconds: float) -> bool:
+    def wait_for_exit(self, seconds: float | None) -> bool:
         with contextlib.suppress(TimeoutError):
             background.run(asyncio.wait_for(self.stopped(), seconds))
         return self._stopped.is_set() and self._host_fault is None
@@ -190,14 +190,27 @@ class Qemu:
     @property
     def powered_off(self) -> bool:
         """The guest turned the machine off and QEMU ended in order. Exit status 0 alone does not say so."""
-        in_order = self._child.process.returncode == 0 and self._host_fault is None
-        return in_order and self.shutdown_reason == "guest-shutdown"
+        return self._ended_by("guest-shutdown")
 
-    def stop_error(self) -> RigError:
+    @property
+    def was_reset(self) -> bool:
+        """The guest asked for a restart. QEMU then ends, since a reset in place tends to wedge Mac OS 9."""
+        return self._ended_by("guest-reset")
+
+    def _ended_by(self, reason: str) -> bool:
+        in_order = self._child.process.returncode == 0 and self._host_fault is None
+        return in_order and self.shutdown_reason == reason
+
+    def stop_error(self) -> MacrigError:
         if self._host_fault:
             return RigError(self._host_fault, category="host-fault")
         if self.powered_off:
             return RigError("the guest has powered the machine off", category="powered-off")
+        if self.was_reset:
+            hint = "Where that is meant, do what causes it inside `with vm.restarting():`."
+            return GuestError(
+                f"the guest reset the machine, as a crash or a restart does. {hint}", category="guest-reset"
+            )
         ending = describe_exit(self._child.process.returncode)
         if self.shutdown_reason:
             ending += f" (shutdown reason: {self.shutdown_reason})"
@@ -218,7 +231,7 @@ class Qemu:
     def quit(self) -> None:
         """Cut the power. QEMU is asked first, so that it writes out what the guest left on its disks."""
         if self._child.process.returncode is None:
-            with contextlib.suppress(RigError, TimeoutError):
+            with contextlib.suppress(MacrigError, TimeoutError):
                 background.run(asyncio.wait_for(self.execute("quit"), 2))
             self.wait_for_exit(2)
         self.close()

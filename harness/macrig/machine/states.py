@@ -7,15 +7,20 @@ import socket
 from pathlib import Path
 
 from macrig.base.errors import RigError
+from macrig.machine import decrementer
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Qemu
 
 _FULL_SPEED = 2**40
 
 
-async def save_state(machine: Machine, path: Path) -> None:
-    """The machine must be stopped. The state goes through a socket, which every QEMU version can write to."""
+async def save_state(machine: Machine, path: Path) -> int:
+    """Save a stopped machine, and return its decrementer, which `restore_state` needs.
+
+    The state goes through a socket, which every QEMU version can write to.
+    """
     qemu, address = machine.qemu, machine.places.sockets / "save"
+    ticks = await decrementer.read_for_saving(qemu, machine.places.sockets)
 
     def copy(connection: socket.socket) -> None:
         connection.setblocking(True)
@@ -33,9 +38,11 @@ async def save_state(machine: Machine, path: Path) -> None:
         connection, _ = await asyncio.get_running_loop().sock_accept(listener)
     await asyncio.to_thread(copy, connection)
     await _finish_migration(qemu, "save")
+    return ticks
 
 
-async def restore_state(machine: Machine, path: Path) -> None:
+async def restore_state(machine: Machine, path: Path, ticks: int) -> None:
+    """Load a state into a machine that waits for one, and let it run."""
     qemu, address = machine.qemu, machine.places.sockets / "restore"
     loop = asyncio.get_running_loop()
     address.unlink(missing_ok=True)
@@ -47,6 +54,8 @@ async def restore_state(machine: Machine, path: Path) -> None:
         with contextlib.suppress(ConnectionError):  # QEMU says next what it made of what it read.
             await loop.sock_sendfile(connection, file)
         await _finish_migration(qemu, "restore")
+    if await decrementer.put_right(qemu, machine.places.sockets, ticks):
+        machine.record("decrementer-restored", ticks=ticks)
     await qemu.execute("cont")
 
 

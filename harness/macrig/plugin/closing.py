@@ -7,10 +7,11 @@ from collections.abc import Generator
 import pytest
 
 from macrig.base.errors import InputError
+from macrig.base.interrupts import uninterrupted
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
-from macrig.plugin.interrupts import uninterrupted
+from macrig.plugin.flags import CONTROLLER
 
 CLOSING = "macrig-closing"
 _REFRESH_SECONDS = 1
@@ -21,6 +22,7 @@ _REFRESH_SHARE = 0.01
 class Closing:
     def __init__(self, config: pytest.Config, folder: RunFolder) -> None:
         self.folder = folder
+        self._config = config
         self.rungs: list[Rung] = []
         self.problem: str | None = None
         self._interrupted = False
@@ -41,6 +43,13 @@ class Closing:
             with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
                 self.folder.refresh()
             self._refresh_at = began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if not self._config.pluginmanager.has_plugin(
+            CONTROLLER
+        ):  # That calls `finish` once its workers have gone.
+            self.finish(session)
 
     def finish(self, session: pytest.Session) -> None:
         try:

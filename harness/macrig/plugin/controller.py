@@ -1,25 +1,25 @@
-"""The xdist controller's part. It collects no tests, so it learns of a run from its workers."""
+"""The xdist controller's part. It collects no tests, so it learns of a run from its workers.
+
+Every run with -n loads it, so what takes time to import is imported once there is a rung.
+"""
 
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from macrig.plugin.entry import is_configured
+from macrig.base.errors import InputError
+from macrig.base.run_ids import new_run_id
+from macrig.plugin.flags import is_configured
 from macrig.plugin.interrupts import interrupt_on_sigterm
 
 if TYPE_CHECKING:
     from macrig.plugin.closing import Closing
 
 _PORTABLE = ("image", "fault", "cold", "shard", "seed", "expect_build", "expect_resident", "commit")
-
-
-def new_run_id() -> str:
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(3).hex()}"
 
 
 class Controller:
@@ -39,7 +39,6 @@ class Controller:
 
     def _portable_options(self) -> dict[str, object]:
         """A remote worker has neither our variables nor, perhaps, our files. Paths it works out by itself."""
-        from macrig.base.errors import InputError
         from macrig.plugin.planning import read_options
 
         try:
@@ -71,14 +70,14 @@ class Controller:
                     "macrig: the workers have different commits checked out. Bring them into line."
                 )
             return
-        from macrig.base.errors import InputError
         from macrig.evidence.run_folder import Plan, RunFolder, stored_plan
         from macrig.plugin.closing import Closing
-        from macrig.plugin.planning import read_options, run_path
+        from macrig.plugin.planning import project_root, read_options
+        from macrig.rig.run import RunSetup
 
         try:
             options = read_options(self._config)
-            path = run_path(self._config, options, self._run_id)
+            path = RunSetup(options, project_root(self._config), self._run_id).path
             if plan:
                 plan["options"] |= {"out": options.out, "sign_key": options.sign_key}
             found = Plan(**plan) if plan else stored_plan(path)

@@ -9,18 +9,17 @@ from typing import Any
 import pytest
 
 from macrig.base.text import printable
-from macrig.machine.machine import Machine
 
 
-def hold(config: pytest.Config, error: BaseException, machine: Machine | None, names: dict[str, Any]) -> None:
-    """A Python prompt that holds `names`. Returns when the person leaves it."""
+def hold(config: pytest.Config, error: BaseException, screen: str | None, names: dict[str, Any]) -> None:
+    """A Python prompt that holds `names`. `screen` says where to look. Returns when the person leaves it."""
     lines = [
         "",
         "Held at this failure:",
         printable("".join(traceback.format_exception_only(error))).rstrip(),
         "",
     ]
-    if machine and machine.qemu.running and (screen := machine.show_screen()):
+    if screen:
         lines.append(screen)
     lines.append(
         f"This prompt has {' and '.join(names)}. Ctrl-D shuts the machine down and gates it as usual."

@@ -4,7 +4,7 @@ import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from types import FrameType
 from typing import Any
@@ -42,16 +42,6 @@ def _repeat_lost_interrupts(config: pytest.Config) -> None:
 
 def _restore(number: int) -> None:
     signal.signal(number, signal.SIG_DFL)
-
-
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """For a run's last step. It is ending anyway, and stopping it there would only lose its report."""
-    with contextlib.ExitStack() as undo:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                undo.callback(signal.signal, number, signal.signal(number, lambda *_: None))
-        yield
 
 
 def interrupt_when_orphaned(config: pytest.Config, is_busy: Callable[[], bool]) -> None:

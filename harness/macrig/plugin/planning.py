@@ -1,27 +1,19 @@
 """From pytest's options and collected tests to the plan of a run."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 from macrig.base.errors import InputError
-from macrig.base.tables import build, suggestion
+from macrig.base.tables import suggestion
 from macrig.base.text import file_name
-from macrig.evidence.commit import commit_under_test
-from macrig.evidence.run_folder import Plan
-from macrig.plugin.entry import is_rung
+from macrig.evidence.run import Plan
+from macrig.plugin.fixtures import is_rung
+from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, resolve_options
-
-
-@dataclass(frozen=True)
-class Mark:
-    image: str | None = None
-    fault: str | None = None
-    cold: bool = False
-    attach: tuple[str, ...] = ()
-    name: str | None = None
+from macrig.rig.run import RunSetup
 
 
 def project_root(config: pytest.Config) -> Path:
@@ -36,10 +28,6 @@ def read_options(config: pytest.Config) -> Options:
     return resolve_options(flags, ini, project_root(config), config.invocation_params.dir)
 
 
-def run_path(config: pytest.Config, options: Options, run_id: str) -> Path:
-    return Path(options.out) if options.out else project_root(config) / "reports" / run_id
-
-
 def read_mark(item: pytest.Item) -> Mark:
     """The test's marks merged with those of its class and module. The nearest wins."""
     given: dict[str, object] = {}
@@ -48,20 +36,10 @@ def read_mark(item: pytest.Item) -> Mark:
             if mark.args:
                 raise InputError("it takes only keywords")
             given |= mark.kwargs
-        if isinstance(given.get("attach"), str | Path):
-            given["attach"] = [given["attach"]]
-        given = {key: _plain(value) for key, value in given.items()}
-        return build(Mark, {key: value for key, value in given.items() if value is not None})
+        return Mark.of(given)
     except InputError as error:
         example = '@pytest.mark.macrig(image="os91", fault="hang", cold=True, name="boot")'
         raise InputError(f"{item.nodeid} has a bad macrig mark: {error}\nWrite it like {example}") from None
-
-
-def _plain(value: object) -> object:
-    """As TOML would give it."""
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
 
 
 def name_rungs(items: list[pytest.Item]) -> dict[pytest.Item, str]:
@@ -71,7 +49,7 @@ def name_rungs(items: list[pytest.Item]) -> dict[pytest.Item, str]:
     return {item: name if counts[name] == 1 else item.nodeid for item, name in names.items()}
 
 
-def make_plan(config: pytest.Config, options: Options, items: list[pytest.Item], run_id: str) -> Plan:
+def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) -> Plan:
     """Also removes from `items` the tests that were not asked for, or that belong to another shard."""
     names = name_rungs(items)
     wanted = config.getoption("macrig_rung")
@@ -81,7 +59,7 @@ def make_plan(config: pytest.Config, options: Options, items: list[pytest.Item],
     chosen = [item for item in names if not wanted or names[item] in wanted]
 
     shard = None
-    if numbers := options.shard_numbers:
+    if numbers := run.options.shard_numbers:
         index, count = numbers
         # Sorted, so that the shards agree even if a plugin shuffles the tests.
         everything = sorted(names[item] for item in chosen)
@@ -98,20 +76,13 @@ def make_plan(config: pytest.Config, options: Options, items: list[pytest.Item],
         config.hook.pytest_deselected(items=dropped)
         items[:] = [item for item in items if item in kept]
 
-    seed = options.seed if options.seed is not None else int(run_id.rpartition("-")[2], 16)
     folders = _folder_names([names[item] for item in chosen])
     rungs = [
         {"name": names[item], "nodeid": item.nodeid, "folder": folder}
         for item, folder in zip(chosen, folders, strict=True)
     ]
     ladder = all(getattr(item, "module", pytest).__name__.startswith("macrig.rungs.") for item in chosen)
-    commit, dirty = commit_under_test(project_root(config), options.commit)
-    return Plan(
-        run_id,
-        rungs,
-        shard,
-        asdict(options) | {"seed": seed, "ladder": ladder, "commit": commit, "dirty": dirty},
-    )
+    return Plan(run.id, rungs, shard, run.planned_options(ladder=ladder))
 
 
 def _folder_names(names: list[str]) -> list[str]:

@@ -55,7 +55,7 @@ def end_at_the_users_frame(error: BaseException) -> bool:
         package = entry.tb_frame.f_globals.get("__name__", "").partition(".")[0]
         if not ours and package not in ("_pytest", "pluggy"):
             last = entry
-        elif ours and path.name == "entry.py":
+        elif ours and path.name == "fixtures.py":
             return False
         entry = entry.tb_next
     return last is not None

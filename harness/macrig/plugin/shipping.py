@@ -1,8 +1,26 @@
-"""A rung's folder as plain data, for a remote worker that shares no disk with the run folder."""
+"""What an xdist worker sends its controller, on the back of pytest's reports."""
 
+from dataclasses import asdict
 from pathlib import Path
 
+import pytest
+
 from macrig.base.errors import RigError
+from macrig.evidence.run import Plan
+
+
+class Courier:
+    """Sends the plan once. An xdist worker that shares no disk with the run folder also sends each rung's files."""
+
+    def __init__(self, plan: Plan, *, shares_disk: bool) -> None:
+        self._unsent: Plan | None = plan
+        self._shares_disk = shares_disk
+
+    def load(self, report: pytest.TestReport, folder: Path) -> None:
+        if self._unsent:
+            vars(report)["macrig_plan"], self._unsent = asdict(self._unsent), None
+        if not self._shares_disk:
+            vars(report)["macrig_files"] = {"nodeid": report.nodeid, "files": pack_folder(folder)}
 
 
 def pack_folder(folder: Path) -> dict[str, bytes]:
@@ -15,6 +33,6 @@ def unpack_folder(files: dict[str, bytes], folder: Path) -> None:
     for name, data in files.items():
         path = folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise RigError(f"a worker sent the file {name!r}, which is outside its rung's folder")
+            raise RigError(f"an xdist worker sent the file {name!r}, which is outside its rung's folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)

@@ -50,6 +50,21 @@ def split_install(text: str) -> tuple[str, str]:
     return file, to
 
 
+def as_toml_gives(keywords: Mapping[str, object]) -> dict[str, object]:
+    """Python keywords as a table: paths as text, no None, and a list of files where one or a mapping was given."""
+    table: dict[str, object] = {}
+    for key, value in keywords.items():
+        if key == "install" and isinstance(value, Mapping):
+            value = [f"{file}={to}" for file, to in value.items()]
+        if key in ("attach", "install") and isinstance(value, str | Path):
+            value = [value]
+        if isinstance(value, list | tuple):
+            table[key] = [str(item) if isinstance(item, Path) else item for item in value]
+        elif value is not None:
+            table[key] = str(value) if isinstance(value, Path) else value
+    return table
+
+
 def find_root(start: Path) -> Path:
     """The project's folder, for a command that is run somewhere inside it."""
     for folder in (start, *start.parents):

@@ -8,15 +8,17 @@ from typing import Any
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.tables import build, read_toml, suggestion
-from macrig.machine.command import Network
+from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import Options, split_install
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
 
 FORMAT = 1
 DEFAULT_IMAGE = "reference"
 FOLDER = "vm-images"
-SHIPPED = ("reference", "firmware", "os91", "os91-now-app")
+SHIPPED = ("reference", "firmware", "os91", "os91-now-app", "plain")
 _MAX_EXTENDS = 8
+# The settings that need NOW, each with what `wire = false` puts in its place.
+_WITHOUT_NOW = {("worker", "probe", "now"): "still", ("shutdown", "route", "finder"): "test"}
 
 Table = dict[str, Any]
 
@@ -33,12 +35,11 @@ class Profile:
     settings: Settings
 
     @property
-    def network(self) -> Network:
-        wire, worker = self.settings.wire, self.settings.worker
-        return Network(
-            restrict=self.settings.network.restrict,
-            dialled=(wire.address, wire.port) if wire else None,
-            worker_port=worker.port if worker.probe == "port" else None,
+    def hardware(self) -> Hardware:
+        """`[machine]`, with a path to its QEMU made absolute."""
+        machine = self.settings.machine
+        return (
+            replace(machine, program=str(self.locate(machine.program))) if "/" in machine.program else machine
         )
 
     @property
@@ -72,6 +73,9 @@ class Profile:
         if now.wire is None:
             return self  # They are meant for the run's NOW guests.
         return self.changed(install=now.install + installs, expect=expect, host=host)
+
+    def installing(self, installs: Sequence[Install]) -> "Profile":
+        return self.changed(install=(*self.settings.install, *installs))
 
     def attaching(self, paths: Sequence[Path]) -> "Profile":
         """Each is a folder, a starter pack's folder, or a disk image."""
@@ -125,7 +129,7 @@ def _read_table(path: Path, folder: Path, above: list[Path]) -> Table:
     if table.get("format") != FORMAT:
         raise InputError(f"{path}: its first line must be: format = {FORMAT}")
     if (parent := table.pop("extends", None)) is None:
-        return table
+        return _extended({}, table)
     # A profile can extend the shipped one whose name it takes.
     beside = {other.stem: other for other in folder.glob("*.toml") if other not in (path, *above)}
     known = _shipped() | beside
@@ -135,7 +139,20 @@ def _read_table(path: Path, folder: Path, above: list[Path]) -> Table:
         )
     if known[parent] in (path, *above) or len(above) == _MAX_EXTENDS:
         raise InputError(f"{path} extends itself, or a chain of more than {_MAX_EXTENDS} profiles")
-    return _merged(_read_table(known[parent], folder, [*above, path]), table)
+    return _extended(_read_table(known[parent], folder, [*above, path]), table)
+
+
+def _extended(inherited: Table, own: Table) -> Table:
+    """`own` laid over `inherited`. With `wire = false`, what was inherited for NOW is left out."""
+    if own.get("wire") is not False:
+        return _merged(inherited, own)
+    kept = {
+        key: value for key, value in inherited.items() if key not in ("wire", "install", "expect", "host")
+    }
+    for (name, key, needs_now), instead in _WITHOUT_NOW.items():
+        if isinstance(table := kept.get(name, {}), dict) and table.get(key, needs_now) == needs_now:
+            kept[name] = table | {key: instead}
+    return _merged(kept, {key: value for key, value in own.items() if key != "wire"})
 
 
 def _settings(table: Table, fault: str | None) -> Settings:
@@ -145,7 +162,7 @@ def _settings(table: Table, fault: str | None) -> Settings:
     if fault is not None and fault not in faults:
         raise InputError(f"it has no fault {fault!r}. {suggestion(fault, faults)}")
     plain = {key: value for key, value in table.items() if key != "faults"}
-    settings = build(Settings, _merged(plain, faults[fault]) if fault is not None else plain)
+    settings = build(Settings, _extended(plain, faults[fault]) if fault is not None else plain)
     if problem := settings.first_problem():
         raise InputError(problem)
     return settings

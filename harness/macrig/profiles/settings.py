@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv4Network
 from typing import Literal
 from urllib.parse import urlsplit
 
-from macrig.machine.command import Hardware
+from macrig.profiles.hardware import Hardware
 
 MAX_DISKS = 4
 _GUEST_NETWORK = IPv4Network("10.0.2.0/24")
@@ -46,11 +46,14 @@ class Wire:
 
 @dataclass(frozen=True)
 class Worker:
-    probe: Literal["now", "port", "serial", "screen", "function"] = "now"
+    probe: Literal["now", "port", "serial", "screen", "still", "function"] = "now"
     port: int = 1400
     machine_id: str | None = None
     policy_digest: str | None = None
     pattern: str | None = None
+    send: str | None = None
+    """What makes a restored guest print `pattern` again."""
+    still_seconds: float = 5
     image: str | None = None
     function: str | None = None
 
@@ -136,6 +139,11 @@ class Settings:
         packed = bool(disk.folder or disk.pack)
         return (packed and self.attach_as == "cdrom") if disk.cdrom is None else disk.cdrom
 
+    @property
+    def shared_part(self) -> str | None:
+        """The part that serves only one test at a time, if there is one."""
+        return "a real Mac" if self.metal else "an attached host" if self.host.url else None
+
     def first_problem(self) -> str | None:
         groups = (_disk_rules, _worker_rules, _shutdown_rules, _wire_rules, _host_rules, _metal_rules)
         rules = [rule for group in groups for rule in group(self)]
@@ -169,6 +177,8 @@ def _worker_rules(settings: Settings) -> Rules:
             'worker.machine_id and worker.policy_digest are checked only with worker.probe = "port"',
         ),
         (worker.probe != "screen" or settings.machine.screen, "a screen probe needs machine.screen = true"),
+        (worker.still_seconds > 0, "worker.still_seconds must be above 0"),
+        (_is_mac_roman(worker.send or ""), "worker.send must be MacRoman text"),
         (_compiles(worker.pattern or ""), "worker.pattern is not a valid regular expression"),
         (_is_port(worker.port), "worker.port must be from 1 to 65535"),
     ]
@@ -250,6 +260,10 @@ def _is_hex(value: str | None, digits: int) -> bool:
 
 def _is_port(port: int) -> bool:
     return 0 < port < 65536
+
+
+def _is_mac_roman(text: str) -> bool:
+    return text.encode("mac_roman", "replace").decode("mac_roman") == text
 
 
 def _compiles(pattern: str) -> bool:

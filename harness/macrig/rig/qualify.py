@@ -1,68 +1,54 @@
 """Proving that a machine is up, and that it is the one expected."""
 
-from typing import Any
-
 from macrig.base.errors import GuestError, GuestTimeout
-from macrig.base.waiting import Deadline
-from macrig.machine.machine import Machine
-from macrig.machine.qemu import Record
+from macrig.base.recording import Record
 from macrig.profiles.profile import Profile
-from macrig.rig.user_functions import load_function
-from macrig.rig.vm import VM
-from macrig.rig.worker import ask_worker, worker_identity
+from macrig.profiles.settings import Wire
+from macrig.rig.mac import Identity, Mac, Setup
+from macrig.rig.probes import Probe
 from macrig.switchboard.diagnosis import why_no_dial
 from macrig.wire.messages import CONTRACT, Hello
 
-Identity = dict[str, Any]
 REFERENCE_MARK = "macrig reference guest"
 
 
 class Qualifier:
-    """A guest with NOW is up when it dials. Any other is up when its worker probe passes."""
+    """A guest with NOW is up when it dials. Any other is up when its probe passes."""
 
-    def __init__(self, machine: Machine, profile: Profile, record: Record) -> None:
-        self._machine = machine
-        self._profile = profile
-        self._record = record
-        self._settings = profile.settings
-        self._worker: Identity | None = None
+    def __init__(self, mac: Mac, setup: Setup) -> None:
+        self._machine = mac.machine
+        self._switchboard = mac.switchboard
+        self._record = setup.events.record
+        self._settings = setup.profile.settings
+        self._probe = Probe(mac, setup)
+        self._probed: Identity | None = None
 
-    def wait_for_boot(self, seconds: float) -> None:
+    def wait_for_boot(self) -> None:
         """A guest that never dials is diagnosed from its traffic."""
+        seconds = self._settings.deadlines.boot
         if (wire := self._settings.wire) is None:
-            self._wait_until_up(seconds)
+            self._probed = self._probe.after_boot(seconds)
             return
         self._machine.start_capture()
         try:
-            self._wait_until_up(seconds)
+            self._wait_for_dial(wire, seconds)
         except GuestTimeout as timeout:
-            category, cause = why_no_dial(self._machine.stop_capture(keep=True), (wire.address, wire.port))
+            traffic, gateway = self._machine.stop_capture(keep=True), self._machine.network.gateway
+            category, cause = why_no_dial(traffic, (wire.address, wire.port), gateway)
             raise GuestTimeout(f"{timeout}.\n{cause}", category=category) from None
         self._machine.stop_capture(keep=False)
 
-    def wait_for_restore(self, seconds: float) -> None:
-        """A restored worker is up at once, so it is asked while the guest sits out its redial."""
+    def wait_for_restore(self) -> None:
+        """A restored guest is up at once, so it is probed while it sits out its redial."""
+        self._probed = self._probe.after_restore(seconds := self._settings.deadlines.restore)
         if self._settings.wire:
-            self._worker = self._probe_worker(seconds)
-        self._wait_until_up(seconds)
-
-    def _wait_until_up(self, seconds: float) -> None:
-        if self._settings.wire is None:
-            self._worker = self._probe_worker(seconds)
-            return
-        switchboard = self._machine.switchboard
-        try:
-            self._machine.qemu.wait(switchboard.wait_for_hello(), seconds)
-        except TimeoutError:
-            raise self._no_dial(seconds) from None
+            self._wait_for_dial(self._settings.wire, seconds)
 
     def qualify(self) -> Identity:
-        """The worker and the guest, each on its own, so that one's failure does not hide the other's."""
+        """The probe and the NOW guest, each on its own, so that one's failure does not hide the other's."""
         identity: Identity = {}
         errors = []
-        checks = {"worker": self._check_worker} | (
-            {"guest": self._check_guest} if self._settings.wire else {}
-        )
+        checks = {"worker": self._check_probe} | ({"guest": self._check_guest} if self._settings.wire else {})
         for name, check in checks.items():
             try:
                 identity |= check()
@@ -74,59 +60,31 @@ class Qualifier:
             raise type(errors[0])("\n".join(map(str, errors)), category=errors[0].category)
         return identity
 
-    def _check_worker(self) -> Identity:
-        return self._probe_worker(self._settings.deadlines.worker) if self._worker is None else self._worker
-
-    def _check_guest(self) -> Identity:
-        hello = self._machine.switchboard.hello
-        assert hello is not None
-        return guest_identity(hello)
-
-    def _probe_worker(self, seconds: float) -> Identity:
-        worker = self._settings.worker
-        if worker.probe == "port":
-            return worker_identity(self._ask_worker(seconds), worker)
-        # The probe gets its own view of the machine, so that the test's still starts at the first line.
-        vm = VM(self._machine, self._machine.places.evidence, self._record, self._profile.folder)
-        if worker.probe == "serial" and worker.pattern:
-            vm.serial.expect(worker.pattern, timeout=seconds)
-        elif worker.probe == "screen" and worker.image:
-            vm.screen.wait_for(worker.image, timeout=seconds)
-        elif worker.probe == "function" and worker.function:
-            answer = load_function(worker.function, self._profile)(vm)
-            if answer is False:
-                raise GuestError(f"the worker probe {worker.function} returned False", category="no-worker")
-        return {}
-
-    def _ask_worker(self, seconds: float) -> dict[str, Any]:
-        qemu, port = self._machine.qemu, self._settings.worker.port
-        answer = qemu.wait(ask_worker(qemu.wait(self._machine.forwarded_port(port)), Deadline(seconds)))
-        if isinstance(answer, dict):
-            return answer
-        if self._machine.switchboard.hello:
-            raise GuestError(
-                f"the worker is missing: NOW is up, but no worker said hello on port {port} in {seconds:g} s "
-                f"({answer}). Start the worker at boot, or choose another worker.probe.",
-                category="no-worker",
-            )
-        raise GuestTimeout(
-            f"no worker hello on port {port} after {seconds:g} s ({answer})", category="no-worker"
+    def _check_probe(self) -> Identity:
+        return (
+            self._probe.after_boot(self._settings.deadlines.worker) if self._probed is None else self._probed
         )
 
-    def _no_dial(self, seconds: float) -> GuestError:
-        wire, problem = self._settings.wire, self._machine.switchboard.problem
-        assert wire is not None
-        if problem:
+    def _check_guest(self) -> Identity:
+        assert self._switchboard.hello is not None
+        return guest_identity(self._switchboard.hello)
+
+    def _wait_for_dial(self, wire: Wire, seconds: float) -> None:
+        try:
+            self._machine.qemu.wait(self._switchboard.wait_for_hello(), seconds)
+        except TimeoutError:
+            raise self._no_dial(wire, seconds) from None
+
+    def _no_dial(self, wire: Wire, seconds: float) -> GuestError:
+        if problem := self._switchboard.problem:
             return GuestError(
                 f"the guest dialled but does not speak NOW: {problem}", category="incompatible-guest"
             )
         message = f"no hello from the NOW guest on {wire.address}:{wire.port} after {seconds:g} s"
         if self._settings.worker.probe == "port":
-            try:
-                self._ask_worker(0.5)
-                message += ", though the worker answers"
-            except GuestTimeout:
-                message += ", nor from the worker"
+            message += (
+                ", though the worker answers" if self._probe.worker_answers() else ", nor from the worker"
+            )
         return GuestTimeout(message, category="no-dial")
 
 

@@ -11,14 +11,14 @@ from macrig import __version__
 from macrig.base.errors import InputError
 from macrig.cache.digests import file_digest
 from macrig.cache.store import Cache
-from macrig.disk.qemu_tools import find_tool
 from macrig.evidence.commit import commit_under_test
 from macrig.evidence.events import read_events
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
-from macrig.machine.command import QEMU
+from macrig.machine.command import qemu_program
 from macrig.profiles.options import Options
 from macrig.profiles.profile import FOLDER, Profile, Table, known_profiles, load_profile
+from macrig.profiles.writing import as_toml
 from macrig.rig.disks.bases import find_bases
 from macrig.rig.disks.install import read_parcels
 
@@ -56,8 +56,9 @@ def set_up(run: Run, rung: Rung, options: Options, root: Path, scratch: Path) ->
     changed = [key for key in sorted(table.keys() | here.keys()) if table.get(key) != here.get(key)]
     differences = [f"the profile {name} here has other {', '.join(changed)}"] if local and changed else []
     differences += [f"there is no profile {name} here"] * (local is None)
-    differences += _differences(run, rung, profile.with_options(options), root)
     foreign = sorted({key for key, value in _code(table) if (key, value) not in _code(here)})
+    is_trusted = not any(key.endswith("program") for key in foreign)
+    differences += _differences(run, rung, profile.with_options(options), root, may_ask_qemu=is_trusted)
     return Setup(profile, differences, _other_base(rung, profile), foreign)
 
 
@@ -69,9 +70,8 @@ def _relocated(table: Table, local: Profile | None, folder: Path) -> Table:
             return {name: anchor(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [anchor(item) for item in value]
-        is_path = key in ("file", "folder", "pack", "image", "token_file") or (
-            key == "function" and ".py:" in str(value)
-        )
+        is_path = key in ("file", "folder", "pack", "image", "token_file")
+        is_path |= (key == "function" and ".py:" in str(value)) or (key == "program" and "/" in str(value))
         return str(folder / Path(value).expanduser()) if is_path and isinstance(value, str) else value
 
     moved: Table = anchor(table)
@@ -89,7 +89,7 @@ def _code(table: Any, where: str = "") -> list[tuple[str, str]]:
     """Every setting that runs a program or a function, or lets the guest out, faults included."""
     found = []
     for key, value in table.items() if isinstance(table, dict) else ():
-        if key in ("command", "function", "arguments", "restrict", "listen", "token_file"):
+        if key in ("command", "function", "program", "arguments", "restrict", "listen", "token_file"):
             found.append((f"{where}{key}", json.dumps(value)))
         found += _code(value, f"{where}{key}.")
     return found
@@ -104,7 +104,7 @@ def _other_base(rung: Rung, profile: Profile) -> str | None:
     return None
 
 
-def _differences(run: Run, rung: Rung, profile: Profile, root: Path) -> list[str]:
+def _differences(run: Run, rung: Rung, profile: Profile, root: Path, *, may_ask_qemu: bool) -> list[str]:
     commit, dirty = commit_under_test(root, None)
     pairs = {
         "macrig": (run.macrig, __version__),
@@ -114,12 +114,13 @@ def _differences(run: Run, rung: Rung, profile: Profile, root: Path) -> list[str
             [parcel.facts for parcel in read_parcels(profile)],
         ),
     }
-    if profile.settings.metal is None:
-        banner = subprocess.run([find_tool(QEMU), "--version"], capture_output=True, text=True).stdout.split()
+    if may_ask_qemu and rung.identity.get("qemu_sha256"):
+        program = qemu_program(profile.hardware)
+        banner = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.split()
         pairs["QEMU's version"] = (rung.identity.get("qemu_version"), banner[3] if len(banner) > 3 else None)
         pairs["QEMU's binary"] = (
             rung.identity.get("qemu_sha256"),
-            file_digest(Path(find_tool(QEMU)), Cache()),
+            file_digest(Path(program), Cache()),
         )
     differences = [
         f"{name} was {_shown(then)} and is {_shown(now)}"
@@ -151,14 +152,3 @@ def recorded_options(run: Run, installs: list[str]) -> Options:
     )
     options = Options(**{key: value for key in kept if (value := run.plan.options.get(key)) is not None})
     return replace(options, install=tuple(installs or run.plan.options.get("install") or ()))
-
-
-def as_toml(table: Table) -> str:
-    def written(value: Any) -> str:
-        if isinstance(value, dict):
-            return "{" + ", ".join(f"{written(key)} = {written(item)}" for key, item in value.items()) + "}"
-        if isinstance(value, list):
-            return "[" + ", ".join(map(written, value)) + "]"
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-    return "".join(f"{written(key)} = {written(value)}\n" for key, value in table.items())

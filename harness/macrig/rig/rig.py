@@ -1,197 +1,244 @@
-"""One machine's whole life: prepare, boot, qualify, the test, shutdown, release, gate."""
+"""One machine, from its profile to its last gate. Everything that needs a machine gets it here."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from types import TracebackType
 from typing import TYPE_CHECKING
 
-from macrig.base.errors import GateError, MacrigError
-from macrig.cache.store import Cache
+from macrig.base.errors import MacrigError
 from macrig.evidence.events import EventLog
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
-from macrig.rig.disks.gate import check_saved_layers, judge, keep_disks, read_disks
+from macrig.rig.disks.layers import layered_bases
+from macrig.rig.disks.released import ReleasedDisks
+from macrig.rig.emulated import EmulatedMac
+from macrig.rig.failures import record_failure
+from macrig.rig.launch import Launch
+from macrig.rig.mac import Mac, Setup
+from macrig.rig.metal import RealMac
 from macrig.rig.qualify import require_expected_build
-from macrig.rig.shutdown import shut_down
+from macrig.rig.shutdown import wait_for_reset
 from macrig.rig.stages import Stages
-from macrig.rig.starter import Starter
 from macrig.rig.vm import VM
-from macrig.rig.wishes import Wishes
 
+# Each of these takes about 20 ms to import, so they load when a test first needs them.
 if TYPE_CHECKING:
     from macrig.driver.now import Now
     from macrig.rig.disks.install import Parcel
-    from macrig.rig.disks.released import ReleasedDisks
-    from macrig.rig.hosts.connect import Loop
-    from macrig.rig.metal import MetalRig
+    from macrig.rig.hosts.connect import Connection
 
-
-def rig_for(profile: Profile, events: EventLog, cache: Cache, wishes: Wishes) -> "Rig | MetalRig":
-    if profile.settings.metal is None:
-        return Rig(profile, events, cache, wishes)
-    from macrig.rig.metal import MetalRig
-
-    return MetalRig(profile, events, cache, wishes)
+# What a step can raise because the machine reset under it.
+_CUT_SHORT = ("guest-reset", "outcome-unknown")
 
 
 class Rig:
-    """Call `start`, then `finish`. `close` is always safe, and kills whatever is left."""
+    """`with Rig(...) as vm:` gives a qualified machine, and shuts it down and gates it at the end of the block.
 
-    def __init__(self, profile: Profile, events: EventLog, cache: Cache, wishes: Wishes) -> None:
-        self.stages = Stages(events, wishes.on_stage, wishes.on_failure)
-        self._profile = profile
-        self._events = events
-        self._cache = cache
-        self._wishes = wishes
-        self._holds = contextlib.ExitStack()
-        self._starter = Starter(profile, cache, events, self.stages, self._holds, wishes.viewer)
-        self._loop: Loop | None = None
-        self._released = False
-        self._release_error: Exception | None = None
+    An error of the block is recorded and comes first. An interrupt only cuts the power.
+    """
+
+    def __init__(
+        self, profile: Profile, events: EventLog, launch: Launch, kind: Callable[[Setup], Mac] | None = None
+    ) -> None:
+        self.stages = Stages(events.record, launch.on_stage)
+        self._setup = Setup(profile, launch, events, self.stages, contextlib.ExitStack())
+        self.mac = (kind or (RealMac if profile.settings.metal else EmulatedMac))(self._setup)
+        self.vm = VM(
+            self.mac,
+            events,
+            launch.images,
+            lambda _: "when still" if launch.update_screens else None,
+            self,
+            launch.seed,
+        )
+        self._connection: Connection | None = None
+        self._is_on = False
+        self._verdict: Exception | None = None
+        self._explained: list[BaseException] = []
         events.record("profile", image=profile.name, fault=profile.fault, table=profile.table)
 
-    def start(self) -> VM:
+    def __enter__(self) -> VM:
         try:
-            with self.stages.stage("prepare"):
-                self._scratch = self._starter.prepare()
-                if self._wishes.will_open_loop:
-                    self._start_host()
-            if self._profile.settings.install:
-                with self.stages.stage("install"):
-                    self._add_installed_layer()
-            identity = self._starter.start(self._wishes.cold_reason)
-            if self._profile.settings.expect != Expect():
-                with self.stages.stage("qualify"):
-                    require_expected_build(identity, self._profile, self._events.record)
-        except Exception:
-            with contextlib.closing(self), contextlib.suppress(MacrigError):
-                self._release_and_gate()
+            with self._explaining():
+                self._prepare()
+            self._power_on()
+        except BaseException:
+            self.close()
             raise
-        assert self.stages.machine is not None
-        self._machine, wishes = self.stages.machine, self._wishes
-        self._vm = VM(
-            self._machine,
-            self._events.folder,
-            self._events.record,
-            wishes.images,
-            update_screens=wishes.update_screens,
-            release=self._release_early,
-        )
-        self.stages.begin("test")
-        return self._vm
+        return self.vm
 
-    def open_loop(self) -> "Now":
-        with self.stages.stage("qualify"):
-            machine = self._machine
-            now = self._start_host().open(machine.switchboard, machine.qemu.pause, machine.screenshot)
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        with contextlib.closing(self):
+            if error is None:
+                self._release(self._shut_down)
+                self.stages.end()
+            elif not isinstance(error, KeyboardInterrupt | GeneratorExit):
+                self.explain(error)
+                try:
+                    self._release(self._shut_down)
+                except Exception as later:
+                    if later is not error:
+                        error.add_note(f"  then: {later}")
+
+    def close(self) -> None:
+        """Kill whatever is left. Always safe."""
+        self._is_on = False
+        self.stages.end(ok=False)
+        self._setup.holds.close()
+
+    def explain(self, error: BaseException) -> None:
+        """Record a failure, once, while the machine is as it left it."""
+        if error not in self._explained:
+            self._explained.append(error)
+            self.stages.ok = False
+            record_failure(error, self.stages.latest, self.mac, self._setup.events)
+            self._setup.launch.on_failure(error)
+
+    # For the VM
+
+    @property
+    def qualified_now(self) -> "Now | None":
+        return self._connection.now if self._connection else None
+
+    def now(self) -> "Now":
+        if now := self.qualified_now:
+            return now
+        with self._explaining(), self.stages.stage("qualify"):
+            now = self._connect().qualify()
         self.stages.begin("test")
         return now
 
-    def finish(self) -> None:
-        """Shut down, release and gate. Raises the first thing that went wrong, having done all three."""
-        with contextlib.closing(self):
-            self._release()
-            self.stages.end()
+    def shut_down(self) -> ReleasedDisks:
+        disks = self.mac.disks
+        self._release(self._shut_down)
+        self.stages.begin("test")
+        return ReleasedDisks(list(disks.overlays.values()))
 
-    def close(self) -> None:
-        self.stages.end(ok=False)
-        self.stages.machine = None
-        self._holds.close()
+    def restart(self) -> None:
+        self.shut_down()
+        self._start_again()
 
-    def _start_host(self) -> "Loop":
-        from macrig.rig.hosts.connect import Loop
+    @contextlib.contextmanager
+    def restarting(self, timeout: float | None) -> Iterator[None]:
+        machine = self.mac.machine
+        machine.qemu.check()  # A reset from before the block is not the one that it expects.
+        seconds = self._setup.profile.settings.deadlines.shutdown if timeout is None else timeout
+        try:
+            yield
+        except MacrigError as error:
+            if error.category not in _CUT_SHORT or not (
+                machine.qemu.wait_for_exit(seconds) and machine.qemu.was_reset
+            ):
+                raise
 
-        if self._loop is None:
-            self._loop = Loop(
-                self._profile, self._wishes.host_factory, self._scratch, self._events, self._holds
-            )
-        return self._loop
+        def await_reset() -> None:
+            with self.stages.stage("shutdown"):
+                wait_for_reset(machine, seconds)
+
+        self._release(await_reset)
+        self._start_again()
+
+    # Turning it on
+
+    def _prepare(self) -> None:
+        self.mac.prepare()
+        if self._setup.launch.needs_now:
+            with self.stages.stage("prepare"):
+                self._connect()
+        if self._setup.profile.settings.install:
+            self._add_installed_layer()
+
+    def _power_on(self) -> None:
+        """A machine that does not come up is gated, and its error stands."""
+        try:
+            with self._explaining():
+                identity = self.mac.power_on()
+                if self._setup.profile.settings.expect != Expect():
+                    with self.stages.stage("qualify"):
+                        require_expected_build(identity, self._setup.profile, self._setup.events.record)
+        except Exception as error:
+            self._verdict = error
+            with contextlib.suppress(MacrigError), self._explaining():
+                self.mac.gate()
+            raise
+        self._is_on = True
+        self.stages.begin("test")
+
+    def _start_again(self) -> None:
+        self._power_on()
+        if self._connection and self._connection.now:
+            with self._explaining(), self.stages.stage("qualify"):
+                self._connection.qualify()
+            self.stages.begin("test")
+
+    def _connect(self) -> "Connection":
+        from macrig.rig.hosts.connect import Connection
+
+        self._connection = self._connection or Connection(self.mac, self._setup)
+        return self._connection
 
     def _add_installed_layer(self) -> None:
         from macrig.rig.disks.install import read_parcels
-        from macrig.rig.disks.layers import layered_bases
 
-        parcels = read_parcels(self._profile)
-        self._starter.installed = installed = [parcel.facts for parcel in parcels]
-        self._events.record("identity", facts={"installed": installed})
-
-        def install(keep: Callable[[dict[int, Path]], None]) -> None:
-            # A machine of its own, with evidence of its own, so that its gate is never taken for the test's.
-            plain = self._profile.changed(install=(), expect=Expect())
-            wishes = Wishes(cold_reason="to install files", on_stage=self._wishes.on_stage)
-            with contextlib.closing(EventLog(self._events.folder / "install")) as events:
-                Rig(plain, events, self._cache, wishes)._install(parcels, keep)
-
-        starter = self._starter
-        starter.bases = layered_bases(
-            self._profile, starter.bases, installed, install, self._cache, self._holds
-        )
-
-    def _install(self, parcels: "list[Parcel]", keep: Callable[[dict[int, Path]], None]) -> None:
-        from macrig.rig.disks.install import deliver
-
-        async def over_the_wire() -> None:
-            await deliver(await self._machine.switchboard.take_over(), parcels)
-
-        with contextlib.closing(self):
-            self.start()
-            with self.stages.stage("install"):
-                self._machine.qemu.wait(over_the_wire())
-            self._release()
-            keep(self._starter.overlays)
-
-    def _release_early(self) -> "ReleasedDisks":
-        from macrig.rig.disks.released import ReleasedDisks
-
-        self._release()
-        self.stages.begin("test")
-        return ReleasedDisks(list(self._starter.overlays.values()))
-
-    def _release(self) -> None:
-        """Once. A test that catches the error meets it again in teardown."""
-        if not self._released:
-            self._released = True
-            try:
-                with self.stages.stage("shutdown"):
-                    self._machine.screenshot("end", only_if_changed=True)
-                    shut_down(
-                        self._machine, self._vm, self._profile, self._loop.launched if self._loop else ()
-                    )
-            except Exception as error:
-                self._release_error = error
-            try:
-                self._release_and_gate()
-            except MacrigError as error:
-                if self._release_error:
-                    self._release_error.add_note(f"  then: {error}")
-                self._release_error = self._release_error or error
-        if self._release_error:
-            raise self._release_error
-
-    def _release_and_gate(self) -> None:
-        machine, bases = self.stages.machine, self._starter.bases
-        if machine is None:
-            return
-        with self.stages.stage("release"):
-            self._events.record("release", powered_off=machine.qemu.powered_off, forced=machine.qemu.running)
-            machine.qemu.quit()
-            self.stages.machine = None
-        with self.stages.stage("gate"):
-            overlays = {overlay: bases[number] for number, overlay in self._starter.overlays.items()}
-            disks = read_disks(overlays, bases[0] if bases else None, deep=self._profile.settings.gate.deep)
-            checks = [*(disk.check for disk in disks), *check_saved_layers(self._starter.saved_layers)]
-            result = judge(checks, machine.qemu.powered_off)
-            kept = keep_disks(disks, self._events.folder.name, self._cache) if result.category else []
-            self._events.record(
-                "gate",
-                cleanup=result.cleanup,
-                passed=result.category is None,
-                disks=[disk.to_json() for disk in disks],
-                kept=kept,
+        setup, disks = self._setup, self.mac.disks
+        with self.stages.stage("install"):
+            parcels = read_parcels(setup.profile)
+            disks.installed = [parcel.facts for parcel in parcels]
+            setup.events.record("identity", facts={"installed": disks.installed})
+            install = partial(_installing, parcels, setup)
+            disks.bases = layered_bases(
+                setup.profile, disks.bases, disks.installed, install, setup.launch.cache, setup.holds
             )
-            if result.category:
-                where = f"The disk is kept at {', '.join(map(str, kept))}"
-                message = f"the released disk is {result.cleanup}: {'; '.join(result.reasons)}. {where}"
-                raise GateError(message, category=result.category)
-            if fault := self.stages.rig_fault():
-                raise fault
+
+    # Turning it off
+
+    def _shut_down(self) -> None:
+        self.mac.shut_down(self.vm, self._connection.launched if self._connection else ())
+
+    def _release(self, end_life: Callable[[], None]) -> None:
+        """End this life and gate it. The first error of any life stands: a test that catches it meets it again."""
+        if self._is_on:
+            self._is_on = False
+            for step in (end_life, self.mac.gate):
+                try:
+                    with self._explaining():
+                        step()
+                except Exception as error:
+                    if self._verdict:
+                        self._verdict.add_note(f"  then: {error}")
+                    self._verdict = self._verdict or error
+        if self._verdict:
+            raise self._verdict
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.explain(error)
+            raise
+
+
+@contextlib.contextmanager
+def _installing(parcels: "list[Parcel]", setup: Setup) -> Iterator[list[Path]]:
+    """On a machine of its own, with evidence of its own, so that its gate is never taken for the test's."""
+    from macrig.rig.disks.install import deliver
+
+    async def over_the_wire() -> None:
+        with contextlib.closing(await rig.mac.switchboard.take_over()) as link:
+            await deliver(link, parcels)
+
+    plain = setup.profile.changed(install=(), expect=Expect())
+    launch = replace(
+        setup.launch, cold_reason="to install files", needs_now=False, viewer=None, on_failure=lambda _: None
+    )
+    events = EventLog(setup.events.folder / "install")
+    with contextlib.closing(events), (rig := Rig(plain, events, launch)) as vm:
+        with rig.stages.stage("install"):
+            rig.mac.machine.qemu.wait(over_the_wire())
+        yield vm.shut_down().images

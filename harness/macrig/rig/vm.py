@@ -1,88 +1,133 @@
-"""The `vm` fixture's object."""
+"""The object that a test gets: the `vm` fixture's, and `open_vm`'s."""
 
 import random
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from macrig.base.errors import InputError
+from macrig.evidence.events import EventLog
+from macrig.machine.camera import Recording
 from macrig.machine.firmware import Firmware
 from macrig.machine.keyboard import Keyboard
 from macrig.machine.machine import Machine
-from macrig.machine.qemu import Record
+from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import Qmp
-from macrig.machine.screen import Screen
 from macrig.machine.serial import Serial
-from macrig.switchboard.switchboard import Switchboard
+from macrig.rig.disks.released import ReleasedDisks
+from macrig.rig.mac import Mac
 from macrig.switchboard.tap import WireTap
 
 if TYPE_CHECKING:
-    from macrig.rig.disks.released import ReleasedDisks
+    from macrig.driver.now import Now
+    from macrig.machine.screen import Screen
+
+
+class Lifecycle(Protocol):
+    """The rig, as its `VM` sees it."""
+
+    def now(self) -> "Now": ...
+
+    def shut_down(self) -> ReleasedDisks: ...
+
+    def restart(self) -> None: ...
+
+    def restarting(self, timeout: float | None) -> AbstractContextManager[None]: ...
 
 
 class VM:
-    """A booted, qualified machine that belongs to one test. A real Mac has only `wire`, `evidence` and `random`."""
+    """A booted, qualified machine for one test. A real Mac has only `now`, `wire`, `evidence` and `random`."""
 
     def __init__(
         self,
-        machine: Machine | Switchboard,
-        evidence: Path,
-        record: Record,
+        mac: Mac,
+        events: EventLog,
         images: Path,
-        *,
-        update_screens: bool = False,
-        release: "Callable[[], ReleasedDisks] | None" = None,
+        recording: Callable[[Path], Recording],
+        rig: Lifecycle | None = None,
+        seed: str = "",
     ) -> None:
-        self.evidence = evidence
+        """Without `rig`, it is a probe's view of a machine that is still starting."""
+        self.evidence = events.folder
         """This rung's folder in the run folder."""
-        self.random = random.Random(0)
+        self.random = random.Random(seed)
         """Seeded by the run's seed and the rung's name, so that a reproduced rung draws the same numbers."""
-        self.wire = WireTap(machine.switchboard if isinstance(machine, Machine) else machine, record)
-        self._emulated = machine if isinstance(machine, Machine) else None
-        self._record = record
+        self._mac = mac
+        self._record = events.record
         self._images = images
-        self._update_screens = update_screens
-        self._release = release
+        self._recording = recording
+        self._given_rig = rig
+
+    @property
+    def now(self) -> "Now":
+        """The guest's NOW, through a host of its own. The first use starts that host and qualifies it."""
+        return self._rig.now()
 
     @property
     def pid(self) -> int:
-        """QEMU's process ID."""
-        return self._machine.qemu.pid
+        """QEMU's process ID, which a restart changes."""
+        return self._machine().qemu.pid
 
     @cached_property
     def qmp(self) -> Qmp:
-        return Qmp(self._machine.qemu, self._record)
+        return Qmp(self._machine)
 
     @cached_property
-    def screen(self) -> Screen:
-        return Screen(
-            self._machine.camera, self._machine.qemu, self._record, self._images, self._update_screens
+    def screen(self) -> "Screen":
+        from macrig.machine.screen import (
+            Screen,  # Pillow takes 14 ms, and most tests never look at a picture.
         )
+
+        return Screen(self._machine, self._images, self._recording)
 
     @cached_property
     def keyboard(self) -> Keyboard:
-        return Keyboard(self._machine.qemu, self._record, is_plugged_in=self._machine.camera is not None)
+        return Keyboard(self._machine)
 
     @cached_property
     def serial(self) -> Serial:
-        return Serial(self._machine.serial, self._machine.qemu, self._record)
+        return Serial(self._machine)
 
     @cached_property
     def firmware(self) -> Firmware:
-        return Firmware(self._machine.serial, self._machine.qemu, self._record)
-
-    def shut_down(self) -> "ReleasedDisks":
-        """Shut down and gate now instead of after the test, to read files from the disks."""
-        if self._release is None:
-            raise InputError("only a test can shut its machine down this way, and only an emulated one")
-        return self._release()
+        return Firmware(self._machine)
 
     @property
+    def network(self) -> GuestNetwork:
+        return self._mac.network
+
+    @cached_property
+    def wire(self) -> WireTap:
+        return WireTap(self._mac.switchboard, self._record)
+
+    def shut_down(self) -> ReleasedDisks:
+        """Shut down and gate now instead of after the test, to read files from the disks."""
+        return self._rig.shut_down()
+
+    def restart(self) -> None:
+        """Shut down, gate, boot the same disks in a new QEMU, and qualify the guest again."""
+        self._rig.restart()
+
+    def restarting(self, timeout: float | None = None) -> AbstractContextManager[None]:
+        """A block in which the guest restarts itself. After it the disks are gated and booted, as by `restart`.
+
+        The reset ends the block, so make what causes it the last line. `timeout` is how long it may take to come
+        after that, by default the profile's `deadlines.shutdown`.
+        """
+        return self._rig.restarting(timeout)
+
     def _machine(self) -> Machine:
-        if self._emulated is None:
-            raise InputError("this test needs QEMU, and the profile is for a real Mac")
-        return self._emulated
+        return self._mac.machine
+
+    @property
+    def _rig(self) -> Lifecycle:
+        if self._given_rig is None:
+            raise InputError(
+                "a probe cannot use now, shut the machine down or restart it: it is still starting"
+            )
+        return self._given_rig
 
     def __repr__(self) -> str:
-        return f"<VM, QEMU process {self.pid}>" if self._emulated else "<VM, a real Mac>"
+        return f"<VM of {self.evidence.name}>"

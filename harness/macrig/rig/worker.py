@@ -9,23 +9,40 @@ from macrig.base.waiting import Deadline, pauses
 from macrig.profiles.settings import Worker
 
 _HELLO = b'{"proto":1,"id":1,"verb":"hello","args":{}}\n'
-_REPLY_SECONDS = 5.0
+_REPLY_SECONDS, _KNOCK_SECONDS = 5.0, 0.5
+_NO_ANSWER = "the guest does not answer on that port"
 
 
 async def ask_worker(port: int, deadline: Deadline) -> dict[str, Any] | str:
-    """The result of its `hello`, or what happened the last time instead."""
-    # QEMU's forward accepts long before the guest listens, so only a reply counts.
-    for pause in pauses(0.02, 2):
-        answer = await _ask_once(port, min(_REPLY_SECONDS, max(deadline.remaining, 0.5)))
-        if isinstance(answer, dict) or deadline.expired:
-            break
-        await asyncio.sleep(min(pause, deadline.remaining))
-    return answer
+    """The result of its `hello`, or what happened the last time instead.
 
-
-async def _ask_once(port: int, seconds: float) -> dict[str, Any] | str:
+    QEMU's forward accepts long before the guest listens, so only a reply counts. It repeats a knock that the guest
+    missed only after six seconds, so a new try begins while the earlier ones still wait.
+    """
+    answer: dict[str, Any] | str = _NO_ANSWER
+    tries: set[asyncio.Task[dict[str, Any] | str]] = set()
     try:
-        async with asyncio.timeout(seconds):
+        for pause in pauses(0.02, _KNOCK_SECONDS):
+            tries.add(asyncio.create_task(_ask_once(port)))
+            ended, tries = await asyncio.wait(
+                tries, timeout=_KNOCK_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+            for answer in (each.result() for each in ended):
+                if isinstance(answer, dict):
+                    return answer
+            if deadline.expired:
+                break
+            if ended:
+                await asyncio.sleep(min(pause, deadline.remaining))
+        return answer
+    finally:
+        for each in tries:
+            each.cancel()
+
+
+async def _ask_once(port: int) -> dict[str, Any] | str:
+    try:
+        async with asyncio.timeout(_REPLY_SECONDS):
             reader, writer = await asyncio.open_connection("127.0.0.1", port)
             try:
                 writer.write(_HELLO)
@@ -34,7 +51,7 @@ async def _ask_once(port: int, seconds: float) -> dict[str, Any] | str:
                 writer.close()
         reply = json.loads(line.decode("mac_roman")) if line else None
     except TimeoutError:
-        return "the guest does not answer on that port"
+        return _NO_ANSWER
     except OSError:
         reply = None
     except (ValueError, RecursionError):

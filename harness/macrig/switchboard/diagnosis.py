@@ -6,7 +6,8 @@ from ipaddress import IPv4Address
 
 _PCAP_HEADER, _ARP, _IP = 24, 0x0806, 0x0800
 _TCP, _UDP, _SYN, _ACK = 6, 17, 0x02, 0x10
-_DHCP_SERVER = 67
+_DHCP_SERVER, _DHCP_OPTIONS, _DHCP_KIND, _DHCP_REQUEST = 67, 248, 53, 3
+_LEASED, _NAME_SERVER = "10.0.2.15", "10.0.2.3"
 _QEMU_PREFIX = b"\x52\x55"
 
 
@@ -19,9 +20,9 @@ def frames_in(pcap: bytes) -> Iterator[bytes]:
         at += 16 + length
 
 
-def why_no_dial(pcap: bytes, wanted: tuple[str, int]) -> tuple[str, str]:
-    """A category, and a sentence with the remedy."""
-    sent = asked_for_lease = False
+def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[str, str]:
+    """The cause's category, and a sentence with the remedy. `gateway` is QEMU's own address."""
+    sent = asked_for_lease = took_lease = False
     own_addresses: set[str] = set()
     sought: list[str] = []
     dialled: list[tuple[str, int]] = []
@@ -33,18 +34,19 @@ def why_no_dial(pcap: bytes, wanted: tuple[str, int]) -> tuple[str, str]:
         if kind == _ARP:
             sender, target = _address(frame, 28), _address(frame, 38)
             own_addresses.add(sender)
-            if frame[21] == 1 and sender not in (target, "0.0.0.0"):
+            if frame[21] == 1 and sender not in (target, "0.0.0.0") and target not in (gateway, _NAME_SERVER):
                 sought.append(target)
         elif kind == _IP:
             own_addresses.add(_address(frame, 26))
             segment = frame[14 + (frame[14] & 15) * 4 :].ljust(14, b"\0")
             port = int.from_bytes(segment[2:4])
-            asked_for_lease |= frame[23] == _UDP and port == _DHCP_SERVER
+            if frame[23] == _UDP and port == _DHCP_SERVER:
+                asked_for_lease, took_lease = True, _dhcp_kind(segment) == _DHCP_REQUEST
             if frame[23] == _TCP and segment[13] & (_SYN | _ACK) == _SYN:
                 dialled.append((_address(frame, 30), port))
 
     address, port = wanted
-    local = [own for own in own_addresses if own.startswith("10.0.2.")]
+    local = [own for own in own_addresses if own.startswith("10.0.2.")] or [_LEASED] * took_lease
     if not sent:
         return (
             "no-network",
@@ -69,8 +71,16 @@ def why_no_dial(pcap: bytes, wanted: tuple[str, int]) -> tuple[str, str]:
         return "wrong-address", f"It tries to reach {others[-1]}, not {address}. {remedy}"
     return (
         "no-dial",
-        f"Its network is up ({local[0]}), and it dials nothing. Is New Old World in Startup Items?",
+        f"Its network is up ({local[0]}), and it dials nothing. Is New Old World in Startup Items? "
+        "For a guest without NOW, set wire = false in its profile.",
     )
+
+
+def _dhcp_kind(datagram: bytes) -> int | None:
+    options = datagram[_DHCP_OPTIONS:]
+    while len(options) > 2 and options[0] != _DHCP_KIND:
+        options = options[2 + options[1] :] if options[0] else options[1:]
+    return options[2] if len(options) > 2 else None
 
 
 def _address(frame: bytes, at: int) -> str:

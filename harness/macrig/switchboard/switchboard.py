@@ -5,10 +5,11 @@ import contextlib
 import socket
 from collections import deque
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from macrig.machine.qemu import Record
+from macrig.base import background
+from macrig.base.recording import Record
+from macrig.base.sockets import accept
 from macrig.switchboard.line import Line, Streams
 from macrig.wire.errors import ProtocolError
 from macrig.wire.messages import Hello, Message
@@ -22,16 +23,8 @@ _SENT_KEPT = 100_000
 _FIRST_OWN_ID = 2**30
 
 
-def relay_socket(path: Path) -> socket.socket:
-    """Where `relay.py` hands in an emulated guest's connections."""
-    path.unlink(missing_ok=True)
-    inbox = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-    inbox.bind(str(path))
-    return inbox
-
-
 class Switchboard:
-    """Make and use it on the background loop. `dials` is a `relay_socket`, or a TCP listener for a real Mac."""
+    """Its methods run on the background loop. `dials` is an inbox for QEMU's relay, or a real Mac's TCP listener."""
 
     def __init__(self, dials: socket.socket, record: Record) -> None:
         self.sent: deque[Message] = deque(maxlen=_SENT_KEPT)
@@ -45,11 +38,12 @@ class Switchboard:
         self._record = record
         self._lines: list[Line] = []
         self._tasks: set[asyncio.Task[None]] = set()
+        self._attached: tuple[str, int] | None = None
         self._host: tuple[str, int] | None = None
         self._changed = asyncio.Event()
         self._socket = dials
         self._socket.setblocking(False)
-        asyncio.get_running_loop().add_reader(self._socket, self._take_dial)
+        background.loop().call_soon_threadsafe(background.loop().add_reader, self._socket, self._take_dial)
 
     @property
     def application_line(self) -> Line | None:
@@ -68,14 +62,14 @@ class Switchboard:
 
     async def attach(self, address: tuple[str, int]) -> bool:
         """Give this host the lines that are open now and every later dial. False if it is not listening."""
-        self._host = address
+        self._attached = self._host = address
         return all(
             [await self._offer(line) for line in sorted(self._lines, key=lambda line: line.hello.resident)]
         )
 
     async def take_over(self) -> "GuestLink":
-        """The application's line, for the harness's own use. No host gets a dial after this."""
-        from macrig.wire.link import GuestLink
+        """The application's line, for the harness's own use. No host gets a dial until `start_afresh`."""
+        from macrig.wire.link import GuestLink  # 12 ms, which a guest without NOW is spared.
 
         self._host = self.cut_when = None
         line = await self.wait_for_line()
@@ -91,6 +85,17 @@ class Switchboard:
         if self._socket.fileno() != -1:
             asyncio.get_running_loop().remove_reader(self._socket)
             self._socket.close()
+        await self._drop_all()
+
+    async def start_afresh(self) -> None:
+        """Forget a guest whose machine is off. The next one's dials go to the host that was attached."""
+        while stale := accept(self._socket):
+            stale[0].close()
+        await self._drop_all()
+        self.hello = self.problem = None
+        self._host = self._attached
+
+    async def _drop_all(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -100,16 +105,11 @@ class Switchboard:
         await self._changed.wait()
 
     def _take_dial(self) -> None:
-        with contextlib.suppress(BlockingIOError, ConnectionError):
-            if self._socket.type == socket.SOCK_STREAM:
-                self._answer(self._socket.accept()[0])
-            else:
-                for descriptor in socket.recv_fds(self._socket, 16, 1)[1]:
-                    self._answer(socket.socket(fileno=descriptor))
+        for connection in accept(self._socket):
+            self._answer(connection)
 
     def _answer(self, connection: socket.socket) -> None:
         self.dials += 1
-        connection.set_inheritable(False)
         if len(self._tasks) >= MAX_LINES:
             connection.close()
             return

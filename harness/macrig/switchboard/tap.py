@@ -3,7 +3,7 @@
 from typing import Any
 
 from macrig.base import background
-from macrig.machine.qemu import Record
+from macrig.base.recording import Record
 from macrig.switchboard.switchboard import Switchboard
 from macrig.wire.messages import Message
 

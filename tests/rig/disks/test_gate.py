@@ -75,7 +75,7 @@ def test_a_boot_disk_that_was_never_written_is_no_proof_of_a_shutdown(user, boot
 def test_a_reset_is_not_a_power_off(user):
     user.profile("resets", 'shutdown.route = "test"', extends="firmware")
     user.tests("def test_it(vm): vm.serial.send('reset-all\\r')")
-    assert user.pytest("--macrig-image=resets").refused(1, "guest-reset").cause[0] == "shutdown"
+    assert user.pytest("--macrig-image=resets").refused(1).cause == ("shutdown", "guest-reset")
 
 
 @pytest.mark.parametrize("fault", ["dirty", "changed", "missing"])

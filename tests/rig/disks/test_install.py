@@ -63,7 +63,7 @@ def test_a_changed_file_is_installed_again_with_both_forks(user):
             macbinary.encode("My App", ClassicFile(b"", fork, "APPL", "Mine"))
         )
         (user.path / "expected").write_bytes(fork)
-        user.pytest("--macrig-image=with-app", "--macrig-cold").passed()
+        assert user.pytest("--macrig-image=with-app", "--macrig-cold", "-s").passed().err == ""
 
 
 @pytest.mark.parametrize(
@@ -76,3 +76,13 @@ def test_a_changed_file_is_installed_again_with_both_forks(user):
 def test_an_install_that_would_leave_the_old_build_in_place_fails(user, install, words):
     result = user.tests(EMPTY).pytest(f"--macrig-install={install}").refused(1, words)
     assert result.cause[0] == "install"
+
+
+def test_a_mark_installs_for_its_own_test_alone(user):
+    user.write("data/Note.txt", "mine")
+    user.tests("""
+        @pytest.mark.macrig(install={"data/Note.txt": "Documents:"})
+        def test_with(now): assert now.files.stat("Documents:Note.txt")["dataBytes"] == 4
+        def test_without(now): assert now.files.stat("Documents:Note.txt") is None
+    """)
+    user.pytest().passed()

@@ -107,7 +107,7 @@ def test_the_key_covers_all_that_could_make_a_state_wrong(tmp_path):
 def test_a_warm_state_that_changes_while_in_use_is_not_trusted(user, tmp_path):
     user.cache = tmp_path / "cache"
     user.tests("""
-        from macrig.rig import starter
+        from macrig.rig import emulated
 
         def touch_up(name):
             (entry,) = Path(os.environ["MACRIG_CACHE"]).glob("v1/warm/*/manifest.json")
@@ -116,8 +116,8 @@ def test_a_warm_state_that_changes_while_in_use_is_not_trusted(user, tmp_path):
 
         @pytest.fixture
         def changed_after_its_check(monkeypatch):
-            restore = starter.restore_state
-            monkeypatch.setattr(starter, "restore_state", lambda *given: touch_up("state") or restore(*given))
+            restore = emulated.restore_state
+            monkeypatch.setattr(emulated, "restore_state", lambda *given: touch_up("state") or restore(*given))
 
         def test_first(vm): pass
         def test_restoring(changed_after_its_check, vm): pass
@@ -132,8 +132,8 @@ def test_a_flooded_serial_log_is_not_saved_for_every_later_machine(user, tmp_pat
     user.cache = tmp_path / "cache"
     user.profile("any", 'worker.pattern = "(?s)."', extends="firmware")
     user.tests("""
-        import macrig.machine.serial
-        macrig.machine.serial.MAX_LOG_BYTES = 1
+        import macrig.machine.serial_port
+        macrig.machine.serial_port.MAX_LOG_BYTES = 1
         def test_it(vm): pass
     """)
     rung = user.pytest("--macrig-image=any").passed().rung

@@ -1,31 +1,17 @@
-"""A host that already runs, a host that a profile starts, and a Mac that dials in."""
+"""A host that already runs, and a host that a profile starts."""
 
-import contextlib
 import json
 import re
-import shlex
 import socket
 import subprocess
 import sys
 
 import pytest
-from macrig.disk.reference import write_reference_disk
-from macrig.machine.command import Drive, Hardware, Network, qemu_command
 from macrig.profiles.profile import load_profile
 from support import app_stand_in
+from support.dialling_mac import mac_dialling
 
 APP_COMMAND = [sys.executable, app_stand_in.__file__, "{port}", "{wire_port}", "{root}", "{token_file}"]
-BRIDGE = """
-import os, socket, sys, threading
-with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as host:
-    def down():
-        while data := host.recv(65536):
-            os.write(1, data)
-        os._exit(0)
-    threading.Thread(target=down, daemon=True).start()
-    while data := os.read(0, 65536):
-        host.sendall(data)
-"""
 
 
 @pytest.fixture
@@ -51,21 +37,6 @@ def running_host(user):
         "--wire-port",
         ports[1],
     ], server
-
-
-@contextlib.contextmanager
-def mac_dialling(port, folder):
-    """The reference guest in a QEMU that macrig knows nothing of."""
-    write_reference_disk(folder / "mac.img")
-    (folder / "bridge.py").write_text(BRIDGE)
-    command = qemu_command(Hardware(memory=256), Network(), [Drive(folder / "mac.img", "raw")], folder)
-    bridge = shlex.join([sys.executable, "-IS", str(folder / "bridge.py"), str(port)])
-    command[-1] += f",host=10.0.2.254,guestfwd=tcp:10.0.2.2:5250-cmd:{bridge.replace(',', ',,')}"
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as qemu:
-        try:
-            yield
-        finally:
-            qemu.kill()
 
 
 def test_an_attached_host_serves_and_is_left_running(user, running_host):

@@ -15,7 +15,9 @@ from macrig.evidence.release.contract import Contract, Requirement
 from macrig.evidence.release.results import judge_junit, judge_mutants
 from macrig.evidence.release.rules import Finding, Terms
 from macrig.evidence.release.rungs import RungJudge
-from macrig.evidence.run import FORMAT, Run
+from macrig.evidence.run import Run
+
+FORMAT = 1
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ _SHOWN = (
     "folder",
     "level",
     "start",
+    "restarts",
     "seconds",
     "reason",
     "stages",

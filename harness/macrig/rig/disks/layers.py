@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from macrig.cache.store import Cache, Entry
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.bases import Base, measure
 
-Installer = Callable[[Callable[[dict[int, Path]], None]], None]
-"""Boots, installs, shuts down and gates, then hands its overlays, by disk number, to its argument."""
+Installer = Callable[[], AbstractContextManager[list[Path]]]
+"""Boots, installs, shuts down and gates. Its block gets the overlays of the writable disks, in their order."""
 
 
 def layered_bases(
@@ -42,11 +42,10 @@ def layered_bases(
         return {path.name: file_digest(path, cache) for path in entry.path.glob("layer-*")}
 
     def make(entry: Entry) -> dict[str, Any]:
-        def keep(overlays: dict[int, Path]) -> None:
-            for number, overlay in overlays.items():
+        numbers = [number for number, base in enumerate(bases) if not base.cdrom]
+        with install() as overlays:
+            for number, overlay in zip(numbers, overlays, strict=True):
                 shutil.move(overlay, layer(entry, number))
-
-        install(keep)
         return digests(entry)
 
     def is_sound(entry: Entry) -> bool:

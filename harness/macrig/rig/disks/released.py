@@ -14,7 +14,7 @@ class ReleasedDisks:
     """Paths begin with a volume's name: `Macintosh HD:Results:Log`."""
 
     def __init__(self, images: list[Path]) -> None:
-        self._images = images
+        self.images = images
 
     def read(self, path: str) -> ClassicFile:
         with self._volume(path) as (volume, inside):
@@ -32,9 +32,7 @@ class ReleasedDisks:
     def _volume(self, path: str) -> Iterator[tuple[OpenVolume, str]]:
         name, _, inside = path.partition(":")
         with ExitStack() as stack:
-            volumes = [
-                volume for image in self._images for volume in stack.enter_context(open_volumes(image))
-            ]
+            volumes = [volume for image in self.images for volume in stack.enter_context(open_volumes(image))]
             found = next((volume for volume in volumes if volume.is_called(name)), None)
             if found is None:
                 raise InputError(

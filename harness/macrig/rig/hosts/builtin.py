@@ -27,13 +27,18 @@ _PASSED_ON = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRA
 
 
 class HostFactory:
-    """The harness's end of `host_factory`. Its hosts end with it, and it ends with this process."""
+    """The harness's end of `forkserver`. Its hosts end with it, and it ends with this process."""
 
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
-        self._launch()
+        self._is_loaded = False
+        self._child: Child
 
-    def _launch(self) -> None:
+    def load(self) -> None:
+        """Start its process, unless that runs. Loading takes about a second, so it pays to do this ahead."""
+        if self._is_loaded and self._child.process.poll() is None:
+            return
+        self.close()
         self._requests, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._running: set[int] = set()
@@ -44,12 +49,11 @@ class HostFactory:
             self._child = Child(
                 command, output=self._output, environment=environment, keep_fds=[theirs.fileno()]
             )
+        self._is_loaded = True
 
     def start(self, root: Path, token: str, log: Path) -> tuple[int, socket.socket]:
         """The host's number, and a socket on which it reports its ports and which closes when it ends."""
-        if self._child.process.poll() is not None:
-            self.close()
-            self._launch()
+        self.load()
         number = next(self._numbers)
         self._running.add(number)
         return number, self._ask({"start": number, "root": str(root), "token": token, "log": str(log)})
@@ -79,9 +83,11 @@ class HostFactory:
         return self._output.read()
 
     def close(self) -> None:
-        self._child.kill()
-        self._requests.close()
-        self._output.close()
+        if self._is_loaded:
+            self._is_loaded = False
+            self._child.kill()
+            self._requests.close()
+            self._output.close()
 
 
 class BuiltinHost:

@@ -1,71 +1,72 @@
-"""One machine's host, and joining it to the guest for the development loop."""
-
-from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import TYPE_CHECKING
+"""One machine's connection to its NOW host."""
 
 from macrig.base.errors import InputError, RigError
 from macrig.driver.now import Now
 from macrig.driver.qualification import qualify
 from macrig.driver.session import Context, Session
-from macrig.evidence.events import EventLog
-from macrig.profiles.profile import Profile
-from macrig.rig.hosts.builtin import BuiltinHost, HostFactory
-from macrig.switchboard.switchboard import Switchboard
+from macrig.rig.hosts.builtin import BuiltinHost
+from macrig.rig.hosts.external import AttachedHost, CommandHost
+from macrig.rig.mac import Mac, Setup
 from macrig.switchboard.tap import WireTap
 
-if TYPE_CHECKING:
-    from macrig.rig.hosts.external import AttachedHost, CommandHost
 
+class Connection:
+    """Making one starts the host, which then loads while the machine does. The host lasts through restarts."""
 
-class Loop:
-    """Making one starts the host, which then loads while the machine does. `holds` ends it."""
-
-    def __init__(
-        self,
-        profile: Profile,
-        factory: Callable[[], HostFactory],
-        scratch: Path,
-        events: EventLog,
-        holds: ExitStack,
-    ) -> None:
-        settings = profile.settings
-        if settings.wire is None:
-            raise InputError(f"the now fixture needs a guest that runs NOW. Add [wire] to {profile.path}.")
-        self._settings, self._wire, self._events, self._holds = settings, settings.wire, events, holds
-        self.launched: set[str] = set()
+    def __init__(self, mac: Mac, setup: Setup) -> None:
+        profile, events = setup.profile, setup.events
+        if profile.settings.wire is None:
+            raise InputError(f"`now` needs a guest that runs NOW, and {profile.path} has no [wire].")
+        self._mac = mac
+        self._setup = setup
+        self._now: Now | None = None
         self._host: BuiltinHost | CommandHost | AttachedHost
-        if settings.host.url or settings.host.command:
-            from macrig.rig.hosts import external
-
-            self._host = (
-                external.AttachedHost(profile)
-                if settings.host.url
-                else external.CommandHost(profile, scratch / "host", events)
-            )
+        if profile.settings.host.url:
+            self._host = AttachedHost(profile)
+        elif profile.settings.host.command:
+            self._host = CommandHost(profile, mac.scratch / "host", events)
         else:
-            self._host = BuiltinHost(factory(), scratch / "host", events)
-        holds.callback(self._host.close)
-
-    def open(
-        self, switchboard: Switchboard, pause: Callable[[float], None], screenshot: Callable[[str], object]
-    ) -> Now:
-        """Also qualifies what only a host can ask about."""
-        deadlines, record = self._settings.deadlines, self._events.record
-        self._host.join(switchboard, pause)
+            self._host = BuiltinHost(setup.launch.hosts, mac.scratch / "host", events)
+        setup.holds.callback(self._host.close)
+        deadlines = profile.settings.deadlines
         context = Context(
-            record, pause, screenshot, self._wire.projects, deadlines.build, deadlines.scene, deadlines.redial
+            events.record,
+            mac.pause,
+            mac.screenshot,
+            profile.settings.wire.projects,
+            deadlines.build,
+            deadlines.scene,
+            deadlines.redial,
         )
-        session = Session(self._host, context)
-        self.launched = session.launched
-        self._holds.callback(session.transport.close)
-        if self._settings.host.name and self._host.kind != "builtin":
-            record("identity", facts={"host_name": self._settings.host.name})
-        qualify(session)
-        if not WireTap(switchboard, record).commands("development"):
+        self._session = Session(self._host, context)
+        self._is_joined = False
+        setup.holds.callback(self._session.transport.close)
+
+    @property
+    def now(self) -> Now | None:
+        """None until `qualify` has passed."""
+        return self._now
+
+    @property
+    def launched(self) -> set[str]:
+        return self._session.launched
+
+    def qualify(self) -> Now:
+        """Give the host the guest's line, and check what only a host can ask about. Each life needs this."""
+        record, name = self._setup.events.record, self._setup.profile.settings.host.name
+        if not self._is_joined:
+            self._host.join(self._mac.switchboard, self._mac.pause)
+            self._is_joined = True
+        if name and self._host.kind != "builtin":
+            record("identity", facts={"host_name": name})
+        self.launched.clear()
+        tap = WireTap(self._mac.switchboard, record)
+        asked = len(tap.commands("development"))
+        qualify(self._session)
+        if len(tap.commands("development")) == asked:
             message = (
                 "the host drives another guest than this test's. Disconnect that one, or use another host."
             )
             raise RigError(message, category="wrong-guest")
-        return Now(session)
+        self._now = self._now or Now(self._session)
+        return self._now

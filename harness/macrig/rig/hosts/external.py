@@ -23,7 +23,7 @@ _PORT_DRAWS = 3
 
 
 class AttachedHost:
-    """It is not ours to kill."""
+    """A host that already runs. It is not ours to kill."""
 
     kind = "attached"
     can_restart = False
@@ -43,7 +43,7 @@ class AttachedHost:
             raise RigError(message, category="host-refused")
 
     def check(self) -> None:
-        """There is no telling."""
+        """Its process is not ours, so only a request can show that it is dead."""
 
     def kill(self) -> None:
         raise InputError("macrig did not start this host, so it does not kill it")
@@ -59,7 +59,7 @@ class AttachedHost:
 
 
 class CommandHost:
-    """The command must stay in the foreground: its process group is what gets killed."""
+    """A host that a profile's command starts. It must stay in the foreground: its process group is what is killed."""
 
     kind = "command"
     can_restart = True

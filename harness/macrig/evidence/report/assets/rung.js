@@ -5,7 +5,7 @@ const ACTIVITY = {
   busy: "Busy: the screen kept changing.",
   waiting: "Waiting: the guest is alive with a still screen, as at an alert.",
 };
-const INPUT_EVENTS = ["qmp", "keys", "serial-input"];
+const INPUT_EVENTS = ["qmp", "keys", "serial-input", "network"];
 const FRAME_MILLISECONDS = 600;
 const PAGE_READ = new Promise((read) => addEventListener("DOMContentLoaded", read));
 
@@ -61,12 +61,14 @@ function mismatchView(rung, mismatch) {
 
 function stageSpans(detail, total) {
   const spans = [];
-  for (const event of detail.every("stage", "stage-end")) {
-    if (event.event === "stage") spans.push({ name: event.stage, from: event.t, to: total, tone: "unsure" });
+  let life = 0;
+  for (const event of detail.every("life", "stage", "stage-end")) {
+    if (event.event === "life") life = event.number;
+    else if (event.event === "stage") spans.push({ name: life && event.stage === "boot" ? `boot (life ${life})` : event.stage, from: event.t, to: total, tone: "unsure" });
     else if (spans.length) Object.assign(spans.at(-1), { to: event.t, tone: event.ok ? "stage" : "bad" });
   }
   // The rig passes through some stages twice, or for an instant. One bar says it better.
-  const lasting = spans.filter((span, n) => !(span.name === "test" && spans[n + 1]?.name === "qualify" && span.to - span.from < 0.05));
+  const lasting = spans.filter((span, n) => !(span.name === "test" && /^(qualify|boot)/.test(spans[n + 1]?.name) && span.to - span.from < 0.05));
   return lasting.filter((span, n) => {
     const repeated = lasting[n + 1]?.name === span.name && span.tone === "stage";
     if (repeated) lasting[n + 1].from = span.from;
@@ -101,7 +103,8 @@ function timelineView(rung, detail) {
 }
 
 function filmView(rung, detail) {
-  const frames = detail.every("screenshot");
+  const lost = detail.every("warning").map((event) => event.lost);
+  const frames = detail.every("screenshot").filter((frame) => !lost.includes(frame.file));
   if (!frames.length) return null;
   const viewer = h("figure.screen");
   const caption = (frame) => `${frame.name}, at ${duration(frame.t)}`;
@@ -131,8 +134,13 @@ function filmView(rung, detail) {
   return h("section.film", h("h3", "Screen", frames.length > 1 && player), viewer, h("div.strip", thumbnails));
 }
 
-function volumesView(rung, detail) {
-  const gate = detail.every("gate").at(-1) ?? {};
+function volumesView(detail) {
+  const gates = detail.every("gate");
+  if (gates.length < 2) return gateView(gates[0] ?? {});
+  return gates.map((gate, number) => [h("p", h("b", `Life ${number + 1}`)), gateView(gate)]);
+}
+
+function gateView(gate) {
   const disks = gate.disks ?? [];
   const rows = disks.flatMap((disk) => (disk.volumes ?? []).map((v) => [disk.base, v.name ?? "", v.format, outcome(v.state)]));
   return [
@@ -163,7 +171,7 @@ async function rungView(rung) {
   const inputRow = ({ t, event, ...sent }) => [duration(t), event, h("code", JSON.stringify(sent))];
   return [
     h("p.quiet", "Test body ", outcome(rung.loop), " · cleanup ", outcome(rung.cleanup), ` · level ${rung.level ?? "none"}`,
-      rung.start && ` · ${rung.start} start`, rung.nodeid && ` · ${rung.nodeid}`),
+      rung.start && ` · ${rung.start} start`, rung.restarts > 0 && ` · ${count(rung.restarts, "restart")}`, rung.nodeid && ` · ${rung.nodeid}`),
     rung.reason && h("p.notice", rung.reason),
     rung.failed && failureView(rung, { withScreen: false }),
     h("div.pair", timelineView(rung, detail), filmView(rung, detail)),
@@ -173,7 +181,7 @@ async function rungView(rung) {
     builds.length > 0 && part("Compiler output", count(builds.length, "build"), () => buildsView(builds)),
     logs.map(([name, text]) => part(name, count(text.trimEnd().split(/\r\n?|\n/).length, "line"), () => code(text))),
     input.length > 0 && part("Input sent", count(input.length, "event"), () => table(["At", "By", "What"], input.map(inputRow))),
-    part("Volumes", outcome(rung.cleanup), () => volumesView(rung, detail)),
+    part("Volumes", outcome(rung.cleanup), () => volumesView(detail)),
     part("Provenance", "", () => factList(detail.provenance)),
     part("Files", count(detail.files.length, "file"), () =>
       h("ul.files", detail.files.map((name) => h("li", h("a", { href: fileLink(rung, name) }, name))))),

@@ -1,27 +1,27 @@
-"""What the user of a rig asks of it, beyond what the profile says."""
+"""How a machine is to be started, beyond what its profile says."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from macrig.cache.store import Cache
 from macrig.machine.command import Viewer
 from macrig.rig.hosts.builtin import HostFactory
 
 
-def _no_factory() -> HostFactory:
-    raise AssertionError("this rig was not given a host factory")
-
-
 @dataclass(frozen=True)
-class Wishes:
+class Launch:
+    cache: Cache
+    hosts: HostFactory
+    cold_reason: str | None = None
+    """Why it must boot. Without one it is restored from a saved state."""
+    needs_now: bool = False
+    """The host then starts beside the machine, instead of when `vm.now` is first used."""
     images: Path = Path()
     """Where `vm.screen` looks for stored images."""
     update_screens: bool = False
-    cold_reason: str | None = None
+    seed: str = ""
     viewer: Viewer | None = None
-    host_factory: Callable[[], HostFactory] = _no_factory
-    will_open_loop: bool = False
-    """The host is then started ahead."""
     on_stage: Callable[[str], None] = lambda stage: None
     on_failure: Callable[[BaseException], None] = lambda error: None
     """Called while the machine is still as the failure left it."""

@@ -1,0 +1,2 @@
+def power_off(vm):
+    vm.serial.send("off\n")

@@ -1,0 +1,50 @@
+"""The lives of a rung's machine. A restart ends one and begins the next, and each has a gate of its own."""
+
+from typing import Any
+
+from macrig.evidence.events import Event
+
+GOOD_CLEANUPS = ("clean", "not-applicable")
+
+
+class Life:
+    def __init__(self, events: list[Event]) -> None:
+        self.events = events
+        self.last = {event["event"]: event for event in events}
+
+    @property
+    def had_machine(self) -> bool:
+        return not self.last.keys().isdisjoint(("qemu-started", "gate"))
+
+    @property
+    def cleanup(self) -> str:
+        return str(
+            self.last.get("gate", {}).get("cleanup", "unknown" if self.had_machine else "not-applicable")
+        )
+
+    @property
+    def passed_gate(self) -> bool:
+        return not self.had_machine or (
+            self.last.get("gate", {}).get("passed") is True and self.cleanup in GOOD_CLEANUPS
+        )
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {
+            key: fact
+            for event in self.events
+            if event["event"] == "identity"
+            for key, fact in event["facts"].items()
+        }
+
+
+def lives_of(events: list[Event]) -> list[Life]:
+    """There is always one."""
+    starts = [0, *(number for number, event in enumerate(events) if event["event"] == "life")]
+    return [Life(events[start:end]) for start, end in zip(starts, [*starts[1:], len(events)], strict=True)]
+
+
+def worst_life(lives: list[Life]) -> Life:
+    """The first that failed its gate, or else the last that had a machine."""
+    failed = (life for life in lives if not life.passed_gate)
+    return next(failed, None) or next((life for life in reversed(lives) if life.had_machine), lives[0])

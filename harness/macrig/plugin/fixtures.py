@@ -1,0 +1,47 @@
+"""The `vm` and `now` fixtures, and telling which tests get them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from macrig.driver.now import Now
+    from macrig.rig.vm import VM
+
+OPEN_MACHINE: pytest.StashKey[Callable[[], AbstractContextManager[VM]]] = pytest.StashKey()
+"""A rung has this in its stash while it runs."""
+
+
+def uses(item: pytest.Item, fixture: str) -> bool:
+    """Whether the test gets our fixture, and not one of the project's own with the same name."""
+    info: Any = getattr(item, "_fixtureinfo", None)
+    for definition in reversed(info.name2fixturedefs.get(fixture, ()) if info else ()):
+        if definition.func.__module__ == __name__:
+            return True
+        if fixture not in definition.argnames:
+            break
+    return False
+
+
+def is_rung(item: pytest.Item) -> bool:
+    return uses(item, "vm") or item.get_closest_marker("macrig") is not None
+
+
+@pytest.fixture
+def vm(request: pytest.FixtureRequest) -> Iterator[VM]:
+    """A private, booted and qualified machine. The test passes only if it leaves clean volumes."""
+    if OPEN_MACHINE not in request.node.stash:
+        message = "A test that asks for vm or now through getfixturevalue needs the mark @pytest.mark.macrig."
+        pytest.fail(message, pytrace=False)
+    with request.node.stash[OPEN_MACHINE]() as machine:
+        yield machine
+
+
+@pytest.fixture
+def now(vm: VM) -> Now:
+    """`vm.now`: the guest's NOW, through a host of its own."""
+    return vm.now

@@ -1,0 +1,97 @@
+"""Giving each rung its machine."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pytest
+
+from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.evidence.events import EventLog
+from macrig.plugin.fixtures import uses
+from macrig.plugin.holding import hold
+from macrig.plugin.planning import read_mark
+from macrig.profiles.profile import Profile
+from macrig.rig.rig import Rig
+from macrig.rig.run import RunSetup
+from macrig.rig.vm import VM
+
+# An image that never comes up would otherwise cost every rung its whole boot deadline.
+_BOOTS_BEFORE_GIVING_UP = 2
+
+
+class Machines:
+    """One rung has a machine at a time."""
+
+    def __init__(self, config: pytest.Config, run: RunSetup) -> None:
+        self.rig: Rig | None = None
+        self._config = config
+        self._run = run
+        self._was_held = False
+        self._failed_boots: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+
+    def check(self, items: list[pytest.Item], *, ladder: bool) -> None:
+        """Refuse a bad profile or mark before anything boots."""
+        workers = getattr(self._config, "workerinput", {}).get("workercount", 0)
+        if workers and self._config.getoption("macrig_hold"):
+            raise InputError("holding a machine needs the terminal. Run without -n.")
+        for profile in map(self._profile, items):
+            if workers > 1 and (shared := profile.settings.shared_part):
+                raise InputError(f"{shared} serves one test at a time. Run without -n.")
+            if ladder and profile.settings.wire is None:
+                raise InputError(
+                    f"the ladder tests NOW, and {profile.name} is a guest without it. "
+                    f"Run your own tests on it with: pytest --macrig-image={profile.name}"
+                )
+
+    def load_hosts(self, items: list[pytest.Item]) -> None:
+        """The built-in host then loads while the first machine starts."""
+        hosts = (self._profile(item).settings.host for item in items if uses(item, "now"))
+        if any(not (host.url or host.command) for host in hosts):
+            self._run.hosts.load()
+
+    def _profile(self, item: pytest.Item) -> Profile:
+        return self._run.profile(read_mark(item), item.path.parent)
+
+    @contextlib.contextmanager
+    def open(self, item: pytest.Item, name: str, events: EventLog) -> Iterator[VM]:
+        profile = self._profile(item)
+        launch = replace(
+            self._run.launch(read_mark(item), name, item.path.parent),
+            needs_now=uses(item, "now"),
+            viewer=self._config.getoption("macrig_hold"),
+            on_failure=lambda error: self._hold(error, events),
+        )
+        self.rig, self._was_held = Rig(profile, events, launch), False
+        failed_boots = self._failed_boots[str(profile.path), profile.fault]
+        if len(failed_boots) >= _BOOTS_BEFORE_GIVING_UP:
+            with self.rig.stages.stage("boot"):
+                message = f"{profile.name} was not tried again, since it did not come up {' or '.join(failed_boots)}"
+                raise GuestError(message, category="no-boot")
+        with contextlib.ExitStack() as life:
+            try:
+                vm = life.enter_context(self.rig)
+            except GuestTimeout as error:
+                if error.stage in ("boot", "install"):
+                    failed_boots.append(f"for {name}")
+                raise
+            failed_boots.clear()
+            yield vm
+
+    def _hold(self, error: BaseException, events: EventLog) -> None:
+        if self._config.getoption("macrig_hold") and self.rig and not self._was_held:
+            self._was_held = True
+            events.record("held")
+            hold(
+                self._config,
+                error,
+                self.rig.mac.show_screen(),
+                {"vm": self.rig.vm, "now": self.rig.qualified_now},
+            )
+
+    def close(self) -> None:
+        """Kill what an interrupted rung has left, since its fixtures are not finalised."""
+        rig, self.rig = self.rig, None
+        if rig:
+            rig.close()

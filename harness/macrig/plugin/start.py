@@ -1,0 +1,63 @@
+"""The start of a run in a process that runs tests: the plan, the run folder, and the plugins that fill it."""
+
+import contextlib
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from macrig.base.errors import InputError
+from macrig.base.run_ids import new_run_id
+from macrig.evidence.run_folder import RunFolder
+from macrig.plugin.closing import Closing
+from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
+from macrig.plugin.machines import Machines
+from macrig.plugin.planning import make_plan, project_root, read_options
+from macrig.plugin.runner import Runner
+from macrig.plugin.shipping import Courier
+from macrig.rig.run import RunSetup
+
+
+def start_run(config: pytest.Config, items: list[pytest.Item]) -> None:
+    from_controller = getattr(config, "workerinput", {}).get("macrig")
+    try:
+        _start(config, items, from_controller)
+    except InputError as error:
+        if from_controller is None:
+            raise pytest.UsageError(f"macrig: {error}") from None
+        # xdist would show its worker's usage error as a crash, so the controller raises it.
+        config.workeroutput["macrig_problem"] = f"macrig: {error}"  # type: ignore[attr-defined]
+        items.clear()
+
+
+def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dict[str, Any] | None) -> None:
+    given = from_controller or {"run": new_run_id(), "shares_disk": True, "options": {}}
+    holds = contextlib.ExitStack()
+    config.add_cleanup(holds.close)
+    run = RunSetup(replace(read_options(config), **given["options"]), project_root(config), given["run"])
+    holds.callback(run.close)
+    plan, machines = make_plan(config, run, items), Machines(config, run)
+    planned = {rung["nodeid"] for rung in plan.rungs}
+    rungs = [item for item in items if item.nodeid in planned]
+    machines.check(rungs, ladder=plan.options["ladder"])
+    if given["shares_disk"]:
+        run.check_signing_key()
+    if config.getoption("collectonly"):
+        return
+    machines.load_hosts(rungs)
+    run.cache.remove_unheld("scratch")
+    if not given["shares_disk"]:
+        entry = run.cache.new("scratch")
+        holds.callback(entry.remove)
+        run.path = entry.path
+    elif from_controller:
+        holds.callback(RunFolder(run.path, plan).close)
+    else:
+        Closing(config, RunFolder(run.path, plan))
+    courier = Courier(plan, shares_disk=given["shares_disk"]) if from_controller else None
+    config.pluginmanager.register(
+        runner := Runner(config, plan, run.path, machines, courier), "macrig-runner"
+    )
+    interrupt_on_sigterm(config)
+    if from_controller:
+        interrupt_when_orphaned(config, runner.is_busy)

@@ -1,0 +1,20 @@
+"""The `[machine]` table of a profile."""
+
+from dataclasses import dataclass, field
+
+QEMU = "qemu-system-ppc"
+
+
+@dataclass(frozen=True)
+class Hardware:
+    program: str = QEMU
+    """A name on PATH, or a path."""
+    type: str = "mac99,via=pmu"
+    memory: int = 512
+    """In MiB."""
+    cpu: str | None = None
+    screen: bool = True
+    resolution: str | None = None
+    prom_env: dict[str, str] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    """Added to the command line as they are."""

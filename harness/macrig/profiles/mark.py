@@ -1,0 +1,32 @@
+"""What one test asks of its machine, beyond the options of its run: the keywords of `@pytest.mark.macrig`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from macrig.base.tables import build
+from macrig.profiles.options import as_toml_gives, split_install
+from macrig.profiles.profile import Profile
+from macrig.profiles.settings import Install
+
+
+@dataclass(frozen=True)
+class Mark:
+    image: str | None = None
+    fault: str | None = None
+    cold: bool = False
+    attach: tuple[str, ...] = ()
+    install: tuple[str, ...] = ()
+    name: str | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, object]) -> "Mark":
+        return build(cls, as_toml_gives(keywords))
+
+    def added_to(self, profile: Profile, folder: Path) -> Profile:
+        """`profile`, with what this attaches and installs. Their paths count from `folder`."""
+        installs = [
+            Install(str(folder / Path(file).expanduser()), to)
+            for file, to in map(split_install, self.install)
+        ]
+        return profile.attaching([folder / path for path in self.attach]).installing(installs)

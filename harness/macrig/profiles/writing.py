@@ -1,0 +1,23 @@
+"""Writing profiles. One that a person wrote keeps its comments and its order."""
+
+import tomlkit
+
+from macrig.profiles.profile import FORMAT, Table
+
+
+def as_toml(table: Table) -> str:
+    return tomlkit.dumps(table)
+
+
+def new_profile(like: str, file: str, digest: str) -> str:
+    return as_toml({"format": FORMAT, "extends": like, "disks": [{"file": file, "sha256": digest}]})
+
+
+def with_new_disk(text: str, old_file: str, new_file: str, digest: str) -> str | None:
+    """A profile's text with one of its disks changed and all else as it was. None if it has no such disk."""
+    document = tomlkit.parse(text)
+    for disk in document.get("disks", ()):
+        if disk.get("file") == old_file:
+            disk["file"], disk["sha256"] = new_file, digest
+            return tomlkit.dumps(document)
+    return None

@@ -1,0 +1,28 @@
+"""Keeping the disks of a machine that failed the gate."""
+
+from pathlib import Path
+
+from macrig.base.errors import RigError
+from macrig.cache.store import Cache
+from macrig.disk.chain import UnreadableImage
+from macrig.disk.overlay import rebase_overlay
+from macrig.rig.disks.gate import ReleasedDisk
+
+
+def keep_disks(disks: list[ReleasedDisk], name: str, cache: Cache) -> list[Path]:
+    """They stay out of the run folder, which gets uploaded, since they can hold licensed software."""
+    entry = cache.new("kept", name)
+    try:
+        kept = [
+            disk.overlay.rename(entry.path / disk.overlay.name) for disk in disks if disk.overlay.exists()
+        ]
+        entry.publish({"disks": [path.name for path in kept]})
+        for disk in disks:
+            # Whatever else it rests on is in the cache, and gc may remove that.
+            try:
+                rebase_overlay(entry.path / disk.overlay.name, disk.base.users_file)
+            except (RigError, UnreadableImage):
+                continue  # Too damaged to rebase, and kept as it is.
+        return kept
+    finally:
+        entry.release()

@@ -1,0 +1,96 @@
+"""One machine's disks: its bases, and the private overlays that last through each of its lives."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+
+from macrig.base.errors import GateError
+from macrig.cache.digests import is_unchanged, signature
+from macrig.cache.store import Cache, Entry
+from macrig.disk.chain import inspect_file
+from macrig.disk.overlay import create_overlay
+from macrig.evidence.events import EventLog
+from macrig.machine.command import Drive
+from macrig.rig.disks import warm
+from macrig.rig.disks.bases import Base, require_clean
+from macrig.rig.disks.gate import check_saved_layers, judge, read_disk
+from macrig.rig.disks.kept import keep_disks
+
+
+class Disks:
+    def __init__(self, bases: list[Base], scratch: Path, *, deep: bool) -> None:
+        self.bases = bases
+        self.installed: list[dict[str, str]] = []
+        """What the top layer of the bases holds."""
+        self.overlays: dict[int, Path] = {}
+        """By the number of the base under each."""
+        self._scratch = scratch
+        self._deep = deep
+        self._saved_layers: dict[Path, tuple[int, ...]] = {}
+        self._gated: dict[Path, tuple[int, ...]] = {}
+
+    @property
+    def drives(self) -> list[Drive]:
+        return [
+            Drive(base.path, base.chain[0].format, cdrom=True)
+            if base.cdrom
+            else Drive(self.overlays[number], "qcow2")
+            for number, base in enumerate(self.bases)
+        ]
+
+    def lay_over_bases(self) -> None:
+        """Make the overlays for a boot, once the bases are proved clean."""
+        require_clean(self.bases, deep=self._deep)
+        for number in self._new_overlays():
+            create_overlay(self.overlays[number], self.bases[number].path)
+
+    def lay_over_state(self, entry: Entry) -> None:
+        """Make the overlays for a restore."""
+        for number in self._new_overlays():
+            shutil.copyfile(warm.blank_overlay(entry, number), self.overlays[number])
+            saved = warm.saved_overlay(entry, number)
+            self._saved_layers[saved] = signature(saved)
+
+    def _new_overlays(self) -> dict[int, Path]:
+        numbers = (number for number, base in enumerate(self.bases) if not base.cdrom)
+        self.overlays = {number: self._scratch / f"disk-{number}.qcow2" for number in numbers}
+        return self.overlays
+
+    def discard(self) -> None:
+        for overlay in self.overlays.values():
+            overlay.unlink(missing_ok=True)
+        self.overlays, self._saved_layers = {}, {}
+
+    def gate(self, events: EventLog, cache: Cache, *, powered_off: bool) -> None:
+        """Raise a GateError unless the guest left every volume clean. QEMU must have gone."""
+        disks = [
+            read_disk(
+                overlay, self.bases[number], is_unwritten=partial(self._is_unwritten, number), deep=self._deep
+            )
+            for number, overlay in self.overlays.items()
+        ]
+        result = judge(
+            [*(disk.check for disk in disks), *check_saved_layers(self._saved_layers)], powered_off
+        )
+        kept = keep_disks(disks, events.folder.name, cache) if result.category else []
+        events.record(
+            "gate",
+            cleanup=result.cleanup,
+            passed=result.category is None,
+            disks=[disk.to_json() for disk in disks],
+            kept=kept,
+        )
+        if result.category:
+            where = f"The disk is kept at {', '.join(map(str, kept))}"
+            message = f"the released disk is {result.cleanup}: {'; '.join(result.reasons)}. {where}"
+            raise GateError(message, category=result.category)
+        self._gated = {overlay: signature(overlay) for overlay in self.overlays.values()}
+
+    def _is_unwritten(self, number: int) -> bool:
+        """Whether this is the boot disk, and nothing was written to it in the life that has just ended."""
+        if number != 0:
+            return False
+        overlay = self.overlays[number]
+        if overlay in self._gated:
+            return is_unchanged(overlay, self._gated[overlay])
+        return not inspect_file(overlay).holds_data

@@ -1,0 +1,51 @@
+"""Recording a failure with what a reader needs next: its stage, its cause, and how the machine looked."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from macrig.base.errors import GuestTimeout, MacrigError, RigError
+from macrig.base.text import printable
+from macrig.evidence.events import EventLog
+from macrig.rig.mac import Mac
+
+RIG_FAULTS = ("host-fault", "qemu-killed")
+"""The categories of failures that are this computer's, whatever the guest is like."""
+# A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
+_FULL_BYTES = 4 * 1024 * 1024
+
+
+def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
+    """The error to raise if the evidence could not be written, or if the disk under one of `folders` is full."""
+    for folder in folders:
+        with suppress(OSError):
+            if shutil.disk_usage(folder).free < _FULL_BYTES:
+                return RigError(f"the disk that holds {folder} is full. Make room.", category="host-fault")
+    if error := events.write_error:
+        return RigError(f"the evidence could not be written: {error}", category="host-fault")
+    return None
+
+
+def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
+    """Write the failure event, and add the same facts to the error as notes."""
+    screenshot = mac.screenshot(f"failure-{stage}")
+    diagnosis = mac.diagnose() if isinstance(error, GuestTimeout) else None
+    if isinstance(error, MacrigError):
+        if (fault := mac.fault()) and fault.category != error.category:
+            error.category, error.args = fault.category, (f"{fault}\nThat led to: {error}",)
+        error.stage, category, message = stage, error.category, str(error)
+    else:
+        category, message = "test-failed", f"{type(error).__name__}: {error}"
+    if diagnosis:
+        message += f"\n{diagnosis[1]}"
+        error.add_note(f"  {printable(diagnosis[1])}")
+    events.record(
+        "failure",
+        stage=stage,
+        category=category,
+        message=printable(message),
+        screenshot=screenshot.name if screenshot else None,
+        activity=diagnosis[0] if diagnosis else None,
+    )
+    error.add_note(f"  stage: {stage}; cause: {category}")
+    error.add_note(f"  evidence: {screenshot or events.folder}")

@@ -1,0 +1,77 @@
+"""What a rig needs of a Mac, whether it is emulated or real."""
+
+from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from macrig.base.errors import MacrigError
+from macrig.evidence.events import EventLog
+from macrig.machine.diagnosis import Activity
+from macrig.machine.machine import Machine
+from macrig.machine.network import GuestNetwork
+from macrig.profiles.profile import Profile
+from macrig.rig.disks.overlays import Disks
+from macrig.rig.launch import Launch
+from macrig.rig.stages import Stages
+from macrig.switchboard.switchboard import Switchboard
+
+Identity = dict[str, Any]
+"""What a guest has said about itself, by the names that a receipt gives those facts."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the parts of one rig share."""
+
+    profile: Profile
+    launch: Launch
+    events: EventLog
+    stages: Stages
+    holds: ExitStack
+    """Frees all that they take, when the rig closes."""
+
+
+class Mac(Protocol):
+    """Each step enters its own stages. `prepare` comes first, and the rest can come round again after `gate`."""
+
+    switchboard: Switchboard
+    scratch: Path
+
+    # A real Mac has none of these three, and raises an InputError that says so.
+
+    @property
+    def machine(self) -> Machine: ...
+
+    @property
+    def disks(self) -> Disks: ...
+
+    @property
+    def network(self) -> GuestNetwork: ...
+
+    def prepare(self) -> None: ...
+
+    def power_on(self) -> Identity:
+        """Returns once the guest is up and qualified."""
+
+    def shut_down(self, vm: Any, launched: Collection[str]) -> None:
+        """Returns once the guest has powered off. `vm` is for a profile's own function."""
+
+    def gate(self) -> None:
+        """Cut the power if it is still on, and raise unless the volumes are clean."""
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, and raise at once if the machine stops."""
+
+    def screenshot(self, name: str) -> Path | None:
+        """Keep one in the evidence, if there is a screen to see. It never raises."""
+
+    def diagnose(self) -> tuple[Activity, str] | None:
+        """What the guest is doing, in a word and in a line, if that can be seen."""
+
+    def show_screen(self) -> str | None:
+        """Where a person can see the screen, if anywhere."""
+
+    def fault(self) -> MacrigError | None:
+        """What has gone wrong with this computer or with QEMU. Much else then fails, and misleads."""

@@ -1,0 +1,141 @@
+"""`macrig.open_vm`: a machine and a run folder for a plain script."""
+
+import contextlib
+import os
+import sys
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from macrig.base.errors import InputError, RigError
+from macrig.base.interrupts import uninterrupted
+from macrig.base.run_ids import new_run_id
+from macrig.base.tables import build
+from macrig.base.text import file_name, printable
+from macrig.evidence.events import EventLog
+from macrig.evidence.run import Plan
+from macrig.evidence.run_folder import RunFolder
+from macrig.profiles.mark import Mark
+from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
+from macrig.rig.rig import Rig
+from macrig.rig.run import RunSetup
+from macrig.rig.vm import VM
+
+Place = str | Path
+_DETAILS = 20_000
+
+
+@contextlib.contextmanager
+def open_vm(
+    image: Place | None = None,
+    *,
+    name: str = "vm",
+    attach: Place | Sequence[Place] = (),
+    root: Place | None = None,
+    out: Place | None = None,
+    fault: str | None = None,
+    cold: bool | None = None,
+    seed: int | None = None,
+    install: str | Sequence[str] | Mapping[Place, str] | None = None,
+    expect_build: str | None = None,
+    expect_resident: str | None = None,
+    host_url: str | None = None,
+    token_file: Place | None = None,
+    wire_port: int | None = None,
+    commit: str | None = None,
+    sign_key: Place | None = None,
+    update_screens: bool | None = None,
+) -> Iterator[VM]:
+    """A booted, qualified machine: `with macrig.open_vm(image="mymac", out="run") as vm: ...`.
+
+    When the block ends, the guest is shut down, its disks are gated, and a run folder with one rung called `name` is
+    sealed. A dirty disk raises `GateError`. The other keywords are the options of the flags, and those that are left
+    out come from the `MACRIG_*` variables and `[tool.macrig]`. Paths count from the current folder.
+    """
+    flags = {
+        **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
+        **{
+            "expect_build": expect_build,
+            "expect_resident": expect_resident,
+            "update_screens": update_screens,
+        },
+        **{"host_url": host_url, "token_file": token_file, "wire_port": wire_port},
+        **{"commit": commit, "sign_key": sign_key},
+    }
+    here, mark = Path.cwd(), Mark.of({"name": name, "attach": attach})
+    project = Path(root).resolve() if root else find_root(here)
+    build(Options, given := as_toml_gives(flags))
+    options = replace(resolve_options(given, {}, project, here), shard=None)
+    with contextlib.ExitStack() as holds:
+        run = holds.enter_context(contextlib.closing(RunSetup(options, project, new_run_id())))
+        profile = run.profile(mark, here)
+        run.check_signing_key()
+        run.cache.remove_unheld("scratch")
+        rung = {"name": name, "nodeid": f"{_script(project)}::{name}", "folder": file_name(name)}
+        plan = Plan(run.id, [rung], None, run.planned_options(ladder=False) | {"script": True})
+        folder = holds.enter_context(contextlib.closing(RunFolder(run.path, plan)))
+        holds.enter_context(_sealing(folder))
+        events = holds.enter_context(contextlib.closing(EventLog(run.path / rung["folder"])))
+        events.record("rung", name=name, nodeid=rung["nodeid"], time=events.began)
+        with _reported(Rig(profile, events, run.launch(mark, name, here)), events) as vm:
+            yield vm
+
+
+def _script(project: Path) -> str:
+    """The running program's path from the project's folder, which stands where a test's file would."""
+    file = getattr(sys.modules["__main__"], "__file__", None)
+    return os.path.relpath(file, project) if file else "<prompt>"
+
+
+@contextlib.contextmanager
+def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
+    """Records the rig's start, the block and the gate as pytest would a test's set-up, call and teardown."""
+    phase, outcome = "setup", "error"
+    try:
+        with rig as vm:
+            events.record("report", when=phase, outcome="passed")
+            phase, outcome = "call", "failed"
+            yield vm
+            events.record("report", when=phase, outcome="passed")
+            phase = "teardown"
+    except (KeyboardInterrupt, GeneratorExit) as stop:
+        events.record("interrupted", by=str(stop) or "Ctrl-C")
+        raise
+    except BaseException as error:
+        details = printable("".join(traceback.format_exception(error))[-_DETAILS:])
+        events.record(
+            "report", when=phase, outcome=outcome, details=details, body="failed" if phase == "call" else None
+        )
+        events.record("end")
+        if isinstance(error, SystemExit) and error.code in (0, None):
+            raise InputError("the block was left by sys.exit, so it did not pass. Exit after it.") from None
+        raise
+    events.record("report", when=phase, outcome="passed")
+    events.record("end")
+
+
+@contextlib.contextmanager
+def _sealing(folder: RunFolder) -> Iterator[None]:
+    """A block that raises nothing has a sealed run that says passed, or else this raises."""
+    try:
+        yield
+    except BaseException as error:
+        try:
+            _seal(folder)
+        except (RigError, InputError) as later:
+            error.add_note(f"  then: {later}")
+        raise
+    if (outcome := _seal(folder)) != "passed":
+        raise RigError(
+            f"the evidence in {folder.path} says {outcome}: it could not all be written",
+            category="host-fault",
+        )
+
+
+def _seal(folder: RunFolder) -> str:
+    try:
+        with uninterrupted():
+            return folder.finish(interrupted=False)[0].outcome
+    except OSError as error:
+        raise RigError(f"could not write {folder.path}: {error.strerror}", category="host-fault") from None

@@ -1,0 +1,82 @@
+"""Starting a machine from a saved state, and making that state if there is none."""
+
+import time
+from typing import Any, Protocol
+
+from macrig.base.errors import MacrigError, RigError
+from macrig.cache.store import Entry
+from macrig.rig.disks import warm
+from macrig.rig.failures import RIG_FAULTS
+from macrig.rig.mac import Identity, Mac, Setup
+
+
+class NoWarmStart(Exception):
+    """The machine must boot instead. The message is the reason."""
+
+
+class Restorable(Mac, Protocol):
+    def boot(self) -> Identity: ...
+
+    def save(self, entry: Entry) -> int: ...
+
+    def restore(self, entry: Entry, saved: dict[str, Any]) -> Identity: ...
+
+    def discard(self) -> None: ...
+
+
+def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
+    cache, deadlines = setup.launch.cache, setup.profile.settings.deadlines
+    patience = 2 * (deadlines.boot + deadlines.worker + deadlines.redial + 2 * deadlines.restore)
+    try:
+        entry = cache.obtain(
+            "warm",
+            key,
+            lambda entry: warm.is_sound(entry, cache),
+            lambda entry: _make(mac, entry, setup),
+            patience,
+        )
+    except RigError as error:
+        if error.category == "cache-busy":
+            raise NoWarmStart(error) from None
+        raise
+    setup.holds.callback(entry.release)
+    manifest = entry.manifest or {"unusable": "another run found the saved state damaged"}
+    if "unusable" in manifest:
+        raise NoWarmStart(f"restoring does not work for this image: {manifest['unusable']}")
+    # A restored guest's clock goes on from where it was saved.
+    setup.events.record(
+        "start", mode="warm", key=key, clock_behind=round(time.time() - manifest["saved_at"], 1)
+    )
+    try:
+        identity = mac.restore(entry, manifest)
+    except MacrigError as error:
+        if warm.is_intact(entry, manifest, cache):
+            _raise_if_this_computers(error, mac)
+        problem = f"did not restore: {error}"
+    else:
+        if warm.is_intact(entry, manifest, cache):
+            return identity
+        problem = "changed while it was being restored"
+    mac.discard()
+    entry.withdraw()
+    raise NoWarmStart(f"the saved state {problem}")
+
+
+def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
+    setup.events.record("start", mode="cold", reason="no saved state yet")
+    identity = mac.boot()
+    try:
+        facts = {"identity": identity, "decrementer": mac.save(entry), "saved_at": time.time()}
+        mac.restore(entry, facts)  # Nobody else is given a state that has not worked once.
+    except MacrigError as error:
+        _raise_if_this_computers(error, mac)
+        mac.discard()
+        return warm.unusable(entry, str(error))
+    mac.discard()
+    return warm.describe(entry, facts, setup.launch.cache)
+
+
+def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:
+    """A cold boot mends a bad state. It does not mend this computer, so that fails the test."""
+    if error.category in RIG_FAULTS or mac.fault():
+        raise error
