@@ -1,0 +1,3 @@
+\ Shows one alert, and quits when OK is pressed.
+
+: main  ( -- )  s" Hello from macrig" alert ;

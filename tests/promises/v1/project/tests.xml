@@ -1,0 +1,1 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites name="pytest tests"><testsuite name="9591a649eee69cf1453fcc49ea83d05cc74d0d3e" errors="0" failures="0" skipped="0" tests="1" time="0.411" timestamp="2026-12-26T07:40:05.317318+00:00" hostname="vm"><testcase classname="test_short" name="test_two" time="0.230" /></testsuite></testsuites>
