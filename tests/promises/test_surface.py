@@ -71,7 +71,9 @@ def test_names_and_what_catches_them():
         assert set(bases) <= set(surface.public_bases(name)), name
 
 
+@pytest.mark.macrig(image="reference", fault=None, cold=False, attach=(), name="the-released-surface")
 def test_members_and_their_parameters(vm, now):
+    assert vm.evidence.name == "the-released-surface"
     objects, broken = surface.live_objects(vm, now), []
     for owner, members in SURFACE["members"].items():
         assert owner not in SURFACE["names"] or isinstance(objects[owner], getattr(macrig, owner))
