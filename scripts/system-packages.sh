@@ -21,6 +21,7 @@ if [ "$1" = test ]; then
     need hmount hfsutils hfsutils
     need 7zz 7zip sevenzip
     need xorriso xorriso xorriso
+    need unar unar unar
     need cc "gcc libc6-dev"
     need git git
     need ps procps

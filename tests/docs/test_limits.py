@@ -10,16 +10,18 @@ import struct
 import sys
 import threading
 import tracemalloc
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from macrig import GuestError, InputError, Refused
 from macrig.base import background, tables
-from macrig.classic import ckproject_rules
+from macrig.classic import archives, binhex, ckproject_rules, nodes
 from macrig.disk import chain, files, pack, partitions
 from macrig.disk.hfs import forks
-from macrig.driver import projects, transport
+from macrig.driver import files as guest_files
+from macrig.driver import projects, source_trees, transport
 from macrig.driver.errors import OutcomeUnknown
 from macrig.evidence import events
 from macrig.host import traffic
@@ -99,6 +101,28 @@ def test_a_huge_file_to_install(user, tmp_path):
     user.finish(running).refused(1, "larger than the 256 MiB that can be installed")
 
 
+@pytest.mark.parametrize(
+    ("names", "size", "words"),
+    [
+        (["a", "b"], 2**32 - 2, "512 MiB"),
+        (range(40_000), 0, "32767 items"),
+        (["a/" * 5000 + "a"], 0, "100 deep"),
+    ],
+    ids=["size", "count", "depth"],
+)
+def test_an_archive_past_its_limits(tmp_path, names, size, words):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in names:
+            archive.writestr(str(name), b"")
+            archive.filelist[-1].file_size = size
+    assert words in refusal("volume", "pack", f"{tmp_path}/a.zip/", "-o", tmp_path / "a.img", status=2)
+
+
+def test_a_huge_archive(tmp_path):
+    source = huge(tmp_path / "a.zip", b"PK\3\4") / "App"
+    assert "512 MiB" in refusal("volume", "pack", source, "-o", tmp_path / "a.img", status=2)
+
+
 def test_a_map_of_four_billion_partitions(tmp_path):
     image = huge(tmp_path / "image", patched(partitioned(bytes(512)), 516, struct.pack(">I", 2**32 - 1)))
     assert "the limit is 256" in refusal("volume", "check", image, status=3)
@@ -119,8 +143,8 @@ def test_projects_and_files_that_are_too_large(now):
     main = {"Main.fth": ": main ;"}
     with pytest.raises(InputError, match="64"):
         now.create_project("Many", main | {f"{number}.fth": "" for number in range(64)})
-    with pytest.raises(InputError, match="KiB"):
-        now.create_project("Wide", main | {"Wide.fth": bytes(MIB)})
+    with pytest.raises(InputError, match="16 MiB"):
+        now.create_project("Wide", main | {"Wide.fth": bytes(17 * MIB)})
     with pytest.raises(InputError, match="KiB in one edit"):
         now.create_project("Small", main).edit({"Main.fth": bytes(MIB)})
     with pytest.raises(Refused, match="may total 67108864 bytes"):
@@ -222,8 +246,14 @@ STATED = {
     "Build actions": f"{ckproject_rules._MOST['build-action'][0]}",
     "Files in a staged or imported project": f"{staging.MAX_FILES}",
     "A fork read from a project": f"{projects.MAX_FORK_BYTES // KIB} KiB",
-    "A file to install": f"{install.MAX_BYTES // MIB} MiB",
-    "A profile, contract, pack manifest, key or source file": f"{tables.MAX_BYTES // MIB} MiB",
+    "A new project's sources": f"{source_trees.MAX_BYTES // MIB} MiB",
+    "A file or folder to install": f"{install.MAX_BYTES // MIB} MiB",
+    "A file or folder to `put`": f"{guest_files.MAX_BYTES // MIB} MiB",
+    "An archive, packed or unpacked": f"{archives.MAX_BYTES // MIB} MiB and {nodes.MAX_ITEMS:,} items",
+    "Folder depth in an archive": f"{nodes.MAX_DEPTH}",
+    "Unpacking a StuffIt archive": f"{archives.UNAR_SECONDS} s",
+    "A BinHex file's forks": f"{binhex.MAX_BYTES // MIB} MiB",
+    "A profile, contract, pack manifest or key": f"{tables.MAX_BYTES // MIB} MiB",
     "Disks and CD-ROMs on a machine": f"{settings.MAX_DISKS}",
     "Ports of the test's that a guest can reach": f"{network.MAX_EXPOSED}",
     "Files in a backing chain": f"{chain.MAX_CHAIN_LENGTH}",

@@ -82,7 +82,6 @@ def test_bad_sources_are_named_and_nothing_is_made(now):
     for sources, words in [
         ({"Main.fth": "ok\n✓"}, "Main.fth, line 2: MacRoman has no '✓'"),
         ({"A.fth": "", "B.fth": ""}, "which file to compile"),
-        ({"Main.fth": "x" * 60_000}, "create_guest_project"),
         ({"Main.fth": "", "Project.ckp": ""}, "written for you"),
         ({"Main.fth": 5}, "not int"),
     ]:

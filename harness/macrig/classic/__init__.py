@@ -1,1 +1,1 @@
-"""Classic Mac files, projects and digests, with no I/O."""
+"""Classic Mac files, projects and digests, and the one reader of the files that users give."""

@@ -1,13 +1,14 @@
-"""MacBinary II: one classic file as one stream of bytes."""
+"""MacBinary: one classic file as one stream of bytes. I to III are read, and II is written."""
 
 import binascii
+import re
 import struct
 
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 
 BLOCK = 128
-MACBINARY_II = 129
+MACBINARY_II, MACBINARY_III = 129, 130
 # Old version, name, type, creator, high flags, fork lengths, low flags, secondary header, two versions.
 _HEADER = struct.Struct(">B64p4s4sB9xII10xB18xHBB")
 
@@ -57,6 +58,52 @@ def decode(stream: bytes) -> tuple[str, ClassicFile]:
         creator=creator.decode("mac_roman"),
         flags=high << 8 | low,
     )
+
+
+def is_macbinary(stream: bytes, named_so: bool) -> bool:
+    """Whether a user's file is MacBinary, whole or not. `named_so` says that its suffix claims it."""
+    header = stream[:BLOCK].ljust(BLOCK, b"\0")
+    if header[0] or header[74] or header[82] or not 1 <= header[1] <= 63 or len(stream) <= 2 + header[1]:
+        return False
+    # Retro68 writes a right CRC and versions of 0.
+    if header[124:126] == _crc(header[:124]) or {*header[122:124]} <= {MACBINARY_II, MACBINARY_III}:
+        return True
+    # MacBinary I has no mark of its own. Its name and codes are text, and its lengths fit the file.
+    if (any(header[101:126]) and not named_so) or b"\0" in header[2 : 2 + header[1]]:
+        return False
+    has_codes = not re.search(rb"[\0-\x1f]", header[65:73])
+    fits = _size(header) - BLOCK < len(stream) <= _size(header)
+    return (named_so and has_codes) or (fits and (named_so or has_codes))
+
+
+def unwrap(stream: bytes) -> tuple[str, ClassicFile]:
+    """Like `decode`, for a file as encoders and transfers really leave it."""
+    if len(stream) < BLOCK:
+        raise InputError("The MacBinary file is cut short inside its header.")
+    size, (data_size, resource_size) = _size(stream), struct.unpack_from(">II", stream, 83)
+    # Many encoders do not pad the last fork.
+    if len(stream) < size - -(resource_size or data_size) % BLOCK:
+        raise InputError(
+            f"The MacBinary file is cut short: it has {len(stream)} bytes, and its header calls for {size}."
+        )
+    # A Get Info comment may follow, and then the padding of XMODEM. Other bytes mean a transfer as text.
+    has_only_padding = not stream[size + _padded(int.from_bytes(stream[99:101])) :].strip(b"\0\x1a")
+    return decode(stream[:size].ljust(size, b"\0") if has_only_padding else stream)
+
+
+def data_fork_place(head: bytes, file_size: int) -> tuple[int, int] | None:
+    """The offset and size of the data fork, if a file of this size that begins with `head` is MacBinary."""
+    if len(head) < BLOCK or not is_macbinary(head, named_so=abs(_size(head) - file_size) < BLOCK):
+        return None
+    return _data_offset(head), int.from_bytes(head[83:87])
+
+
+def _data_offset(header: bytes) -> int:
+    return BLOCK + (_padded(int.from_bytes(header[120:122])) if header[122] >= MACBINARY_II else 0)
+
+
+def _size(header: bytes) -> int:
+    return _data_offset(header) + sum(map(_padded, struct.unpack_from(">II", header, 83)))
 
 
 def _padded(size: int) -> int:

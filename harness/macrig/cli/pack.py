@@ -39,6 +39,8 @@ def build(folder: Folder, output: Output, force: Force = False, as_json: AsJson 
 
 
 def _report(facts: PackFacts, as_json: bool) -> None:
+    for note in facts.notes:
+        say(note, err=True)
     if as_json:
         report = {
             "verdict": "accepted",

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +15,6 @@ from macrig.base.text import one_line
 from macrig.disk.check import check_image
 from macrig.disk.export import export, local_name
 from macrig.disk.files import Item, OpenVolume, open_volumes
-from macrig.disk.folders import pack_folder
 
 app = typer.Typer(help="Check, read and make HFS disk images.", no_args_is_help=True)
 
@@ -47,7 +48,11 @@ def check(
         print(json.dumps(result.to_json(), indent=2))
     else:
         volumes = [f'  "{volume.name}", {volume.format}: {volume.state}' for volume in result.volumes]
-        for line in [f"{image}: {result.verdict}", *volumes, *(f"  {reason}" for reason in result.reasons)]:
+        for line in [
+            f"{image}: {result.verdict}",
+            *volumes,
+            *(f"  {reason}" for reason in (*result.reasons, *result.unchecked)),
+        ]:
             say(line)
     raise typer.Exit(_STATUS.get(result.verdict, ExitStatus.NO))
 
@@ -63,7 +68,7 @@ def ls(
 ) -> None:
     """List files with their type, creator, Finder flags and the sizes of both forks."""
 
-    with open_volumes(image) as volumes:
+    with _volumes(image) as volumes:
         places = [_locate(volumes, path)] if path else [(volume, volume.item("")) for volume in volumes]
         listings = [
             (
@@ -99,7 +104,7 @@ def get(
 ) -> None:
     """Copy a file or a folder out of an image."""
 
-    with open_volumes(image) as volumes:
+    with _volumes(image) as volumes:
         volume, item = _locate(volumes, path)
         target = output / local_name(item, form.value) if output.is_dir() else output
         export(volume, item, target, form.value)
@@ -110,18 +115,27 @@ def get(
 
 @app.command()
 def pack(
-    folder: Annotated[Path, typer.Argument(help="Plain, MacBinary, AppleDouble or native files.")],
+    folder: Annotated[str, typer.Argument(help="A folder, a file in any form, or a path such as App.zip/.")],
     output: Output,
     name: Annotated[str | None, typer.Option(help="The volume's name.", show_default="the folder's")] = None,
     force: Force = False,
     free: Annotated[
         str, typer.Option(metavar="SIZE", help="Free space to leave, such as 500K, 64M or 1.5G.")
     ] = "0",
+    raw: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Files to keep as plain bytes, such as '*.bin'. May be repeated."
+        ),
+    ] = None,
 ) -> None:
     """Make a partitioned HFS image of a folder, for use as a disk or a CD-ROM."""
 
+    from macrig.disk.folders import pack_folder  # The reader would add 25 ms to every check.
+
     refuse_to_replace(output, force)
-    pack_folder(folder, output, name=name, free=_size_in_bytes(free))
+    for note in pack_folder(folder, output, name=name, free=_size_in_bytes(free), raw=raw or ()):
+        say(note, err=True)
     say(f"wrote {output}")
 
 
@@ -132,6 +146,15 @@ def say(line: str, err: bool = False) -> None:
 def refuse_to_replace(output: Path, force: bool) -> None:
     if output.exists() and not (force and output.is_file()):
         raise InputError(f"{output} already exists. Give another name, or --force to replace a file.")
+
+
+@contextmanager
+def _volumes(image: Path) -> Iterator[list[OpenVolume]]:
+    blank: list[str] = []
+    with open_volumes(image, blank) as volumes:
+        for problem in blank:
+            say(f"warning: {problem}", err=True)
+        yield volumes
 
 
 def _size_in_bytes(typed: str) -> int:

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from macrig.disk.chain import UnreadableImage
+from macrig.disk.diagnosis import diagnose
 from macrig.disk.image import Region, open_image
+from macrig.disk.partitions import read_partition_map
 from macrig.disk.volumes import Volume, find_headers, read_volume
 
 Verdict = Literal["clean", "dirty", "damaged", "unknown"]
@@ -27,6 +29,8 @@ class ImageCheck:
     volumes: tuple[Volume, ...] = ()
     problems: tuple[str, ...] = ()
     """Why part of the image, or all of it, could not be read."""
+    unchecked: tuple[str, ...] = ()
+    """A sentence for each partition that can hold data and is not HFS. They do not change the verdict."""
 
     @property
     def verdict(self) -> Verdict:
@@ -41,16 +45,24 @@ class ImageCheck:
 
     def to_json(self) -> dict[str, Any]:
         volumes = [{"name": v.name, "format": v.format, "state": v.state} for v in self.volumes]
-        return {"verdict": self.verdict, "volumes": volumes, "problems": self.reasons}
+        unchecked = {"unchecked": list(self.unchecked)} if self.unchecked else {}
+        return {"verdict": self.verdict, "volumes": volumes, "problems": self.reasons} | unchecked
 
 
 def check_image(path: Path, deep: bool = False) -> ImageCheck:
     """`deep` also walks the catalog, extents and bitmap of each volume that is marked clean."""
     try:
         with open_image(path) as disk:
-            return check_disk(disk, deep)
+            return check_file(path, disk, deep)
     except UnreadableImage as error:
         return ImageCheck(problems=(str(error),))
+
+
+def check_file(path: Path, disk: Region, deep: bool = False) -> ImageCheck:
+    """The check of an open image. If it is no Mac disk at all, the one problem says what it is."""
+    check = check_disk(disk, deep)
+    found = diagnose(path, disk) if check.problems and not check.volumes else None
+    return ImageCheck(problems=(found.cause,)) if found else check
 
 
 def check_disk(disk: Region, deep: bool = False) -> ImageCheck:
@@ -64,4 +76,6 @@ def check_disk(disk: Region, deep: bool = False) -> ImageCheck:
             volumes.append(read_volume(header, deep))
         except UnreadableImage as error:
             problems.append(f"cannot read {place}: {error}")
-    return ImageCheck(tuple(volumes), tuple(problems))
+    others = (partition for partition in read_partition_map(disk) or () if partition.holds_other_data)
+    unchecked = (f"partition {p.number} is {p.type}, not HFS, and is unchecked" for p in others)
+    return ImageCheck(tuple(volumes), tuple(problems), tuple(unchecked))

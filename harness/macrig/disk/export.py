@@ -6,7 +6,7 @@ from typing import Literal
 
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
-from macrig.disk.appledouble import encode_double
+from macrig.classic.appledouble import encode_double
 from macrig.disk.files import Item, OpenVolume
 
 Form = Literal["macbinary", "appledouble", "data", "resource"]

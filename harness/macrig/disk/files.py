@@ -3,7 +3,7 @@
 import builtins
 import difflib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,8 @@ from typing import NoReturn
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
-from macrig.disk.hfs.catalog import File, Folder, Thread, read_records
+from macrig.disk.diagnosis import diagnose
+from macrig.disk.hfs.catalog import File, Folder, Thread, flag_offsets, read_records
 from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import ROOT_ID, DamagedVolume, Header
 from macrig.disk.image import Region, open_image
@@ -129,6 +130,12 @@ class OpenVolume:
             data, resource = self._forks.read(item._file.data), self._forks.read(item._file.resource)
         return ClassicFile(data, resource, item.type, item.creator, item.flags)
 
+    def flag_offsets(self, file_ids: Collection[int]) -> dict[int, int]:
+        """Where on the disk the Finder flags of these files lie."""
+        forks, header = self._forks, self._forks.header
+        offsets = flag_offsets(forks.load_whole_catalog(), header.is_plus) if file_ids else ()
+        return {file: forks.disk_offset(header.catalog_file, at) for file, at in offsets if file in file_ids}
+
     def _refuse_special(self, item: Item, file: File) -> NoReturn:
         if file.special == "hard link":
             raise DamagedVolume(
@@ -155,7 +162,7 @@ class OpenVolume:
         header = self._forks.header
         inside: dict[int, builtins.list[Folder | File]] = {}
         with self._naming_damage("the files"):
-            for record in read_records(self._forks.load_tree("catalog", header.catalog_file), header.is_plus):
+            for record in read_records(self._forks.load_whole_catalog(), header.is_plus):
                 if not isinstance(record, Thread):
                     inside.setdefault(record.parent_id, []).append(record)
         return _with_hard_links_resolved(inside) if header.is_plus else inside
@@ -169,19 +176,23 @@ class OpenVolume:
 
 
 @contextmanager
-def open_volumes(image: Path) -> Iterator[list[OpenVolume]]:
-    """Every volume of an image, in partition-map order. It raises rather than leave one out."""
+def open_volumes(image: Path, blank: list[str] | None = None) -> Iterator[list[OpenVolume]]:
+    """Every volume of an image, in partition-map order. It raises rather than leave one out in silence.
+
+    Given `blank`, a partition that is not initialised is described there and passed over.
+    """
     with open_image(image) as disk:
         try:
-            volumes = volumes_of(disk)
+            volumes = volumes_of(disk, blank)
         except UnreadableImage as error:
-            raise type(error)(f"{image}: {error}") from None
+            found = diagnose(image, disk)
+            raise type(error)(found.cause if found else f"{image}: {error}") from None
         yield volumes
 
 
-def volumes_of(disk: Region) -> list[OpenVolume]:
-    headers, problems = find_headers(disk)
-    if problems:
+def volumes_of(disk: Region, blank: list[str] | None = None) -> list[OpenVolume]:
+    headers, problems = find_headers(disk, blank)
+    if not headers or set(problems) - set(blank or ()):
         raise UnreadableImage("; ".join(problems))
     return [OpenVolume(header) for header in headers.values()]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from macrig.disk.chain import UnreadableImage, image_chain, refuse_if_held
 from macrig.disk.nbd import open_through_qemu
+from macrig.disk.pinning import refuse_if_base_changed
 from macrig.disk.qcow2 import refuse_if_cut
 
 SECTOR = 512
@@ -31,6 +32,9 @@ class Region:
             raise UnreadableImage(f"it ends {offset + length - self.size} bytes too early")
         return self.source(self.start + offset, length)
 
+    def holds(self, offset: int, mark: bytes) -> bool:
+        return 0 <= offset <= self.size - len(mark) and self.read(offset, len(mark)) == mark
+
     def part(self, offset: int, size: int) -> "Region":
         """The part that is really there: a cut image gives a shorter one."""
         return Region(self.source, self.start + offset, max(0, min(size, self.size - offset)))
@@ -41,6 +45,7 @@ def open_image(path: Path) -> Iterator[Region]:
     """The sectors of a raw, qcow2 or DiskCopy 4.2 image that no process is writing."""
     chain = image_chain(path)
     refuse_if_held(chain)
+    refuse_if_base_changed(chain)
     for file in chain:
         if file.format == "qcow2":
             refuse_if_cut(file.path)

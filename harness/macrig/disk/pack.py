@@ -10,6 +10,7 @@ from pathlib import Path
 
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
+from macrig.classic.nodes import MAX_ITEMS
 from macrig.disk.hfs.header import FIRST_ITEM_ID, ROOT_ID, ROOT_PARENT_ID
 from macrig.disk.hfs.names import check_name, sort_key
 from macrig.disk.hfs.writer import CD_SECTOR, Entry, Layout
@@ -17,9 +18,6 @@ from macrig.disk.image import SECTOR
 
 LONGEST_VOLUME_NAME = 27
 LARGEST_VOLUME = 2**31 - CD_SECTOR
-MAX_ITEMS = 32767
-WRITABLE_FREE = 64 * 2**20
-"""The free space of a folder that is attached as a writable disk, unless its profile says otherwise."""
 _SMALLEST_VOLUME = 800 * 1024
 _VOLUME_START = 64
 

@@ -1,5 +1,6 @@
 """The Apple Partition Map."""
 
+import re
 import struct
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from macrig.disk.image import SECTOR, Region
 
 MAX_PARTITIONS = 256
 _VOLUME_TYPES = ("apple_hfs", "apple_hfsx")
+# The map itself, free space, and what only firmware and drivers read.
+_WITHOUT_FILES = re.compile("apple_(partition_map|free|void|extra|scratch|patches|driver.*|fwdriver)")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Partition:
     @property
     def holds_a_volume(self) -> bool:
         return self.type.lower() in _VOLUME_TYPES
+
+    @property
+    def holds_other_data(self) -> bool:
+        return not self.holds_a_volume and not _WITHOUT_FILES.fullmatch(self.type.lower())
 
 
 def read_partition_map(disk: Region) -> list[Partition] | None:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from macrig.base.child import Child
 from macrig.base.errors import RigError
@@ -11,6 +12,7 @@ from macrig.base.errors import RigError
 # Nothing else reaches QEMU: a CI job's environment is full of secrets, and QEMU_* variables change it.
 _ALLOWED_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TMPDIR")
 _TOOL_SECONDS = 600
+_COMMANDS_AT_ONCE = 1000
 
 
 def install_command() -> str:
@@ -31,15 +33,25 @@ def tool_environment() -> dict[str, str]:
 
 
 def qemu_img(*arguments: str) -> str:
-    """Run qemu-img and return its output; a failure raises with its own words."""
-    child = Child([find_tool("qemu-img"), *arguments], output=subprocess.PIPE, environment=tool_environment())
+    return _run("qemu-img", *arguments)
+
+
+def qemu_io(qcow2: Path, commands: list[str]) -> None:
+    for at in range(0, len(commands), _COMMANDS_AT_ONCE):
+        options = (word for command in commands[at : at + _COMMANDS_AT_ONCE] for word in ("-c", command))
+        _run("qemu-io", "--format=qcow2", *options, str(qcow2.absolute()))
+
+
+def _run(tool: str, *arguments: str) -> str:
+    """Run one of QEMU's programs and return its output; a failure raises with its own words."""
+    child = Child([find_tool(tool), *arguments], output=subprocess.PIPE, environment=tool_environment())
     with child.process:
         try:
             output, complaint = child.process.communicate(timeout=_TOOL_SECONDS)
         except subprocess.TimeoutExpired:
-            raise RigError(f"qemu-img {arguments[0]} did not finish in {_TOOL_SECONDS} s") from None
+            raise RigError(f"{tool} {arguments[0]} did not finish in {_TOOL_SECONDS} s") from None
         finally:
             child.kill()
     if child.process.returncode:
-        raise RigError(f"qemu-img {arguments[0]} failed: {complaint.decode(errors='replace').strip()}")
+        raise RigError(f"{tool} {arguments[0]} failed: {complaint.decode(errors='replace').strip()}")
     return output.decode(errors="replace")

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.tables import read_text
+from macrig.classic.names import composed
 from macrig.disk.folders import pack_folder
-from macrig.disk.local_files import composed
 from macrig.disk.pack_manifest import manifest_problems
 
 VOLUME_NAME = "Starter Pack"
@@ -35,6 +35,8 @@ class PackFacts:
     artifact_digest: str
     restrictions: tuple[str, ...]
     """One for each component whose licence is not known to allow passing it on."""
+    notes: tuple[str, ...] = ()
+    """What the reader said of the files, once the pack has been built."""
 
 
 def check_pack(folder: Path) -> PackFacts:
@@ -63,8 +65,8 @@ def check_pack(folder: Path) -> PackFacts:
 def build_pack(folder: Path, image: Path, *, free: int = 0) -> PackFacts:
     """Check the pack, then write everything but its manifest to one partitioned HFS disk."""
     facts = check_pack(folder)
-    pack_folder(folder, image, name=VOLUME_NAME, free=free, leave_out=[facts.manifest])
-    return facts
+    notes = pack_folder(folder, image, name=VOLUME_NAME, free=free, leave_out=[facts.manifest])
+    return replace(facts, notes=tuple(notes))
 
 
 def _visible_files(folder: Path) -> list[Path]:

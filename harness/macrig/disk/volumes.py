@@ -8,9 +8,14 @@ from macrig.disk.hfs.audit import audit
 from macrig.disk.hfs.btree import BTree
 from macrig.disk.hfs.catalog import Folder, read_records
 from macrig.disk.hfs.forks import Forks
-from macrig.disk.hfs.header import ROOT_PARENT_ID, DamagedVolume, Header, read_header
+from macrig.disk.hfs.header import ROOT_PARENT_ID, DamagedVolume, Header, NoVolume, read_header
 from macrig.disk.image import Region
 from macrig.disk.partitions import read_partition_map
+
+ISO_9660_HEADER = 0x8000
+NOT_INITIALISED = (
+    ", so it is not initialised, or was overwritten. Initialise it with Drive Setup or Special > Erase Disk"
+)
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,11 @@ class Volume:
     damage: str | None = None
 
 
-def find_headers(disk: Region) -> tuple[dict[str, Header], list[str]]:
-    """Each volume's header by its place, in partition-map order, and why any other could not be read."""
+def find_headers(disk: Region, blank: list[str] | None = None) -> tuple[dict[str, Header], list[str]]:
+    """Each volume's header by its place, in partition-map order, and why any other could not be read.
+
+    The reasons that are about a partition with no volume in it are also added to `blank`.
+    """
     partitions = read_partition_map(disk)
     if partitions is None:
         places = {"the disk (it has no Apple Partition Map)": (disk, 0)}
@@ -31,15 +39,25 @@ def find_headers(disk: Region) -> tuple[dict[str, Header], list[str]]:
     if not places:
         raise UnreadableImage("the partition map lists no HFS volume")
 
-    headers, problems = {}, []
+    headers, problems, on_whole_cd = {}, [], _is_whole_cd(disk)
     for place, (region, missing) in places.items():
         try:
-            headers[place] = read_header(region)
+            headers[place] = read_header(region, on_whole_cd=on_whole_cd)
             if missing:
                 raise UnreadableImage(f"its last {missing} bytes are missing")
         except UnreadableImage as error:
-            problems.append(f"cannot read {place}: {error}")
+            is_blank = isinstance(error, NoVolume) and partitions is not None and not missing
+            problems.append(f"cannot read {place}: {error}{NOT_INITIALISED if is_blank else ''}")
+            if is_blank and blank is not None:
+                blank.append(problems[-1])
     return headers, problems
+
+
+def _is_whole_cd(disk: Region) -> bool:
+    """Whether it is a hybrid CD that is as long as its ISO 9660 side says."""
+    if not disk.holds(ISO_9660_HEADER, b"\1CD001") or disk.size < ISO_9660_HEADER + 2048:
+        return False
+    return 0 < int.from_bytes(disk.read(ISO_9660_HEADER + 84, 4)) * 2048 <= disk.size
 
 
 def read_volume(header: Header, deep: bool = False) -> Volume:

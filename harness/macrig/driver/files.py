@@ -1,16 +1,29 @@
 """The guest's own files. Paths are inside its share, with `:` between names."""
 
 import base64
+import contextlib
 import hashlib
+import os
+import zlib
+from pathlib import Path
 
+from macrig.base.errors import RigError
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import HAS_BUNDLE, ClassicFile
+from macrig.classic.forms import NO_TYPE
+from macrig.classic.notes import listed, tell
+from macrig.classic.reader import Reader
+from macrig.disk.hfs.names import check_name
 from macrig.driver.errors import Refused
 from macrig.driver.session import Session
 from macrig.driver.sources import Content, as_file
 from macrig.driver.transport import Json
 
+MAX_BYTES = 64 * 1024 * 1024
 _CHUNK = 8192
+_BUNDLE_REMEDY = (
+    "so the Finder shows no icon and opens no documents with it. install= and attach= keep the bit."
+)
 
 
 class GuestFiles:
@@ -44,9 +57,56 @@ class GuestFiles:
     def trash(self, path: str) -> None:
         self._session.call("now_guest_files_mutate", {"mutation": "trash", "path": path})
 
-    def put(self, path: str, content: Content) -> None:
-        """A new file, with both forks. To replace one, `trash` it first."""
-        file: ClassicFile = as_file(path, content)
+    def get(self, path: str) -> ClassicFile:
+        """A file as it is now, with both forks. One that is not there raises `Refused`."""
+        landed = self._session.query("now_guest_files_download", {"path": path})["value"]
+        try:
+            stream = Path(landed["hostPath"]).read_bytes()
+        except OSError as error:
+            raise RigError(
+                f"the host left {path!r} at {landed['hostPath']}, which cannot be read here: {error.strerror}. "
+                "Run the host on this computer, or read the file after vm.shut_down()."
+            ) from None
+        if len(stream) != landed["bytes"] or zlib.crc32(stream) != landed.get("crc32", zlib.crc32(stream)):
+            raise RigError(f"{landed['hostPath']} is not the copy of {path!r} that the host described")
+        with contextlib.suppress(OSError):
+            Path(landed["hostPath"]).unlink()  # The NOW app runs out of names for them otherwise.
+        if landed["container"] == "macbinary":
+            return macbinary.decode(stream)[1]
+        # The NOW app lets the guest choose, which sends only the data fork of a file that has one.
+        entry = self._session.query("now_guest_files_stat", {"path": path})["value"]
+        if entry.get("resourceBytes"):
+            raise RigError(
+                f"this host fetched only the data fork of {path!r}. Use the built-in host, or read the file "
+                "after vm.shut_down().",
+                category="fork-dropped",
+            )
+        return ClassicFile(stream, b"", entry.get("fileType", NO_TYPE), entry.get("creator", NO_TYPE))
+
+    def put(self, path: str, content: Content | os.PathLike[str]) -> None:
+        """A new file, with both forks. To replace one, `trash` it first.
+
+        A `Path` is a file, a folder or a container's contents on this computer. If `path` ends in a colon, it
+        goes into that folder under its own name.
+        """
+        files, folders = (
+            _read(content, path) if isinstance(content, os.PathLike) else ({path: as_file(path, content)}, [])
+        )
+        for folder in folders:
+            self._ensure_folder(folder)
+        for place, file in files.items():
+            self._upload(place, file)
+        if bundled := [place for place, file in files.items() if file.flags & HAS_BUNDLE and file.resource]:
+            tell([f"The wire drops the bundle bit of {listed(bundled)}, {_BUNDLE_REMEDY}"])
+
+    def _ensure_folder(self, path: str) -> None:
+        try:
+            self.make_folder(path)
+        except Refused as refusal:
+            if refusal.code != "now-files-exists":
+                raise
+
+    def _upload(self, path: str, file: ClassicFile) -> None:
         stream = macbinary.encode(path.rpartition(":")[2], file)
         measured = {
             "bytes": len(stream),
@@ -59,3 +119,17 @@ class GuestFiles:
             data = base64.b64encode(stream[offset : offset + _CHUNK]).decode()
             self._session.call("now_guest_files_upload_append", upload | {"offset": offset, "data": data})
         self._session.call("now_guest_files_upload_commit", upload, seconds=60 + len(stream) / 2048)
+
+
+def _read(source: os.PathLike[str], to: str) -> tuple[dict[str, ClassicFile], list[str]]:
+    """The files by their paths in the guest, and every folder that they need, each after its parent."""
+    contents = Reader(MAX_BYTES).read(source)
+    tell(contents.notes)
+    files, folders = contents.placed(to)
+    needed = {*folders, *(path.rpartition(":")[0] for path in files)}
+    parents = {
+        ":".join(path.split(":")[: n + 1]) for path in needed - {""} for n in range(path.count(":") + 1)
+    }
+    for path in (*files, *parents):  # Before anything is sent, so that a bad name leaves no half of a folder.
+        check_name(path.rpartition(":")[2], path)
+    return files, sorted(parents)

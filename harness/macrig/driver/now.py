@@ -7,10 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.classic.ckproject import MANIFEST, manifest_file
+from macrig.classic.notes import listed, tell
 from macrig.classic.receipts import BuildReceipt
 from macrig.driver.building import Build
 from macrig.driver.files import GuestFiles
-from macrig.driver.projects import PROJECTS, Project
+from macrig.driver.projects import PROJECTS, Project, too_large_for_a_request
 from macrig.driver.results import Report
 from macrig.driver.session import Session
 from macrig.driver.sources import DEFAULT_CREATOR, Content, Sources, new_manifest, sample
@@ -41,13 +42,23 @@ class Now:
         *,
         actions: Sequence[str] | None = None,
         creator: str = DEFAULT_CREATOR,
+        encoding: str = "utf-8",
     ) -> Project:
-        """A project on the host, from files by their path or from a folder of text files.
+        """A project on the host, from files by their path or from a folder whose text is in `encoding`.
 
         By default the source named Main is compiled and linked, and each `.r` file is added with Rez.
         `actions` replaces that: `["compile|A.c|Build/A.c.o", "link|Build/A.c.o|{product}"]`.
         """
-        return Project.create(self._session, name, _loaded(sources), actions, creator)
+        files = _loaded(sources, encoding)
+        if not (large := too_large_for_a_request(files)):
+            return Project.create(self._session, name, files, actions, creator)
+        project_id = self._put_project(name, f"Large {secrets.token_hex(4)}", files, actions, creator)
+        tell(
+            [
+                f"A host takes no file as large as {listed(large)}, so {name} was made in the guest and imported."
+            ]
+        )
+        return self.import_project(project_id)
 
     def create_guest_project(
         self,
@@ -56,11 +67,21 @@ class Now:
         *,
         actions: Sequence[str] | None = None,
         creator: str = DEFAULT_CREATOR,
+        encoding: str = "utf-8",
     ) -> str:
         """The same in the guest's Projects folder, as a person there would have it. Returns its ID."""
-        files = _loaded(sources)
+        return self._put_project(name, name, _loaded(sources, encoding), actions, creator)
+
+    def _put_project(
+        self,
+        name: str,
+        folder_name: str,
+        files: Mapping[str, Content],
+        actions: Sequence[str] | None,
+        creator: str,
+    ) -> str:
         manifest = new_manifest(secrets.token_hex(16), name, self.toolchain, files, actions, creator)
-        top = f"{self.projects_folder}:{name}"
+        top = f"{self.projects_folder}:{folder_name}"
         self.files.make_folder(top)
         for folder in sorted(
             {str(parent) for path in files for parent in PurePosixPath(path).parents} - {"."}
@@ -121,5 +142,5 @@ class Now:
         return f"<Now, toolchain {self.toolchain}>"
 
 
-def _loaded(sources: Mapping[str, Content] | Path) -> Mapping[str, Content]:
-    return Sources.from_folder(Path(sources)) if isinstance(sources, str | Path) else sources
+def _loaded(sources: Mapping[str, Content] | Path, encoding: str) -> Mapping[str, Content]:
+    return Sources.from_folder(sources, encoding=encoding) if isinstance(sources, str | Path) else sources

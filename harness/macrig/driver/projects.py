@@ -2,7 +2,7 @@
 
 import base64
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 
 from macrig.base.errors import GuestError, InputError
 from macrig.classic.ckproject import MANIFEST, Manifest
@@ -176,18 +176,25 @@ def _writes(path: str, content: Content | None, exists: bool) -> list[Json]:
     return changes
 
 
+def too_large_for_a_request(sources: Mapping[str, Content]) -> list[str]:
+    """The files that cannot be written to a host's store, which takes each in one request."""
+    room = _room(sources)
+    return [
+        path for path, content in sources.items() if len(encode(_writes(path, content, exists=False))) > room
+    ]
+
+
+def _room(files: Sized) -> int:
+    return _BATCH_BYTES - 2000 - 200 * len(files)
+
+
 def _batches(files: Mapping[str, ClassicFile]) -> Iterator[dict[str, ClassicFile]]:
     """As few as fit in a request each, with room left for the manifest."""
-    room = _BATCH_BYTES - 2000 - 200 * len(files)
+    room = _room(files)
     batch: dict[str, ClassicFile] = {}
     used = 0
     for path, file in files.items():
         size = len(encode(_writes(path, file, exists=False)))
-        if size > room:
-            raise InputError(
-                f"{path} is too large: a host takes about {room * 3 // 4096} KiB in one request. "
-                "Split it, or use now.create_guest_project, which has no such limit."
-            )
         if used + size > room or len(batch) == 60:
             yield batch
             batch, used = {}, 0

@@ -1,22 +1,24 @@
 """Source files as a test gives them, and the manifest that builds them."""
 
+import os
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
-from macrig.base.tables import read_text, suggestion
+from macrig.base.tables import suggestion
 from macrig.classic.ckproject import MANIFEST, FinderInfo, Manifest
 from macrig.classic.files import ClassicFile
+from macrig.classic.notes import listed, tell
+from macrig.driver.source_trees import ACTIONS, COMPILED, MAX_BYTES, mac_text, read_tree, suffix, unbuilt
 
 Content = str | bytes | ClassicFile
 """Text is stored as MacRoman with CR line ends. Bytes are stored as they are."""
 
-ACTIONS = "actions"
 DEFAULT_CREATOR = "MRig"
-_COMPILED = (".c", ".cp", ".cpp", ".fth")
+_DEFINES_MAIN = re.compile(rb"(?:\A|[\r\n])(?:(?:int|void)\s+main|main)[ \t]*\(|(?:\A|\s): main\s")
 _TEST_PLAN = {
     "test-action": "launch",
     "test-assertion": "process-identity",
@@ -31,16 +33,17 @@ class Sources(dict[str, Content]):
     actions: Sequence[str] | None = None
 
     @classmethod
-    def from_folder(cls, folder: Path) -> "Sources":
-        """Its text files. One named `actions` lists the build actions, one a line."""
-        if not folder.is_dir():
-            raise InputError(f"there is no folder of sources at {folder}")
-        paths = {
-            path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
-        }
-        sources = cls((name, read_text(path)) for name, path in paths.items() if "/." not in f"/{name}")
-        if listed := sources.pop(ACTIONS, None):
-            sources.actions = [line.strip() for line in str(listed).splitlines() if line.strip()]
+    def from_folder(cls, folder: str | os.PathLike[str], *, encoding: str = "utf-8") -> "Sources":
+        """The files of a folder or a container. One named `actions` lists the build actions, one a line.
+
+        Text is read as `encoding`, and bytes that are not valid in that pass through as MacRoman.
+        """
+        tree = read_tree(Path(folder), encoding)
+        tell(tree.notes)
+        sources = cls(tree.files)
+        if listed_actions := sources.pop(ACTIONS, None):
+            lines = data_fork(ACTIONS, listed_actions).decode("mac_roman").split("\r")
+            sources.actions = [line.strip() for line in lines if line.strip()]
         return sources
 
     @property
@@ -50,10 +53,15 @@ class Sources(dict[str, Content]):
 
     def replacing(self, old: str, new: str) -> "Sources":
         """A copy with `old` changed to `new` in every text file. It must occur somewhere."""
-        copy = Sources(
-            {path: text.replace(old, new) if isinstance(text, str) else text for path, text in self.items()}
-        )
-        if not any(isinstance(text, str) and old in text for text in self.values()):
+        copy, found = Sources(self), False
+        for path, content in self.items():
+            if isinstance(content, str) and old in content:
+                copy[path], found = content.replace(old, new), True
+            elif isinstance(content, ClassicFile) and content.type == "TEXT":
+                text = content.data.decode("mac_roman").replace("\r", "\n")
+                if old in text:
+                    copy[path], found = replace(content, data=mac_text(path, text.replace(old, new))), True
+        if not found:
             raise InputError(f"no source file contains {old!r}")
         copy.actions = self.actions
         return copy
@@ -77,31 +85,32 @@ def data_fork(path: str, content: Content) -> bytes:
         raise InputError(
             f"{path} must be given as text, bytes or a ClassicFile, not {type(content).__name__}"
         )
-    text = re.sub(r"\r?\n", "\r", unicodedata.normalize("NFC", content.removeprefix("\ufeff")))
-    try:
-        return text.encode("mac_roman")
-    except UnicodeEncodeError as error:
-        line = text.count("\r", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: MacRoman has no {text[error.start]!r}. Replace it.") from None
+    return mac_text(path, content)
 
 
 def as_file(path: str, content: Content) -> ClassicFile:
     return content if isinstance(content, ClassicFile) else ClassicFile(data_fork(path, content))
 
 
-def main_source(paths: Iterable[str]) -> str:
-    compiled = [path for path in paths if PurePosixPath(path).suffix in _COMPILED]
+def main_source(sources: Mapping[str, Content]) -> str:
+    """The one named Main; failing that, the only source, or the only one that defines `main`."""
+    compiled = [path for path in sources if suffix(path) in COMPILED]
     mains = [path for path in compiled if PurePosixPath(path).stem.lower() == "main"] or compiled
+    if len(mains) > 1:
+        mains = [path for path in mains if _DEFINES_MAIN.search(data_fork(path, sources[path]))] or mains
     if len(mains) != 1:
-        raise InputError("cannot tell which file to compile. Name one source Main, or give actions=[...].")
+        among = f", of {listed(mains)}" if mains else ""
+        raise InputError(
+            f"cannot tell which file to compile{among}. Name one source Main, or give actions=[...]."
+        )
     return mains[0]
 
 
-def usual_actions(paths: Sequence[str]) -> list[str]:
+def usual_actions(sources: Mapping[str, Content]) -> list[str]:
     """The guest links one object, so other sources are reached by including them."""
-    main = main_source(paths)
+    main = main_source(sources)
     compiled = f"Build/{PurePosixPath(main).name}.o"
-    resources = [f"rez|{path}|{{product}}" for path in paths if path.endswith(".r")]
+    resources = [f"rez|{path}|{{product}}" for path in sources if path.endswith(".r")]
     return [f"compile|{main}|{compiled}", f"link|{compiled}|{{product}}", *resources]
 
 
@@ -119,7 +128,7 @@ def new_manifest(
         )
     # PPCLink adds a suffix to a debug product's name, which must still fit HFS.
     product = "Build/" + (re.sub("[^A-Za-z0-9 _-]", "", name)[:25].strip() or "Product")
-    actions = actions or getattr(sources, ACTIONS, None) or usual_actions(list(sources))
+    actions = actions or getattr(sources, ACTIONS, None) or usual_actions(sources)
     records = {
         "id": project_id,
         "name": name,
@@ -133,8 +142,17 @@ def new_manifest(
         **_TEST_PLAN,
     }
     steps = (("build-action", action.replace("{product}", product)) for action in actions)
-    manifest = listing(Manifest((*records.items(), *steps)), {p: as_file(p, c) for p, c in sources.items()})
-    return Manifest.parse(manifest.render())
+    files = {path: as_file(path, content) for path, content in sources.items()}
+    if sum(len(file.data) + len(file.resource) for file in files.values()) > MAX_BYTES:
+        raise InputError(f"the sources are more than the {MAX_BYTES >> 20} MiB that a project may be.")
+    manifest = Manifest.parse(listing(Manifest((*records.items(), *steps)), files).render())
+    if passed_over := unbuilt(files, actions):
+        tell(
+            [
+                f"No action compiles {listed(passed_over)}. Include each from a source that is, or give actions=[...]."
+            ]
+        )
+    return manifest
 
 
 def listing(manifest: Manifest, files: Mapping[str, ClassicFile | None]) -> Manifest:

@@ -3,6 +3,7 @@
 import contextlib
 
 from macrig.cache.store import Cache
+from macrig.classic.paths import on_this_computer
 from macrig.disk.checklist import Check, offline_checklist
 from macrig.disk.facts import describe_image
 from macrig.profiles.profile import Profile
@@ -15,7 +16,7 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
         images = []
         for disk in (disk for disk in settings.disks if not settings.is_cdrom(disk)):
             source = profile.locate(disk.file or disk.folder or disk.pack or "")
-            if not source.exists() and not disk.builtin:
+            if not on_this_computer(source) and not disk.builtin:
                 return [
                     Check(
                         "disk image",
@@ -25,7 +26,7 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
                     )
                 ]
             if disk.folder or disk.pack:
-                source = packed_disk(source, cache, holds, is_pack=bool(disk.pack))[0]
+                source = packed_disk(disk, profile, cache, holds)[0]
             images.append(reference_disk(cache, holds) if disk.builtin else source)
         if not images:
             return []

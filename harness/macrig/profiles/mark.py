@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from macrig.base.tables import build
+from macrig.classic.paths import as_path
 from macrig.profiles.options import as_toml_gives, split_install
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Install
@@ -25,8 +26,5 @@ class Mark:
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
         """`profile`, with what this attaches and installs. Their paths count from `folder`."""
-        installs = [
-            Install(str(folder / Path(file).expanduser()), to)
-            for file, to in map(split_install, self.install)
-        ]
-        return profile.attaching([folder / path for path in self.attach]).installing(installs)
+        installs = [Install(str(as_path(file, folder)), to) for file, to in map(split_install, self.install)]
+        return profile.attaching([as_path(path, folder) for path in self.attach]).installing(installs)

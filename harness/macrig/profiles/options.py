@@ -9,6 +9,7 @@ from typing import Any
 
 from macrig.base.errors import InputError
 from macrig.base.tables import build, read_toml
+from macrig.classic.paths import as_path
 
 _TRUE, _FALSE = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -129,7 +130,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         result[key] = anchor(values[key])
     if "install" in values:
         result["install"] = [
-            "=".join([anchor(file), to]) for file, to in map(split_install, values["install"])
+            f"{as_path(file, folder)}={to}" for file, to in map(split_install, values["install"])
         ]
     if values.get("image", "").endswith(".toml") or "/" in values.get("image", ""):
         result["image"] = anchor(values["image"])

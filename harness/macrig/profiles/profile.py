@@ -8,6 +8,7 @@ from typing import Any
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.tables import build, read_toml, suggestion
+from macrig.classic.paths import on_this_computer
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import Options, split_install
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
@@ -45,7 +46,9 @@ class Profile:
     @property
     def missing_disks(self) -> list[Path]:
         sources = (disk.file or disk.folder or disk.pack for disk in self.settings.disks)
-        return [self.locate(source) for source in sources if source and not self.locate(source).exists()]
+        return [
+            self.locate(source) for source in sources if source and not on_this_computer(self.locate(source))
+        ]
 
     def locate(self, file: str) -> Path:
         return (self.folder / Path(file).expanduser()).absolute()
@@ -78,17 +81,23 @@ class Profile:
         return self.changed(install=(*self.settings.install, *installs))
 
     def attaching(self, paths: Sequence[Path]) -> "Profile":
-        """Each is a folder, a starter pack's folder, or a disk image."""
+        """Each is a folder, a starter pack's folder, a disk image, or any other path that the reader takes."""
         cdrom = self.settings.attach_as == "cdrom"
         disks = [
             Disk(file=str(path), cdrom=cdrom)
-            if path.is_file()
+            if _is_disk_image(path)
             else Disk(pack=str(path))
             if any(path.glob("*[Pp]ack.manifest.json"))
             else Disk(folder=str(path))
             for path in paths
         ]
         return self.changed(disks=(*self.settings.disks, *disks))
+
+
+def _is_disk_image(path: Path) -> bool:
+    from macrig.classic.reader import needs_packing  # The reader takes 25 ms to import.
+
+    return path.is_file() and not needs_packing(path)
 
 
 def known_profiles(root: Path) -> dict[str, Path]:

@@ -24,6 +24,8 @@ class Disk:
     sha256: str | None = None
     cdrom: bool | None = None
     """Unless it is given, a file is an IDE disk, and a folder or a pack follows `attach_as`."""
+    free: int | None = None
+    """MiB left free on a packed folder or pack. By default a writable disk has some, and a CD-ROM next to none."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,10 @@ def _disk_rules(settings: Settings) -> Rules:
         sources = sum(bool(source) for source in (disk.file, disk.folder, disk.pack, disk.builtin))
         rules.append((sources == 1, "each of [[disks]] needs exactly one of file, folder, pack and builtin"))
         rules.append((_is_hex(disk.sha256, 64), "a disk's sha256 must be 64 hexadecimal digits"))
+        rules.append(
+            (disk.free is None or disk.folder or disk.pack, "disks.free is only for a folder or a pack")
+        )
+        rules.append((0 <= (disk.free or 0) <= 2000, "disks.free is in MiB, from 0 to 2000"))
     return rules
 
 

@@ -227,7 +227,7 @@ class Rig:
 @contextlib.contextmanager
 def _installing(parcels: "list[Parcel]", setup: Setup) -> Iterator[list[Path]]:
     """On a machine of its own, with evidence of its own, so that its gate is never taken for the test's."""
-    from macrig.rig.disks.install import deliver
+    from macrig.rig.disks.install import deliver, restore_finder_flags
 
     async def over_the_wire() -> None:
         with contextlib.closing(await rig.mac.switchboard.take_over()) as link:
@@ -241,4 +241,7 @@ def _installing(parcels: "list[Parcel]", setup: Setup) -> Iterator[list[Path]]:
     with contextlib.closing(events), (rig := Rig(plain, events, launch)) as vm:
         with rig.stages.stage("install"):
             rig.mac.machine.qemu.wait(over_the_wire())
-        yield vm.shut_down().images
+        overlays = vm.shut_down().images
+        with rig.stages.stage("install"):
+            restore_finder_flags(parcels, overlays)
+        yield overlays

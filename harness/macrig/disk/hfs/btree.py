@@ -36,6 +36,11 @@ class BTree:
         if start[8] != HEADER or self._node_size < SECTOR or self._node_size.bit_count() != 1:
             raise self.damage("has a damaged header")
 
+    @property
+    def size(self) -> int:
+        """How many bytes its own header says that it has."""
+        return int(self._node_count * self._node_size)
+
     def damage(self, what: str) -> DamagedVolume:
         return DamagedVolume(f"its {self._name} {what}")
 
@@ -48,6 +53,14 @@ class BTree:
                 yield self._split(record)
         if count != self._record_count:
             raise self.damage(f"holds {count} records and should hold {self._record_count}")
+
+    def placed_values(self) -> Iterator[tuple[int, bytes]]:
+        """Each value, with its offset in the tree's file."""
+        for number, node in self._linked(self._first_leaf, LEAF):
+            end = number * self._node_size + DESCRIPTOR.size
+            for record in node.records:
+                end, value = end + len(record), self._split(record)[1]
+                yield end - len(value), value
 
     def check_structure(self) -> None:
         """The Mac finds a record through the index, so that must lead to just the leaves that we read."""

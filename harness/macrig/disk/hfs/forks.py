@@ -1,5 +1,6 @@
 """The bytes of a fork, wherever on the volume its pieces lie."""
 
+import contextlib
 import struct
 from bisect import bisect_right
 from functools import cached_property
@@ -50,6 +51,15 @@ class Forks:
 
         return Region(read, 0, fork.size)
 
+    def disk_offset(self, fork: Fork, offset: int) -> int:
+        """Where on the disk a byte of the fork lies."""
+        header = self.header
+        for start, count in self.extents(fork._replace(size=offset + 1)):
+            if offset < count * header.block_size:
+                return header.region.start + header.first_block_offset + start * header.block_size + offset
+            offset -= count * header.block_size
+        raise AssertionError("the extents cover the offset")
+
     def read(self, fork: Fork) -> bytes:
         return self.open(fork).read(0, fork.size)
 
@@ -59,6 +69,15 @@ class Forks:
         if file.size > MAX_TREE_BYTES:
             raise UnreadableImage(f"its {name} is larger than the limit of {MAX_TREE_BYTES >> 20} MiB")
         return BTree(name, Region.of(file.read(0, file.size)), self.header.is_plus)
+
+    def load_whole_catalog(self) -> BTree:
+        """The catalog, even where the volume's header counts only its first extents, as some writers leave it."""
+        fork = self.header.catalog_file
+        tree = self.load_tree("catalog", fork)
+        if tree.size > fork.size:
+            with contextlib.suppress(DamagedVolume):  # The nodes in use may still all be there.
+                return self.load_tree("catalog", fork._replace(size=tree.size))
+        return tree
 
     @cached_property
     def extents_tree(self) -> BTree:

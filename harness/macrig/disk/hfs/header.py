@@ -14,6 +14,7 @@ FIRST_ITEM_ID = 16
 DATA, RESOURCE = 0x00, 0xFF
 UNMOUNTED = 1 << 8
 _BOOT_VOLUME_INCONSISTENT = 1 << 11
+_LOCKED = 1 << 15 | 1 << 7
 _PLUS_FORMATS = {b"H+": "hfs+", b"HX": "hfsx"}
 
 Extents = tuple[tuple[int, int], ...]
@@ -24,6 +25,10 @@ class DamagedVolume(UnreadableImage):
     """The sectors were read, and what they hold is wrong."""
 
     category = "volume-damaged"
+
+
+class NoVolume(UnreadableImage):
+    """There is no header where a volume should begin."""
 
 
 class Fork(NamedTuple):
@@ -64,13 +69,14 @@ class Header:
         return bool(self.attributes & UNMOUNTED) and not self.attributes & _BOOT_VOLUME_INCONSISTENT
 
 
-def read_header(region: Region) -> Header:
+def read_header(region: Region, *, on_whole_cd: bool = False) -> Header:
+    """`on_whole_cd` says that the volume lies on a CD which is known to be whole by other means."""
     sector = region.read(HEADER_OFFSET, SECTOR)
     if sector[:2] in _PLUS_FORMATS:
         return _plus_header(region, sector, _PLUS_FORMATS[sector[:2]])
     if sector[:2] != b"BD":
-        raise UnreadableImage("it has no HFS or HFS+ header")
-    header = _hfs_header(region, sector)
+        raise NoVolume("it has no HFS or HFS+ header")
+    header = _hfs_header(region, sector, on_whole_cd)
     if sector[124:126] != b"H+":
         return header
 
@@ -95,13 +101,14 @@ def plus_fork(data: bytes, at: int, file_id: int, kind: int = DATA) -> Fork:
     return Fork(file_id, kind, int.from_bytes(data[at : at + 8]), plus_extents(data, at + 16))
 
 
-def _hfs_header(region: Region, sector: bytes) -> Header:
+def _hfs_header(region: Region, sector: bytes, on_whole_cd: bool) -> Header:
     attributes, bitmap, block_count, block_size, first_sector, next_id, free, name = struct.unpack_from(
         ">10xH2xH2xHI4xHIH28p", sector
     )
     files, folders, blessed, extents_size, catalog_size = struct.unpack_from(">84xIII34xI12xI", sector)
-    # The spare header and one empty sector follow the last block.
-    _require_whole(region, (first_sector + 2) * SECTOR, block_count, block_size)
+    # The spare header and one empty sector follow the last block. mkisofs leaves no room for them.
+    spare = 0 if on_whole_cd and attributes & _LOCKED else 2
+    _require_whole(region, (first_sector + spare) * SECTOR, block_count, block_size)
     return Header(
         format="hfs",
         region=region,

@@ -7,6 +7,7 @@ from pathlib import Path
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.digests import file_digest, is_unchanged, signature
 from macrig.cache.store import Cache
+from macrig.classic.paths import on_this_computer
 from macrig.disk.chain import ImageFile, UnreadableImage, image_chain, refuse_if_held
 from macrig.disk.check import check_image
 from macrig.profiles.profile import Profile
@@ -57,7 +58,7 @@ def _find_base(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) -> 
     source = profile.locate(disk.file or disk.folder or disk.pack or "reference")
     if disk.builtin:
         path = reference_disk(cache, holds)
-    elif not source.exists():
+    elif not (source.exists() if disk.file else on_this_computer(source)):
         remedy = (
             f"Put it there, or run: macrig image add {profile.name} FILE" if disk.file else "Put it there."
         )
@@ -66,7 +67,7 @@ def _find_base(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) -> 
     elif disk.file:
         path = source
     else:
-        path, manifest = packed_disk(source, cache, holds, is_pack=bool(disk.pack))
+        path, manifest = packed_disk(disk, profile, cache, holds)
 
     cdrom, users_file = profile.settings.is_cdrom(disk), source if disk.file else None
     base = Base(source.name, *measure(path, cache), cdrom, bool(disk.builtin), users_file, manifest)

@@ -2,12 +2,19 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from macrig.base.errors import GuestError, InputError
 from macrig.classic import macbinary
+from macrig.classic.containers import container_of
 from macrig.classic.digests import product_digest
-from macrig.classic.files import ClassicFile
-from macrig.disk.local_files import read_local_file
+from macrig.classic.files import HAS_BUNDLE, ClassicFile
+from macrig.classic.forms import NO_TYPE
+from macrig.classic.notes import listed, tell
+from macrig.classic.paths import as_path
+from macrig.classic.reader import NotFound, Reader, TooLarge
+from macrig.disk.finder_flags import restore_flags
+from macrig.disk.hfs.names import sort_key
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Install
 from macrig.wire.errors import Refused, WireError
@@ -15,8 +22,9 @@ from macrig.wire.link import GuestLink, expect
 from macrig.wire.messages import MAX_PATH, Message, objects
 
 MAX_BYTES = 256 * 1024 * 1024
+_PROGRAM_TYPES = ("APPL", "APPC", "APPD", "INIT", "appe", "cdev", "shlb")
 _ARRIVING = "macrig incoming"
-_NO_TYPE = "????"
+_MET_BY_FINDER = 0x0100
 
 
 @dataclass(frozen=True)
@@ -24,29 +32,55 @@ class Parcel:
     path: str
     """In the guest's share."""
     file: ClassicFile
+    install: Install
+    """The entry that it came from, which may give many."""
+    empty_folders: tuple[str, ...] = ()
+    """Those of the whole entry. They go with its first parcel."""
 
     @property
     def facts(self) -> dict[str, str]:
         """The digest covers type, creator and both forks."""
-        return {"path": self.path, "sha256": product_digest(self.file)}
+        flags = {"flags": f"{self.file.flags:04x}"} if self.file.flags else {}
+        folders = {"folders": "\n".join(self.empty_folders)} if self.empty_folders else {}
+        return {"path": self.path, "sha256": product_digest(self.file), **flags, **folders}
 
 
 def read_parcels(profile: Profile) -> list[Parcel]:
-    return [_read_parcel(install, profile) for install in profile.settings.install]
+    return [parcel for install in profile.settings.install for parcel in _read_parcels(install, profile)]
 
 
-def _read_parcel(install: Install, profile: Profile) -> Parcel:
-    source = profile.locate(install.file)
-    if not source.is_file():
-        raise InputError(f"there is no file {source} to install. Build it first.")
-    if source.stat().st_size > MAX_BYTES:
+def _read_parcels(install: Install, profile: Profile) -> list[Parcel]:
+    source = as_path(install.file, profile.folder)
+    try:
+        contents = Reader(MAX_BYTES).read(source)
+    except NotFound:
+        raise InputError(f"there is no file {source} to install. Build it first.") from None
+    except TooLarge:
         raise InputError(
             f"{source} is larger than the {MAX_BYTES >> 20} MiB that can be installed. Attach it instead."
+        ) from None
+    if not contents.files:
+        raise InputError(f"{source} holds no file to install. Build it first.")
+    tell(contents.notes)
+    files, folders = contents.placed(_destination(install))
+    for path in (*files, *folders):
+        _check_path(path)
+    if len({tuple(map(sort_key, path.split(":"))) for path in (*files, *folders)}) < len(files) + len(
+        folders
+    ):
+        raise InputError(
+            f"{source} has two names that differ only in case, which HFS ignores. Rename one of them."
         )
-    sidecar = source.with_name(f"._{source.name}")
-    name, file = read_local_file(source, sidecar if sidecar.is_file() else None)
-    path = unicodedata.normalize("NFC", install.to).removeprefix("GUEST:").removeprefix(":")
-    path += name if path.endswith(":") or not path else ""
+    parents = {path.rpartition(":")[0] for path in (*files, *folders)}
+    first, *rest = (Parcel(path, file, install) for path, file in files.items())
+    return [replace(first, empty_folders=tuple(folder for folder in folders if folder not in parents)), *rest]
+
+
+def _destination(install: Install) -> str:
+    return unicodedata.normalize("NFC", install.to).removeprefix("GUEST:").removeprefix(":")
+
+
+def _check_path(path: str) -> None:
     try:
         encoded = path.encode("mac_roman")
     except UnicodeEncodeError as error:
@@ -55,37 +89,70 @@ def _read_parcel(install: Install, profile: Profile) -> Parcel:
         raise InputError(
             f"cannot install to {path!r}. Write names of 1 to 31 characters with a colon between them."
         )
-    return Parcel(path, file)
+
+
+def restore_finder_flags(parcels: list[Parcel], overlays: list[Path]) -> None:
+    """The wire drops Finder flags, so they are set on the disks once the guest has shut down."""
+    latest = {parcel.path.lower(): parcel.file for parcel in parcels}
+    # The Finder reads the bundle only of an application that it has not met.
+    flagged = {
+        path: replace(file, flags=file.flags & ~_MET_BY_FINDER) if file.flags & HAS_BUNDLE else file
+        for path, file in latest.items()
+        if file.flags
+    }
+    found = {path for overlay in overlays if flagged for path in restore_flags(overlay, flagged)}
+    if lost := sorted(flagged.keys() - found):
+        tell([f"The Finder flags of {listed(lost)} are lost, any bundle bit too. Attach it to keep them."])
 
 
 async def deliver(link: GuestLink, parcels: list[Parcel]) -> None:
     share = str((await _ask(link, "file.list", path="", cursor=1)).get("root", "")).strip(":")
+
+    def in_share(path: str) -> str:
+        top, _, below = path.partition(":")
+        return below if below and top.lower() == share.lower() else path
+
     for parcel in parcels:
-        top, _, below = parcel.path.partition(":")
         try:
-            await _deliver(
-                link, below if below and top.lower() == share.lower() else parcel.path, parcel.file
-            )
+            await _require_system_folder(link, in_share(_destination(parcel.install)).rpartition(":")[0])
+            await _deliver(link, in_share(parcel.path), parcel.file)
+            for folder in parcel.empty_folders:
+                await _make_folder(link, in_share(folder))
         except WireError as error:
             raise GuestError(
                 f"the guest did not take {parcel.path}: {error}", category="install-refused"
             ) from None
 
 
-async def _deliver(link: GuestLink, path: str, file: ClassicFile) -> None:
-    folder, _, name = path.rpartition(":")
-    entries = await _entries(link, folder)
-    # A new folder there is a misspelt one, and the old build would be tested in silence.
-    if entries is None and folder.lower().startswith("system folder"):
+async def _require_system_folder(link: GuestLink, folder: str) -> None:
+    """A new folder there is a misspelt one, and the old build would be tested in silence."""
+    if folder.lower().startswith("system folder") and await _entries(link, folder) is None:
         raise GuestError(
             f"the guest has no folder {folder!r}. Check its spelling.", category="install-refused"
         )
+
+
+async def _make_folder(link: GuestLink, path: str) -> None:
+    if path and await _entries(link, path) is None:
+        await _make_folder(link, path.rpartition(":")[0])
+        await _ask(link, "file.mkdir", path=path)
+
+
+async def _deliver(link: GuestLink, path: str, file: ClassicFile) -> None:
+    folder, _, name = path.rpartition(":")
+    entries = await _entries(link, folder)
     old = next((entry for entry in entries or () if entry["name"].lower() == name.lower()), None)
     if old and old.get("kind") == "folder":
         raise GuestError(
             f"{path!r} is a folder. End it with a colon to install into it.", category="install-refused"
         )
-    if old and file.type == _NO_TYPE:
+    if old and _would_break(old, file):
+        raise GuestError(
+            f"{path!r} is a program, and the file that would replace it is not: it has no resource fork. Install "
+            "the build's MacBinary file, keep its sidecar beside it, or name it inside its container.",
+            category="install-refused",
+        )
+    if old and file.type == NO_TYPE:
         file = replace(file, type=old["fileType"], creator=old["creator"])
 
     # A running program cannot be overwritten, but it can be moved to the Trash.
@@ -94,6 +161,16 @@ async def _deliver(link: GuestLink, path: str, file: ClassicFile) -> None:
     if old:
         await _ask(link, "file.trash", path=path)
     await _ask(link, "file.move", path=f"{folder}:{_ARRIVING}".removeprefix(":"), toPath=path)
+
+
+def _would_break(old: Message, file: ClassicFile) -> bool:
+    """Whether `old` is a program and `file` is only a part of one, or a container."""
+    is_part = file.type == NO_TYPE and bool(old.get("rsrcBytes") or not file.data)
+    return (
+        old.get("fileType") in _PROGRAM_TYPES
+        and not file.resource
+        and (is_part or bool(container_of(file.data)))
+    )
 
 
 async def _entries(link: GuestLink, folder: str) -> list[Message] | None:

@@ -6,6 +6,8 @@ from macrig.base.errors import RigError
 from macrig.cache.store import Cache
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.overlay import rebase_overlay
+from macrig.disk.pinning import Pin, pin_to_base
+from macrig.rig.disks.bases import Base
 from macrig.rig.disks.gate import ReleasedDisk
 
 
@@ -21,8 +23,17 @@ def keep_disks(disks: list[ReleasedDisk], name: str, cache: Cache) -> list[Path]
             # Whatever else it rests on is in the cache, and gc may remove that.
             try:
                 rebase_overlay(entry.path / disk.overlay.name, disk.base.users_file)
+                if pins := _pins(disk.base):
+                    pin_to_base(entry.path / disk.overlay.name, pins)
             except (RigError, UnreadableImage):
                 continue  # Too damaged to rebase, and kept as it is.
         return kept
     finally:
         entry.release()
+
+
+def _pins(base: Base) -> list[Pin]:
+    """The user's own files in the chain, as they were when the machine started."""
+    paths = [file.path for file in base.chain]
+    pins = [Pin(str(p), d, list(s)) for p, d, s in zip(paths, base.digests, base.signatures, strict=True)]
+    return pins[paths.index(base.users_file) :] if base.users_file else []

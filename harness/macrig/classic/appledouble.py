@@ -4,6 +4,7 @@ import struct
 
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
+from macrig.classic.names import decoded
 
 DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 SINGLE_MAGIC = b"\x00\x05\x16\x00"
@@ -20,11 +21,21 @@ def classic_file(data: bytes, resource: bytes, finder_info: bytes) -> ClassicFil
 
 def encode_double(file: ClassicFile) -> bytes:
     """All but the data fork."""
+    return _encode(DOUBLE_MAGIC, file, {})
+
+
+def encode_single(name: str, file: ClassicFile) -> bytes:
+    return _encode(SINGLE_MAGIC, file, {_NAME: name.encode(), _DATA: file.data})
+
+
+def _encode(magic: bytes, file: ClassicFile, more: dict[int, bytes]) -> bytes:
     identity = _IDENTITY.pack(file.type.encode("mac_roman"), file.creator.encode("mac_roman"), file.flags)
-    start = _HEADER.size + 2 * _ENTRY.size
-    table = _ENTRY.pack(_FINDER_INFO, start, len(identity))
-    table += _ENTRY.pack(_RESOURCE, start + len(identity), len(file.resource))
-    return _HEADER.pack(DOUBLE_MAGIC, 0x20000, 2) + table + identity + file.resource
+    parts = {_FINDER_INFO: identity, _RESOURCE: file.resource} | more
+    at, table = _HEADER.size + len(parts) * _ENTRY.size, b""
+    for kind, part in parts.items():
+        table += _ENTRY.pack(kind, at, len(part))
+        at += len(part)
+    return _HEADER.pack(magic, 0x20000, len(parts)) + table + b"".join(parts.values())
 
 
 def decode_double(stream: bytes, data: bytes) -> ClassicFile:
@@ -36,7 +47,7 @@ def decode_single(stream: bytes) -> tuple[str, ClassicFile]:
     """The name, which may be empty, and the file."""
     parts = _parts(stream, SINGLE_MAGIC)
     file = classic_file(parts.get(_DATA, b""), parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))
-    return parts.get(_NAME, b"").decode("mac_roman"), file
+    return decoded(parts.get(_NAME, b"")), file  # UTF-8 from macOS, MacRoman from a classic Mac
 
 
 def _parts(stream: bytes, magic: bytes) -> dict[int, bytes]:

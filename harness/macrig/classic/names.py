@@ -1,0 +1,27 @@
+"""Names and text between this computer and a classic Mac."""
+
+import os
+import unicodedata
+
+# What `surrogateescape` makes of each byte that is not UTF-8, and that byte's MacRoman character.
+_ESCAPED = {0xDC00 + byte: bytes([byte]).decode("mac_roman") for byte in range(128, 256)}
+
+
+def decoded(data: bytes, encoding: str = "utf-8") -> str:
+    """The text, composed as MacRoman needs it. Bytes that `encoding` cannot read pass through as MacRoman."""
+    return unicodedata.normalize("NFC", data.decode(encoding, "surrogateescape").translate(_ESCAPED))
+
+
+def composed(local_name: str) -> str:
+    """A file's name here as text, whatever the locale."""
+    return decoded(os.fsencode(local_name))
+
+
+def mac_name(local_name: str) -> str:
+    """A file's name here as the Mac has it. As on macOS, a colon here is a slash there."""
+    return composed(local_name).replace(":", "/")
+
+
+def local_name(name: str) -> str:
+    """The reverse of `mac_name`."""
+    return os.fsdecode(name.replace("/", ":").encode())
