@@ -19,7 +19,7 @@
 #include "net/net.h"
 #include "now/now.h"
 
-enum { LONGEST_NAP_MS = 83, WIDTH = 400, HEIGHT = 200 };
+enum { LONGEST_NAP_MS = 83, MOST_PASSES_AWAKE = 10000, WIDTH = 400, HEIGHT = 200 };
 
 u8 ethernet_address[6] = {2, 0, 0, 0, 0, 1};
 struct screen screen;
@@ -91,12 +91,14 @@ static void deliver(const char *hex) {
 }
 
 static void run(u32 ms) {
-    for (u32 end = now + ms;; now += MIN(nap_ms, end - now)) {
+    for (u32 end = now + ms, restless = 0;; now += MIN(nap_ms, end - now)) {
         nap_ms = LONGEST_NAP_MS;
         now_poll();
         desktop_poll();
         net_poll();
         hfs_poll();
+        restless = nap_ms ? 0 : restless + 1;
+        if (restless == MOST_PASSES_AWAKE) abort(); /* on a real machine it would keep a processor busy */
         if (nap_ms && (has_sent || now == end)) break;
     }
     has_sent = false;

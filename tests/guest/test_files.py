@@ -4,6 +4,7 @@ import zlib
 import pytest
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile
+from macrig.disk.reference import APPLICATION
 from support.bare_guest import refused
 
 NOTE = ClassicFile(b"data", b"resources", "TEXT", "ttxt")
@@ -48,9 +49,14 @@ def test_a_put_overwrites_only_when_told_to(host):
     assert host.get("Note").data == b"new"
 
 
-def test_the_running_application_cannot_be_overwritten(host):
-    with refused("io-error"):
-        host.put("System Folder:Startup Items:New Old World", NOTE, overwrite=True)
+def test_a_running_application_that_is_overwritten_goes_to_the_trash_under_its_own_name(host):
+    running = host.get(APPLICATION)
+    host.put("Trash:New Old World", NOTE)
+    with refused("io-error"):  # It would have to be renamed.
+        host.ask("file.trash", path=APPLICATION)
+    assert host.put(APPLICATION, NOTE, overwrite=True)["relaunchRequired"]
+    assert (host.get("Trash:New Old World"), host.get("Trash:New Old World 2")) == (running, NOTE)
+    assert "relaunchRequired" not in host.put(APPLICATION, NOTE, overwrite=True)
 
 
 @pytest.mark.parametrize(

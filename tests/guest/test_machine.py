@@ -128,9 +128,10 @@ def test_shut_down_waits_for_a_program_in_an_alert_on_a_restored_machine(boot, m
     assert (host.get("Before").data, guest.ask_worker("hello")["ok"]) == (b"saving", True)
     host.show_projects()
     host.command("development-run", productRef=build(host, stage(host, sample(host, "hello")))["Product"])
+    assert dialog_items(host)["staticText"]["title"] == "Hello from macrig"
     host.shut_down()
     guest.wait_for_log("Shut Down is waiting for Tide")
-    assert dialog_items(host)["staticText"]["title"] == "Hello from macrig"
+    host.command("front", target="Tide")
     press_ok(host)
     guest.wait_for_log("unmounted Macintosh HD")
     guest.wait_for_exit()

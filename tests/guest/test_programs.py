@@ -67,12 +67,12 @@ def test_a_program_in_an_alert_ignores_all_but_its_button(host):
     host.command("development-run", productRef=build(host, candidate)["Product"])
     button = dialog_items(host)["pushButton"]["ref"]
     with refused("quit-declined"):
-        host.command("quit", target="Tide")
+        host.command("quit", target="--wait 1 Tide")
     with refused("candidate-unavailable"):
         host.command("development-stage", action="discard", candidateID=candidate)
     with refused("element-not-found"):
-        host.command("ditemact", element=button[:-1], item=1)
-    with refused("bad-request"):
+        host.command("ditemact", element=button[:-1] + "x", item=1)
+    with refused("not-a-control-item"):
         host.command("ditemact", element=button, item=3)
     host.command("key", named="escape")
     press_ok(host)

@@ -66,8 +66,10 @@ def test_an_act_needs_an_armed_scene(host):
         ("no-such-process", {"serialLo": 5}),
         ("menu-title-moved", {"titleLeft": 155}),
         ("menu-item-disabled", {"item": 6}),
-        ("act-not-taken", {"item": 9}),
-        ("act-not-taken", {"item": 900}),
+        ("menu-item-separator", {"item": 5}),
+        ("menu-item-absent", {"item": 9}),
+        ("menu-item-absent", {"item": 900}),
+        ("menu-absent", {"menu": 261}),
     ],
 )
 def test_menu_acts_that_are_refused(armed, code, change):

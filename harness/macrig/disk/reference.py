@@ -15,13 +15,15 @@ EXTENSION = "System Folder:Extensions:NOW Extension"
 
 _VOLUME_SIZE = 64 * 1024 * 1024
 _GUEST = "fixtures/reference-guest"
-# Place on the volume: (file in the guest's disk folder, type, creator).
+# Place on the volume: (the files in the guest's disk folder that it is made of, type, creator).
 _SUPPORT_FILES = {
-    "System Folder:Mac OS ROM": ("Mac OS ROM.txt", "tbxi", "chrp"),
-    "System Folder:Preferences:worker.session": ("worker.session", "TEXT", "ttxt"),
-    "Applications:CodeKitten": ("CodeKitten.txt", "APPL", "O9ID"),
-    "Forth:Compiler": ("Compiler.fth", "TEXT", "MPS "),
-    "Forth:Toolbox": ("Toolbox.fth", "TEXT", "MPS "),
+    "System Folder:Mac OS ROM": (["Mac OS ROM.txt"], "tbxi", "chrp"),
+    "System Folder:Preferences:worker.session": (["worker.session"], "TEXT", "ttxt"),
+    "System Folder:Toolbox": (["Toolbox.fth", "Interface.fth"], "TEXT", "MACS"),
+    "Applications:CodeKitten": (["CodeKitten.txt"], "APPL", "O9ID"),
+    "Applications:Notes": (["Notes.fth"], "APPL", "NOTE"),
+    "Forth:Compiler": (["Compiler.fth"], "TEXT", "MPS "),
+    "Forth:Toolbox": (["Toolbox.fth"], "TEXT", "MPS "),
 }
 # The format number, then the port and address to dial. A redial interval of 0 means backing off.
 _PREFERENCES = struct.pack(">4shH64s28xh", b"NOWp", 29, 5250, b"10.0.2.2", 0)
@@ -45,9 +47,9 @@ def reference_files(build: Path | None = None) -> dict[str, ClassicFile]:
     """Every file on the boot disk."""
     files = guest_programs(build)
     files["System Folder:Preferences:New Old World Prefs"] = ClassicFile(_PREFERENCES, b"", "pref", "NOWo")
-    for place, (name, file_type, creator) in _SUPPORT_FILES.items():
-        text = bundled(f"{_GUEST}/disk/{name}").read_text().replace("\n", "\r")
-        files[place] = ClassicFile(text.encode("mac_roman"), b"", file_type, creator)
+    for place, (names, file_type, creator) in _SUPPORT_FILES.items():
+        text = "".join(bundled(f"{_GUEST}/disk/{name}").read_text("utf-8") for name in names)
+        files[place] = ClassicFile(text.replace("\n", "\r").encode("mac_roman"), b"", file_type, creator)
     return files
 
 
