@@ -39,7 +39,9 @@ class Application:
 
     def menu_item(self, menu_title, title):
         """The item, and the arguments that choose it."""
-        bar = self.host.until(lambda: (bar := self.host.scene().get("menubar", {})).get("app") == self.name and bar)
+        bar = self.host.until(
+            lambda: (bar := self.host.scene().get("menubar", {})).get("app") == self.name and bar
+        )
         menu = next(menu for menu in bar["menus"] if menu["title"] == menu_title)
         item = next(item for item in menu["items"] if item["title"] == title)
         return item, {"menu": menu["id"], "item": item["index"], "titleLeft": menu["left"], **self.serial}
