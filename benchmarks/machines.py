@@ -96,7 +96,7 @@ def labgrid(folder: Path) -> Iterator[Row]:
     (folder / "test_theirs.py").write_text(LABGRID_TEST)
     (folder / "test_ours.py").write_text("def test_prompt(vm): vm.serial.expect('0 > ')")
     ours = (*PYTEST, *ONLY_MACRIG, "--macrig-image=firmware", "test_ours.py")
-    theirs = (
+    theirs: tuple[str | Path, ...] = (
         python,
         *PYTEST[1:],
         "--disable-plugin-autoload",

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+PYTEST: tuple[str, ...] = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+PYTEST += tuple(
+    f"-pno:{name}" for name in ("pytest-retry", "rerunfailures", "timeout")
+)  # Only the tests use these.
 ONLY_MACRIG = ("--disable-plugin-autoload", "-p", "macrig.plugin.entry")
 
 

@@ -25,6 +25,6 @@ for owner, name, replacement in (
     (Machine, "screenshot", _nothing),
     (Machine, "start_filming", _nothing),
     (RunFolder, "refresh", _nothing),
-    (RunFolder, "finish", lambda folder, interrupted: read_rungs(folder.path, folder.plan)),
+    (RunFolder, "finish", lambda folder, **ending: read_rungs(folder.path, folder.plan)),
 ):
     setattr(owner, name, replacement)

@@ -50,7 +50,7 @@ def test_a_receipt_holds_the_chain_the_input_and_the_provenance(tmp_path):
 
 def test_what_is_not_known_is_unknown(tmp_path):
     receipt = receipt_of(tmp_path, Staged(ending="no-boot"), commit=None)
-    assert {receipt["provenance"][name] for name in ("commit", "dirty", "guest_build", "installed")} == {
+    assert {receipt["provenance"][name] for name in ("commit", "dirty", "guest_build", "toolchain")} == {
         "unknown"
     }
     assert receipt["level"] == receipt["cleanup"]["powered_off"] == "unknown"

@@ -142,3 +142,34 @@ def test_pdb_stops_in_the_test_with_the_machine_alive_and_marks_the_run(user):
     result = user.pytest(FIRMWARE, "--pdb", typed="p vm.firmware.run('6 3 + .') * 3\ncontinue\n")
     assert "'999'" in result.out
     assert result.events("held")
+
+
+def test_only_what_pytest_means_to_run_is_planned(user):
+    user.tests("def test_a(vm): pass\ndef test_b(vm): assert not os.environ.get('FAIL')")
+    pytest_with_cache = ("pytest", FIRMWARE, f"--macrig-out={user.out}")
+    for flag in ("--setup-plan", "--setup-only", "--fixtures-per-test"):
+        assert (user.finish(user.start(*pytest_with_cache, flag)).status, user.out.exists()) == (0, False)
+    user.environment = {"FAIL": "1"}
+    user.finish(user.start(*pytest_with_cache)).refused(1)
+    user.environment = {}
+    assert user.finish(user.start(*pytest_with_cache, "--lf", "test_it.py")).passed().outcomes == {
+        "test_b": "passed"
+    }
+
+
+@pytest.mark.parametrize(
+    ("mark", "flags"),
+    [
+        ("", [FIRMWARE, "--macrig-install=absent=App"]),
+        ("image='firmware'", [f"--macrig-expect-build={'0' * 64}"]),
+        ("image='firmware', install='test_it.py=App'", []),
+        ("", ["--macrig-wire-port=5250"]),
+    ],
+    ids=["install", "expect", "mark", "port"],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(user, mark, flags):
+    user.tests(f"@pytest.mark.macrig({mark})\ndef test_it(vm): pass")
+    user.pytest(*flags).refused(
+        pytest.ExitCode.USAGE_ERROR, "[wire]" if "port" not in str(flags) else "already runs"
+    )
+    assert not user.out.exists()

@@ -65,6 +65,13 @@ def test_remote_workers_send_their_evidence_back(user, remotes):
     assert user.macrig("verify", user.out).status == 0
 
 
+def test_a_remote_worker_that_dies_leaves_a_try_that_never_ended(user, remotes):
+    remote, _, flag = remotes[0]
+    remote.tests("def test_lives(vm): pass\ndef test_dies(vm): os.kill(os.getpid(), signal.SIGKILL)")
+    result = user.pytest("--dist=load", flag, "--macrig-image=firmware", "--max-worker-restart=0")
+    assert (result.outcomes["test_dies"], len(result.events("rung", "test_dies"))) == ("incomplete", 1)
+
+
 def test_the_ladder_runs_on_a_remote_worker(user, remotes):
     user.ladder("--rung", "simple", "--cold", remotes[0][2]).passed()
     assert list(user.out.glob("simple/*-dialog.png"))

@@ -19,8 +19,11 @@ ON_SCREEN = "machine.screen = true\nworker.still_seconds = 1\n"
     ids=["", "send"],
 )
 def test_a_restored_guest_that_is_dead_does_not_pass_on_its_old_output(user, send, words):
-    hung = 'wire = false\nmachine.prom_env.macrig-fault = "hang"\ndeadlines = { restore = 3, shutdown = 0.1 }'
-    user.profile("hung", f'{hung}\nworker.probe = "serial"\nworker.pattern = "hanging"\n{send}')
+    hung = 'disks = [{ builtin = "reference" }]\nmachine.prom_env.macrig-fault = "hang"\n'
+    hung += "deadlines = { restore = 3, shutdown = 0.1 }"
+    user.profile(
+        "hung", f'{hung}\nworker.probe = "serial"\nworker.pattern = "hanging"\n{send}', extends="plain"
+    )
     with pytest.raises(macrig.GuestTimeout, match="did not power off"), user.open_vm("hung"):
         pass
     assert (user.result.rung["start"], words in user.result.rung["start_reason"]) == ("cold", True)

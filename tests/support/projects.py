@@ -98,7 +98,11 @@ class UserProject:
 
     def start(self, module, *arguments, **options):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "MACRIG_"))}
-        environment = inherited | {"MACRIG_CACHE": str(self.cache), "COLUMNS": "200"} | self.environment
+        environment = inherited | {"MACRIG_CACHE": str(self.cache), "COLUMNS": "200"}
+        # They are installed only to be tried with macrig, and two of them exclude each other.
+        environment |= {
+            "PYTEST_ADDOPTS": "-p no:pytest-retry -p no:rerunfailures -p no:timeout"
+        } | self.environment
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", module, *map(str, arguments)]
         self._started.append(

@@ -18,7 +18,7 @@ from macrig.evidence.run_folder import Plan, RunFolder
 from PIL import Image
 
 COMMIT, OTHER_COMMIT = "c0ffee" + "1" * 34, "decade" + "2" * 34
-IDENTITY = {"disks": [{"name": "os91.qcow2", "sha256": ["a" * 64]}], "qemu_sha256": "b" * 64}
+IDENTITY = {"disks": [{"name": "os91.qcow2", "sha256": ["a" * 64]}], "qemu_sha256": "b" * 64, "installed": []}
 _numbers = count()
 
 
@@ -36,15 +36,15 @@ class Staged:
     files: dict = field(default_factory=dict)
     message: str = "the dialog never appeared"
     picture: bool = False
+    file: str = "test_it.py"
 
 
 def make_run(path, *rungs, days_ago=0.0, finish=True, interrupted=False, shard=None, **options):
     rungs = rungs or (Staged(),)
     started = datetime.now(UTC) - timedelta(days=days_ago)
-    planned = [
-        {"name": r.name, "nodeid": f"test_it.py::{r.name}", "folder": file_name(r.name)} for r in rungs
-    ]
-    options = {"commit": COMMIT, "dirty": False, "ladder": True, "seed": 7} | options
+    planned = [{"name": r.name, "nodeid": f"{r.file}::{r.name}", "folder": file_name(r.name)} for r in rungs]
+    checkout = options.get("commit", COMMIT) or "none"
+    options = {"commit": COMMIT, "checkout": checkout, "dirty": False, "ladder": True, "seed": 7} | options
     plan = Plan(f"run-{next(_numbers)}", planned, shard, options)
     with mock.patch("macrig.evidence.run_folder._now", lambda: started.strftime("%Y-%m-%dT%H:%M:%SZ")):
         folder = RunFolder(path, plan)
@@ -81,7 +81,7 @@ def _live(rung, log, fault):
 
     if rung.level:
         record("level", level=rung.level)
-    record("identity", facts={"host": "builtin"} | rung.facts)
+    record("identity", facts={"host": "builtin", "host_build": "d" * 64} | rung.facts)
     record("stage", stage="test")
     for event, fields in rung.events:
         record(event, **fields)

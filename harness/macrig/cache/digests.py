@@ -9,6 +9,7 @@ from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.errors import RigError
+from macrig.base.opened import accounted_for
 from macrig.cache.store import Cache
 
 # A file written twice within one tick of the file system's clock keeps its times, so a digest is
@@ -34,6 +35,7 @@ def has_settled(path: Path) -> bool:
 
 
 def file_digest(path: Path, cache: Cache) -> str:
+    accounted_for(path.absolute())
     before = signature(path)
     note = cache.shelf("digests") / hashlib.sha256(os.fsencode(f"{path.absolute()}{before}")).hexdigest()
     with contextlib.suppress(OSError):

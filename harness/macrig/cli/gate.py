@@ -63,12 +63,11 @@ def gate(
         if not (commit := commit.strip()):
             raise InputError("--commit is empty. Give the commit's ID.")
         terms = replace(terms, same_commit=True)
-    elif terms.same_commit:
-        commit = checked_out_commit()
+    head = checked_out_commit() if terms.same_commit and commit is None else None
 
     now = datetime.now(UTC)
     result = audit(
-        terms, load_runs(runs), folder=path.parent, now=now, commit=commit, opted_in=opted_in or ()
+        terms, load_runs(runs), folder=path.parent, now=now, commit=commit, head=head, opted_in=opted_in or ()
     )
     if markdown:
         write_output(markdown, audit_markdown(result).encode())
@@ -88,6 +87,7 @@ def _show(audit: Audit, stream: TextIO) -> None:
     def line(text: str) -> str:
         return " ".join(printable(text).split("\n"))
 
+    console.print("\n".join(map(line, conditions(audit))) + "\n")
     for row in audit.rows:
         says = f": {row.requirement.says}" if row.requirement.says else ""
         status = Text(f"{row.status:<11}", f"bold {colours[row.status]}")
@@ -99,5 +99,4 @@ def _show(audit: Audit, stream: TextIO) -> None:
             console.print(line(f"{'':11}{', '.join(sources)} [{finding.state}]: {finding.detail}"))
             if finding.fix:
                 console.print(line(f"{'':11}To close it: {finding.fix}"), style="yellow")
-    console.print("\n" + "\n".join(map(line, conditions(audit))))
-    console.print(headline(audit), style=f"bold {colours[audit.verdict]}")
+    console.print("\n" + headline(audit), style=f"bold {colours[audit.verdict]}")

@@ -19,7 +19,14 @@ Event = dict[str, Any]
 _NUMBER, _TEXT_OR_NONE = int | float, str | None
 # The fields that verdicts are worked out from. One that may be None may also be absent.
 _FIELDS: dict[str, dict[str, Any]] = {
-    "rung": {"name": str, "nodeid": _TEXT_OR_NONE, "time": _NUMBER | None},
+    "rung": {
+        "name": str,
+        "nodeid": _TEXT_OR_NONE,
+        "time": _NUMBER | None,
+        "image": _TEXT_OR_NONE,
+        "number": int | None,
+    },
+    "untracked": {"files": list},
     "profile": {"image": _TEXT_OR_NONE, "fault": _TEXT_OR_NONE},
     "start": {"mode": str, "reason": _TEXT_OR_NONE},
     "warning": {"message": str},

@@ -1,11 +1,13 @@
 """Each rung over several nights: whether it is flaky, and what changed when it last turned red."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
+from macrig.evidence.inputs import Inputs, inputs_of, test_id
 from macrig.evidence.nights import Night
-from macrig.evidence.provenance import UNKNOWN, Provenance, provenance, same_inputs
+from macrig.evidence.provenance import UNKNOWN, Provenance, provenance
 
 _NEW_EVERY_TIME = ("seed", "guest_session")
 
@@ -23,32 +25,57 @@ class Turn:
 @dataclass(frozen=True)
 class Story:
     name: str
+    test: str
     flaky: bool
     turn: Turn | None
 
     def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "flaky": self.flaky, "turn": self.turn and vars(self.turn)}
+        return {
+            "name": self.name,
+            "test": self.test,
+            "flaky": self.flaky,
+            "turn": self.turn and vars(self.turn),
+        }
+
+
+@dataclass(frozen=True)
+class _Result:
+    night: int
+    failed: bool
+    retried: bool
+    inputs: Inputs
+    facts: Provenance
 
 
 def history(nights: list[Night]) -> list[Story]:
-    results: dict[str, list[tuple[int, bool, Provenance]]] = {}
-    for night in reversed(nights):
-        results |= {rung.name: [] for rung in night.rungs}
+    names: dict[str, str] = {}
+    for run, rung in (entry for night in reversed(nights) for entry in night.entries if entry[1].nodeid):
+        names.setdefault(test_id(run, rung), rung.name)
+    results: dict[str, list[_Result]] = {test: [] for test in names}
     for number, night in enumerate(nights):
         for run, rung in night.entries:
-            if rung.failed or rung.outcome == "passed":
-                results[rung.name].append((number, rung.failed, provenance(run, rung)))
-    return [Story(name, _is_flaky(seen), _last_turn(seen)) for name, seen in results.items()]
+            if rung.ended_badly or rung.outcome == "passed":
+                result = _Result(
+                    number, rung.ended_badly, rung.tries > 1, inputs_of(run, rung), provenance(run, rung)
+                )
+                results.setdefault(test_id(run, rung), []).append(result)
+    namesakes = Counter(names.values())
+    return [
+        Story(
+            name if namesakes[name] == 1 else test, test, _is_flaky(results[test]), _last_turn(results[test])
+        )
+        for test, name in names.items()
+    ]
 
 
 def remarks(nights: list[Night], stories: list[Story]) -> list[str]:
     """What is worth a sentence about the last night."""
-    red = {rung.name for rung in nights[-1].rungs if rung.failed}
+    red = {test_id(run, rung) for run, rung in nights[-1].entries if rung.ended_badly}
     said = []
     for story in stories:
         if story.flaky:
             said.append(f"{story.name} is flaky: it has both passed and failed on the same inputs.")
-        if story.turn and story.name in red:
+        if story.turn and story.test in red:
             changed = ", ".join(name for name, _, _ in story.turn.changes) or "nothing that was recorded"
             said.append(
                 f"{story.name} turned red at {nights[story.turn.red].started}. What changed: {changed}."
@@ -56,16 +83,21 @@ def remarks(nights: list[Night], stories: list[Story]) -> list[str]:
     return said
 
 
-def _is_flaky(results: list[tuple[int, bool, Provenance]]) -> bool:
-    greens = [facts for _, failed, facts in results if not failed]
-    return any(same_inputs(facts, green) for _, failed, facts in results if failed for green in greens)
+def _is_flaky(results: list[_Result]) -> bool:
+    greens, reds = ([each for each in results if each.failed == failed] for failed in (False, True))
+    return any(
+        green.retried or any(not red.inputs.differs_from(green.inputs) for red in reds) for green in greens
+    )
 
 
-def _last_turn(results: list[tuple[int, bool, Provenance]]) -> Turn | None:
-    for (red, failed, after), (green, failed_before, before) in pairwise(reversed(results)):
-        if failed and not failed_before:
+def _last_turn(results: list[_Result]) -> Turn | None:
+    for red, green in pairwise(reversed(results)):
+        if red.failed and not green.failed:
+            before, after = green.facts, red.facts
             names = [name for name in before | after if name not in _NEW_EVERY_TIME]
             pairs = [(name, before.get(name, UNKNOWN), after.get(name, UNKNOWN)) for name in names]
             changes = [(name, old, new) for name, old, new in pairs if old != new != UNKNOWN]
-            return Turn(green, red, changes, [name for name, old, new in pairs if old != new == UNKNOWN])
+            return Turn(
+                green.night, red.night, changes, [name for name, old, new in pairs if old != new == UNKNOWN]
+            )
     return None

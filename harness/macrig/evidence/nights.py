@@ -7,8 +7,8 @@ from datetime import timedelta
 from pathlib import PurePath
 from typing import Any
 
+from macrig.evidence.inputs import differ, inputs_of
 from macrig.evidence.levels import lowest
-from macrig.evidence.provenance import differ, provenance
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
@@ -69,10 +69,12 @@ class Night:
         if any(run.problems for run in self.runs):
             return "unverifiable"
         outcomes = {rung.outcome for rung in self.rungs}
-        if outcomes & {"failed", "error"}:
+        if outcomes & {"failed", "error"} or any(run.others for run in self.runs):
             return "failed"
         if self.missing_shards or any(run.status != "complete" for run in self.runs):
             return "incomplete"
+        if any(run.exit_status for run in self.runs):
+            return "failed"
         return "passed" if "passed" in outcomes else "unproved"
 
     @property
@@ -99,7 +101,17 @@ class Night:
             notices += [
                 f"{rung.name} was touched by hand: {rung.touched}." for rung in run.rungs if rung.touched
             ]
-            notices += [f"In {rung.name}, {warning}." for rung in run.rungs for warning in rung.warnings[:1]]
+            notices += outside_rungs(run)
+            notices += [
+                f"{rung.name} was tried {rung.tries} times, and failed at first. The earlier evidence is in its folder."
+                for rung in run.rungs
+                if rung.tries > 1
+            ]
+            if run.untracked:
+                notices.append(
+                    f"{who} used files that are in no commit: {', '.join(run.untracked[:_PROBLEMS_SHOWN])}."
+                )
+            notices += warnings(run.rungs)
         if fault := self.runs[0].plan.options.get("fault"):
             notices.append(f"The fault {fault} was staged on purpose.")
         return notices
@@ -123,6 +135,36 @@ class Night:
         }
 
 
+def warnings(rungs: list[Rung]) -> list[str]:
+    """The first of each rung, with those that are alike said once."""
+    names: dict[str, list[str]] = {}
+    for rung in (rung for rung in rungs if rung.warnings):
+        names.setdefault(rung.warnings[0], []).append(rung.name)
+    where = {words: who[0] if len(who) == 1 else f"{len(who)} rungs" for words, who in names.items()}
+    return [f"In {who}, {words.rstrip('.')}." for words, who in where.items()][:_PROBLEMS_SHOWN]
+
+
+def outside_rungs(run: Run) -> list[str]:
+    """Why a run has failed though its rungs may not have."""
+    said = []
+    for other in run.others[:_PROBLEMS_SHOWN]:
+        how = "could not be collected" if other["kind"] == "collection" else "failed, with no machine"
+        errors = [line[1:].strip() for line in other["message"].splitlines() if line.startswith("E ")]
+        said.append(f"{other['nodeid']} {how}" + (f": {errors[0]}" if errors else "."))
+    if (more := len(run.others) - _PROBLEMS_SHOWN) > 0:
+        said.append(f"{more} more failed outside the rungs.")
+    if (
+        run.exit_status
+        and not said
+        and run.status == "complete"
+        and not any(rung.failed for rung in run.rungs)
+    ):
+        said.append(
+            f"pytest exited with status {run.exit_status} though no test failed. Its output says why."
+        )
+    return said
+
+
 def merge_shards(runs: list[Run]) -> list[Night]:
     """`runs` and the result are oldest first."""
     nights: list[Night] = []
@@ -144,12 +186,12 @@ def _are_siblings(run: Run, other: Run) -> bool:
         return False
     if _asked_for(run) != _asked_for(other) or abs(run.start_time - other.start_time) > _SHARDS_WITHIN:
         return False
-    # One name can stand for two images, on two machines.
-    ours, theirs = ({r.image: provenance(each, r) for r in each.rungs if r.identity} for each in (run, other))
-    shared = ours.keys() & theirs.keys()
-    return not any(
-        differ(ours[image], theirs[image], name) for image in shared for name in ("disks", "installed")
+    # One name can stand for two images, on two computers.
+    ours, theirs = (
+        {(r.image, r.fault): inputs_of(each, r) for r in each.rungs if r.identity} for each in (run, other)
     )
+    pairs = ((ours[image], theirs[image]) for image in ours.keys() & theirs.keys())
+    return not any(differ(one.image, two.image) or differ(one.builds, two.builds) for one, two in pairs)
 
 
 def _asked_for(run: Run) -> tuple[object, ...]:

@@ -36,7 +36,7 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
     }
     if run.format > 1:
         facts["lives"] = [_life(life) for life in lives if life.had_machine]
-        facts["warnings"] = rung.warnings
+        facts |= {"warnings": rung.warnings, "tries": rung.tries, "untracked": rung.untracked}
     return facts
 
 

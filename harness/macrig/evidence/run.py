@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ class Plan:
 
     id: str
     rungs: list[dict[str, str]]
-    """Each has `name`, `nodeid` and `folder`."""
+    """Each has `name`, `nodeid` and `folder`, and may have a `short_name` that another shares."""
     shard: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
 
@@ -38,6 +39,10 @@ class Run:
     rungs: list[Rung] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """What verifying it found."""
+    others: list[dict[str, str]] = field(default_factory=list)
+    """What failed outside the rungs. Each has a `kind`, `collection` or `test`, a `nodeid` and a `message`."""
+    exit_status: int | None = None
+    """pytest's."""
     format: int = FORMAT
     """Its rungs and receipts are worked out by this format's rules."""
 
@@ -55,6 +60,20 @@ class Run:
     @property
     def commit(self) -> str | None:
         return self.plan.options.get("commit")
+
+    @property
+    def untracked(self) -> list[str]:
+        return sorted({file for rung in self.rungs for file in rung.untracked})
+
+    @property
+    def dirty(self) -> bool | None:
+        """Whether it used anything that is not in its checkout's commit. None if that is not known."""
+        return bool(self.untracked) or self.plan.options.get("dirty")
+
+    @cached_property
+    def when(self) -> tuple[str, float, str]:
+        """Orders runs, oldest first, whatever their folders are called."""
+        return self.started, min((rung.began for rung in self.rungs if rung.began), default=0), self.plan.id
 
     @property
     def start_time(self) -> datetime:

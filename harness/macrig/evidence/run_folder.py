@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -54,6 +54,7 @@ class RunFolder:
         self.moved_earlier_run_to: Path | None = None
         self.root: str | None = None
         self.signed = False
+        self.finished: Run | None = None
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             parent = os.open(path.parent, os.O_RDONLY)
@@ -105,9 +106,12 @@ class RunFolder:
         for name, data in self._reports(run):
             write_whole(self.path / name, data)
 
-    def finish(self, *, interrupted: bool) -> list[Rung]:
+    def finish(
+        self, *, interrupted: bool, others: Sequence[dict[str, str]] = (), exit_status: int | None = None
+    ) -> list[Rung]:
         """Write the receipts and reports, and seal the folder. If the key has gone, it stays unsigned and raises."""
         run = Run(self.path, self.plan, __version__, self._started, _now(), interrupted)
+        run.others, run.exit_status = list(others), exit_status
         for planned in self.plan.rungs:
             rung, events = read_rung(self.path, planned)
             run.rungs.append(rung)
@@ -117,6 +121,7 @@ class RunFolder:
             self._seal_and_sign(run, key_file)
         else:
             self._seal(run)
+        self.finished = run
         return run.rungs
 
     def _seal(self, run: Run, sign: Callable[[str], bytes] | None = None) -> None:
@@ -129,7 +134,7 @@ class RunFolder:
         self.root = root
 
     def _seal_and_sign(self, run: Run, key_file: str) -> None:
-        from macrig.evidence import signing  # Slow to import, and most runs are not signed.
+        from macrig.evidence import signing  # 20 ms, and most runs are not signed.
 
         try:
             key = signing.load_private_key(key_file)
@@ -151,6 +156,8 @@ class RunFolder:
             "started": run.started,
             "finished": run.finished,
             "signer": run.signer,
+            "exit_status": run.exit_status,
+            "others": run.others,
             "rungs": run.rungs,
             "plan": run.plan,
         }

@@ -51,6 +51,12 @@ class Rung:
     began: float | None = None
     """In seconds since 1970."""
     restarts: int = 0
+    tries: int = 1
+    """How often it was begun in this run. All but the last failed."""
+    untracked: list[str] = field(default_factory=list)
+    """Files that it used, and that no commit holds."""
+    profile_has: dict[str, int] = field(default_factory=dict)
+    """How many `disks` and `installs` its profile lists, and whether it is `metal`. Empty if it had no machine."""
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -58,6 +64,11 @@ class Rung:
         """True also for one that was cut short after something had gone wrong."""
         cut_short = self.outcome in ("incomplete", "interrupted")
         return self.outcome in ("failed", "error") or (cut_short and self.failure is not None)
+
+    @property
+    def ended_badly(self) -> bool:
+        """It failed, or it began and never ended: a test that hangs and is killed has not passed."""
+        return self.failed or (self.outcome in ("incomplete", "interrupted") and self.folder is not None)
 
 
 def summarize(folder: str, events: list[Event]) -> Rung:
@@ -82,7 +93,7 @@ def summarize(folder: str, events: list[Event]) -> Rung:
         nodeid=head.get("nodeid") or "",
         folder=folder,
         level=lowest(event["level"] for event in every("level")),
-        image=last("profile").get("image"),
+        image=last("profile").get("image", head.get("image")),
         fault=last("profile").get("fault"),
         start=last("start").get("mode"),
         start_reason=last("start").get("reason"),
@@ -98,8 +109,24 @@ def summarize(folder: str, events: list[Event]) -> Rung:
         touched=next((how for kind, how in _TOUCHES.items() if every(kind)), None),
         began=head.get("time"),
         restarts=len(lives) - 1,
+        # In format 1, a retry shows only as a second machine.
+        tries=max(head.get("number") or 1, len(every("profile"))) + len(every("called-again")),
+        untracked=[str(file) for file in last("untracked").get("files", ())],
+        profile_has=_profile_has(last("profile")),
         warnings=[event["message"] for event in every("warning")],
     )
+
+
+def _profile_has(event: Event) -> dict[str, int]:
+    if not isinstance(table := event.get("table"), dict):
+        return {}
+    faults = table.get("faults")
+    changes = faults.get(event.get("fault")) if isinstance(faults, dict) else None
+    table = table | changes if isinstance(changes, dict) else table
+    counts = {
+        key: len(listed) if isinstance(listed := table.get(key), list) else 0 for key in ("disks", "install")
+    }
+    return {"disks": counts["disks"], "installs": counts["install"], "metal": int("metal" in table)}
 
 
 def _first_identity(lives: list[Life]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from macrig.base.text import printable
 from macrig.evidence.levels import MEANINGS, lowest
-from macrig.evidence.nights import tally
+from macrig.evidence.nights import outside_rungs, tally, warnings
 from macrig.evidence.run import PAGE
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
@@ -11,9 +11,16 @@ from macrig.evidence.rung import Rung
 def closing_lines(folder: RunFolder, rungs: list[Rung]) -> list[str]:
     level = lowest(rung.level for rung in rungs)
     lines = [f"Rungs: {tally(rungs)}"]
+    lines += [
+        f"{rung.name} was tried {rung.tries} times, so it is flaky." for rung in rungs if rung.tries > 1
+    ]
     fallbacks = {rung.start_reason for rung in rungs if rung.start_reason and "restor" in rung.start_reason}
     lines += [f"Booted cold, because {reason}" for reason in sorted(fallbacks)]
-    lines += [f"Warning: in {rung.name}, {warning}" for rung in rungs for warning in rung.warnings[:1]]
+    lines += warnings(rungs)
+    lines += [
+        f"The run has not passed: {why}"
+        for why in (outside_rungs(folder.finished) if folder.finished else ())
+    ]
     if folder.moved_earlier_run_to:
         lines.append(f"The run that was in this folder is now in {folder.moved_earlier_run_to}")
     lines.append(f"Run folder: {folder.path}")

@@ -47,6 +47,7 @@ def verify(path: Path) -> Verification:
         plan = Plan(**stored["plan"])
         found.run = run = Run(path, plan, stored["macrig"], stored["started"], stored["finished"])
         run.interrupted, run.format = stored["status"] == "interrupted", stored["format"]
+        run.others, run.exit_status = stored.get("others", []), stored.get("exit_status")
         _recompute(found, run, stored)
         _check_signature(found, stored["signer"])
         run.signer = found.signer
@@ -158,8 +159,4 @@ def load_runs(given: list[Path]) -> list[Run]:
         if not found.run:
             raise InputError(f"{path}: {' '.join(found.problems[0])}. Fetch the run again, or leave it out.")
         runs.setdefault(found.root if found.verdict == "verified" else path.resolve(), found.run)
-    return sorted(runs.values(), key=_when)
-
-
-def _when(run: Run) -> tuple[str, float]:
-    return run.started, min((rung.began for rung in run.rungs if rung.began), default=0)
+    return sorted(runs.values(), key=lambda run: run.when)

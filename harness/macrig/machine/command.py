@@ -76,8 +76,13 @@ def qemu_command(
     else:
         # Only with -nographic does OpenBIOS read the serial port as well as write to it.
         command += ["-vga", "none", "-nographic"]
-    if hardware.resolution:
-        command += ["-g", hardware.resolution]
+    optional = {
+        "-g": hardware.resolution,
+        "-kernel": hardware.kernel,
+        "-initrd": hardware.initrd,
+        "-append": hardware.append,
+    }
+    command += [word for option, value in optional.items() if value for word in (option, value)]
     for name, value in hardware.prom_env.items():
         command += ["-prom-env", f"{name}={value}"]
     for option in _drive_options(drives):

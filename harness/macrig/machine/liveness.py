@@ -8,6 +8,9 @@ from macrig.machine.diagnosis import BLINK_FRAMES, TIGHT_LOOP_BYTES
 from macrig.machine.machine import Machine
 from macrig.machine.processor import read_registers
 
+_LOOKS = 5
+_VECTORS_END = 0x4000
+
 
 def wait_until_settled(machine: Machine, seconds: float, deadline: Deadline, *, past_firmware: bool) -> None:
     """Wait until nothing has changed for `seconds` on the screen, the serial port or the disks. A caret may blink."""
@@ -45,3 +48,9 @@ def wait_for_life(machine: Machine, seconds: float) -> None:
         machine.qemu.wait(watch(), seconds)
     except TimeoutError:
         raise GuestTimeout(f"the restored guest showed no sign of life in {seconds:g} s") from None
+
+
+def has_left_firmware(machine: Machine) -> bool:
+    """Whether a system runs. One may call the firmware, and the firmware takes exceptions, so it is looked at often."""
+    looks = (machine.qemu.wait(read_registers(machine.qemu)) for _ in range(_LOOKS))
+    return any(not look.is_in_firmware and look.program_counter >= _VECTORS_END for look in looks)

@@ -3,17 +3,21 @@
 import contextlib
 import time
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
 from macrig.base.errors import InputError
 from macrig.base.interrupts import uninterrupted
+from macrig.base.text import printable
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
-from macrig.plugin.flags import CONTROLLER
+from macrig.evidence.tries import begin_try
+from macrig.plugin.flags import CONTROLLER, FAILURE_LOG
 
 CLOSING = "macrig-closing"
+_MESSAGE = 2000
 _REFRESH_SECONDS = 1
 # Refreshing reads every rung, so a long run does it less often and spends at most this share of its time on it.
 _REFRESH_SHARE = 0.01
@@ -51,10 +55,34 @@ class Closing:
         ):  # That calls `finish` once its workers have gone.
             self.finish(session)
 
+    def note_crashes(self, nodeids: list[str]) -> None:
+        for rung in (rung for rung in self.folder.plan.rungs if rung["nodeid"] in nodeids):
+            if not (self.folder.path / rung["folder"]).exists():
+                with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
+                    begin_try(self.folder.path, rung).close()
+
+    def _failures_outside_rungs(self) -> list[dict[str, str]]:
+        log: Any = self._config.pluginmanager.get_plugin(FAILURE_LOG)
+        rungs = {rung["nodeid"] for rung in self.folder.plan.rungs}
+        failures = {
+            report.nodeid: {
+                "kind": "collection" if report.when == "collect" else "test",
+                "nodeid": report.nodeid,
+                "message": printable(report.longreprtext.strip()[-_MESSAGE:]),
+            }
+            for report in log.reports
+            if report.nodeid not in rungs
+        }
+        return list(failures.values())
+
     def finish(self, session: pytest.Session) -> None:
         try:
             with uninterrupted():
-                self.rungs = self.folder.finish(interrupted=self._interrupted)
+                self.rungs = self.folder.finish(
+                    interrupted=self._interrupted,
+                    others=self._failures_outside_rungs(),
+                    exit_status=int(session.exitstatus),
+                )
         except OSError as error:
             self.problem = f"macrig could not write {self.folder.path}: {error.strerror}"
         except InputError as error:

@@ -27,6 +27,7 @@ class Controller:
         self._config = config
         self._run_id = new_run_id()
         self._closing: Closing | None = None
+        self._crashed: list[str] = []
         if is_configured(config):
             interrupt_on_sigterm(config)
 
@@ -34,6 +35,7 @@ class Controller:
         spec = node.gateway.spec
         shares_disk = bool(spec.popen and not spec.chdir and not spec.via)
         node.workerinput["macrig"] = {"run": self._run_id, "shares_disk": shares_disk, "options": {}}
+        node.workerinput["macrig"]["repeats_each"] = self._config.getoption("dist") == "each"
         if not shares_disk:
             node.workerinput["macrig"]["options"] = self._portable_options()
 
@@ -61,6 +63,10 @@ class Controller:
 
             folders = {rung["nodeid"]: rung["folder"] for rung in self._closing.folder.plan.rungs}
             unpack_folder(shipment["files"], self._closing.folder.path / folders[shipment["nodeid"]])
+
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        """An xdist worker that dies sends nothing, so a remote one's rung would look as if it had never begun."""
+        self._crashed.append(crashitem)
 
     def _open(self, plan: dict[str, Any] | None) -> None:
         """Without `plan`, only if a worker has begun the folder and died before its first report."""
@@ -95,4 +101,5 @@ class Controller:
         if began or is_configured(self._config) or "MACRIG_OUT" in os.environ:
             self._open(None)
         if self._closing:
+            self._closing.note_crashes(self._crashed)
             self._closing.finish(session)

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-CONTROLLER = "macrig-controller"
-"""The name of the plugin that xdist's controller has."""
+CONTROLLER, FAILURE_LOG = "macrig-controller", "macrig-failures"
+"""The names under which two of our plugins are registered. Only xdist's controller has the first."""
 
 _VALUES = {
     "image": ("PROFILE", "the profile to boot: a name in vm-images/, or a .toml file"),
@@ -51,7 +51,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def is_configured(config: pytest.Config) -> bool:
     """Whether this looks like a macrig project, for what must be decided before any test is collected."""
-    if any(config.getoption(f"macrig_{name}") for name in (*_VALUES, *_SWITCHES, "root")):
+    if any(
+        getattr(config.known_args_namespace, f"macrig_{name}", None)
+        for name in (*_VALUES, *_SWITCHES, "root")
+    ):
         return True
     if (
         "MACRIG_IMAGE" in os.environ

@@ -4,6 +4,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +37,7 @@ class Machines:
         workers = getattr(self._config, "workerinput", {}).get("workercount", 0)
         if workers and self._config.getoption("macrig_hold"):
             raise InputError("holding a machine needs the terminal. Run without -n.")
+        self._run.refuse_unhonoured(map(read_mark, items))
         for profile in map(self._profile, items):
             if workers > 1 and (shared := profile.settings.shared_part):
                 raise InputError(f"{shared} serves one test at a time. Run without -n.")
@@ -50,6 +52,14 @@ class Machines:
         hosts = (self._profile(item).settings.host for item in items if uses(item, "now"))
         if any(not (host.url or host.command) for host in hosts):
             self._run.hosts.load()
+
+    def image(self, item: pytest.Item) -> str:
+        return self._profile(item).name
+
+    def given_files(self, item: pytest.Item) -> list[Path]:
+        """What settles this test's machine, and is read before anything watches or only by its digest."""
+        settings = [self._run.root / "pyproject.toml", *filter(None, [self._config.inipath])]
+        return [*settings, *(item.path.parent / path for path in read_mark(item).attach)]
 
     def _profile(self, item: pytest.Item) -> Profile:
         return self._run.profile(read_mark(item), item.path.parent)

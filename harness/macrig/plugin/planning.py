@@ -78,7 +78,12 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
 
     folders = _folder_names([names[item] for item in chosen])
     rungs = [
-        {"name": names[item], "nodeid": item.nodeid, "folder": folder}
+        {
+            "name": names[item],
+            "nodeid": item.nodeid,
+            "folder": folder,
+            "short_name": read_mark(item).name or item.name,
+        }
         for item, folder in zip(chosen, folders, strict=True)
     ]
     ladder = all(getattr(item, "module", pytest).__name__.startswith("macrig.rungs.") for item in chosen)

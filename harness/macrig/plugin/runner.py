@@ -10,6 +10,8 @@ from _pytest.runner import runtestprotocol
 from macrig.base.errors import MacrigError
 from macrig.evidence.events import EventLog
 from macrig.evidence.run import Plan
+from macrig.evidence.tries import begin_try
+from macrig.evidence.used_files import UsedFiles
 from macrig.plugin import reports
 from macrig.plugin.fixtures import OPEN_MACHINE
 from macrig.plugin.machines import Machines
@@ -18,14 +20,23 @@ from macrig.plugin.shipping import Courier
 
 class Runner:
     def __init__(
-        self, config: pytest.Config, plan: Plan, path: Path, machines: Machines, courier: Courier | None
+        self,
+        config: pytest.Config,
+        plan: Plan,
+        path: Path,
+        machines: Machines,
+        used: UsedFiles,
+        courier: Courier | None,
     ) -> None:
         """`path` holds the rungs' folders. Only an xdist worker has a `courier`."""
         self._config = config
         self._rungs = {rung["nodeid"]: rung for rung in plan.rungs}
         self._path = path
         self._machines = machines
+        self._used = used
+        self._is_ladder = plan.options["ladder"]
         self._courier = courier
+        self._set_ups = self._calls = 0
         self._events: EventLog | None = None
 
     def is_busy(self) -> bool:
@@ -37,35 +48,68 @@ class Runner:
         if (rung := self._rungs.get(item.nodeid)) is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        self._begin_try(item)
+        self._set_ups = self._calls = 0
+        item.stash[OPEN_MACHINE] = lambda: self._machines.open(item, rung["name"], self._log)
         try:
-            self._events = events = EventLog(self._path / rung["folder"])
-        except OSError as error:
-            pytest.exit(
-                f"macrig cannot write to {self._path}: {error.strerror}", pytest.ExitCode.INTERNAL_ERROR
-            )
-        try:
-            item.stash[OPEN_MACHINE] = lambda: self._machines.open(item, rung["name"], events)
-            events.record("rung", name=rung["name"], nodeid=item.nodeid, time=events.began)
             results = runtestprotocol(item, log=False, nextitem=nextitem)
             bodies = {report.when: reports.report_event(report)["outcome"] for report in results[1:-1]}
             reports.pass_only_if_gated(results)
+            self._used.record(
+                self._log, None if self._is_ladder else item.path, self._machines.given_files(item)
+            )
             for report in results:
-                events.record("report", **reports.report_event(report), body=bodies.get(report.when))
-            events.record("end")
+                self._log.record("report", **reports.report_event(report), body=bodies.get(report.when))
+            self._log.record("end")
         except (KeyboardInterrupt, pytest.exit.Exception) as stop:
-            events.record("interrupted", by=str(stop) or "Ctrl-C")
+            self._log.record("interrupted", by=str(stop) or "Ctrl-C")
             raise
         finally:
-            self._events = None
             del item.stash[OPEN_MACHINE]
-            with contextlib.closing(events):
-                self._machines.close()
+            self._end_try()
         if self._courier:
-            self._courier.load(results[0], events.folder)
+            self._courier.load(results[0], self._path / rung["folder"])
         for report in results:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    @property
+    def _log(self) -> EventLog:
+        assert self._events is not None
+        return self._events
+
+    def _begin_try(self, item: pytest.Item) -> None:
+        try:
+            self._events = begin_try(self._path, self._rungs[item.nodeid], self._machines.image(item))
+        except OSError as error:
+            pytest.exit(
+                f"macrig cannot write to {self._path}: {error.strerror}", pytest.ExitCode.INTERNAL_ERROR
+            )
+
+    def _end_try(self) -> None:
+        events, self._events = self._log, None
+        with contextlib.closing(events):
+            self._machines.close()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        """A plugin that retries a test sets it up again, behind pytest's back."""
+        if self._events:
+            if self._set_ups:
+                self._end_try()
+                self._begin_try(item)
+            self._set_ups, self._calls = self._set_ups + 1, 0
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> Generator[None]:
+        """Or it only calls it again, on the same machine."""
+        if self._events:
+            if self._calls:
+                self._events.record("called-again")
+            self._calls += 1
+        return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

@@ -17,6 +17,8 @@ from macrig.plugin.runner import Runner
 from macrig.plugin.shipping import Courier
 from macrig.rig.run import RunSetup
 
+_ONLY_LISTING = ("collectonly", "showfixtures", "show_fixtures_per_test")
+
 
 def start_run(config: pytest.Config, items: list[pytest.Item]) -> None:
     from_controller = getattr(config, "workerinput", {}).get("macrig")
@@ -36,17 +38,21 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     config.add_cleanup(holds.close)
     run = RunSetup(replace(read_options(config), **given["options"]), project_root(config), given["run"])
     holds.callback(run.close)
+    used = run.watch_files()
     plan, machines = make_plan(config, run, items), Machines(config, run)
     planned = {rung["nodeid"] for rung in plan.rungs}
     rungs = [item for item in items if item.nodeid in planned]
     machines.check(rungs, ladder=plan.options["ladder"])
     if given["shares_disk"]:
         run.check_signing_key()
-    if config.getoption("collectonly"):
+    _refuse_repeats(config, rungs)
+    if any(config.getoption(name, False) for name in _ONLY_LISTING):
         return
-    machines.load_hosts(rungs)
+    if not config.getoption("setupplan", False):
+        machines.load_hosts(rungs)
     run.cache.remove_unheld("scratch")
-    if not given["shares_disk"]:
+    only_setting_up = config.getoption("setuponly", False)  # No test runs, so there is nothing to keep.
+    if only_setting_up or not given["shares_disk"]:
         entry = run.cache.new("scratch")
         holds.callback(entry.remove)
         run.path = entry.path
@@ -54,10 +60,28 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
         holds.callback(RunFolder(run.path, plan).close)
     else:
         Closing(config, RunFolder(run.path, plan))
-    courier = Courier(plan, shares_disk=given["shares_disk"]) if from_controller else None
+    courier = (
+        Courier(plan, shares_disk=given["shares_disk"]) if from_controller and not only_setting_up else None
+    )
     config.pluginmanager.register(
-        runner := Runner(config, plan, run.path, machines, courier), "macrig-runner"
+        runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
     interrupt_on_sigterm(config)
     if from_controller:
         interrupt_when_orphaned(config, runner.is_busy)
+
+
+def _refuse_repeats(config: pytest.Config, rungs: list[pytest.Item]) -> None:
+    """These would be ignored, or would write over each other's evidence."""
+    if getattr(config, "workerinput", {}).get("macrig", {}).get("repeats_each"):
+        raise InputError(
+            "--dist=each would run each rung several times in one folder. Make a run on each computer."
+        )
+    if plugin := config.pluginmanager.get_plugin("rerunfailures") or config.pluginmanager.get_plugin(
+        "pytest_rerunfailures"
+    ):
+        for item in (item for item in rungs if plugin.get_reruns_count(item)):
+            raise InputError(
+                f"pytest-rerunfailures cannot rerun {item.nodeid}: a rung's reports wait for its gate. "
+                "Leave out --reruns and the flaky mark, or use pytest-retry, whose tries are all recorded."
+            )

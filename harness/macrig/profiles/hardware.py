@@ -15,6 +15,10 @@ class Hardware:
     cpu: str | None = None
     screen: bool = True
     resolution: str | None = None
+    kernel: str | None = None
+    initrd: str | None = None
+    append: str | None = None
+    """The kernel's command line."""
     prom_env: dict[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
     """Added to the command line as they are."""

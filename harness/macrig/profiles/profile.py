@@ -34,14 +34,19 @@ class Profile:
     table: Table
     """As it was written, with what it extends merged in."""
     settings: Settings
+    own_installs: tuple[Install, ...] = ()
+    """Those of `settings.install` that belong to one test, and not to the run."""
 
     @property
     def hardware(self) -> Hardware:
-        """`[machine]`, with a path to its QEMU made absolute."""
+        """`[machine]`, with the paths of its QEMU and its kernel made absolute."""
         machine = self.settings.machine
-        return (
-            replace(machine, program=str(self.locate(machine.program))) if "/" in machine.program else machine
-        )
+        paths = {
+            "kernel": machine.kernel,
+            "initrd": machine.initrd,
+            "program": "/" in machine.program and machine.program,
+        }
+        return replace(machine, **{key: str(self.locate(path)) for key, path in paths.items() if path})  # type: ignore[arg-type]
 
     @property
     def missing_disks(self) -> list[Path]:
@@ -74,11 +79,14 @@ class Profile:
             wire_port=options.wire_port or host.wire_port,
         )
         if now.wire is None:
-            return self  # They are meant for the run's NOW guests.
+            return self  # The run refuses them, unless its other tests have a guest that runs NOW.
         return self.changed(install=now.install + installs, expect=expect, host=host)
 
     def installing(self, installs: Sequence[Install]) -> "Profile":
-        return self.changed(install=(*self.settings.install, *installs))
+        """With what one test's own mark installs."""
+        return replace(
+            self.changed(install=(*self.settings.install, *installs)), own_installs=tuple(installs)
+        )
 
     def attaching(self, paths: Sequence[Path]) -> "Profile":
         """Each is a folder, a starter pack's folder, a disk image, or any other path that the reader takes."""

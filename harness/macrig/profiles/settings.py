@@ -6,6 +6,7 @@ from ipaddress import IPv4Address, IPv4Network
 from typing import Literal
 from urllib.parse import urlsplit
 
+from macrig.profiles.arguments import refusal
 from macrig.profiles.hardware import Hardware
 
 MAX_DISKS = 4
@@ -149,6 +150,9 @@ class Settings:
     def first_problem(self) -> str | None:
         groups = (_disk_rules, _worker_rules, _shutdown_rules, _wire_rules, _host_rules, _metal_rules)
         rules = [rule for group in groups for rule in group(self)]
+        rules.append((not (refused := refusal(self.machine.arguments)), str(refused)))
+        has_kernel = self.machine.kernel or not (self.machine.initrd or self.machine.append)
+        rules.append((has_kernel, "machine.initrd and machine.append need machine.kernel"))
         rules.append((self.machine.memory > 0, "machine.memory must be above 0"))
         rules += [
             (value > 0, f"deadlines.{key} must be above 0") for key, value in asdict(self.deadlines).items()

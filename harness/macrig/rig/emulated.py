@@ -6,11 +6,12 @@ from typing import Any
 
 from macrig.base import background
 from macrig.base.errors import GuestError, InputError, MacrigError, RigError
+from macrig.base.opened import unwatched
 from macrig.base.sockets import open_inbox
-from macrig.cache.digests import file_digest
 from macrig.cache.store import Entry
-from macrig.machine.command import Network, qemu_program
+from macrig.machine.command import Network
 from macrig.machine.diagnosis import Activity
+from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
 from macrig.machine.states import restore_state
@@ -21,6 +22,7 @@ from macrig.rig.disks.overlays import Disks
 from macrig.rig.failures import RIG_FAULTS, storage_fault
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.places import make_places
+from macrig.rig.qemu_inputs import QemuInputs
 from macrig.rig.qualify import REFERENCE_MARK, Qualifier
 from macrig.rig.shutdown import shut_down
 from macrig.rig.vm import VM
@@ -55,8 +57,10 @@ class EmulatedMac:
             self._places = places = make_places(self._setup.events.folder, cache, holds)
             self.scratch = places.scratch
             self._folders.append(places.scratch)
-            self._qemu_digest = file_digest(Path(qemu_program(self._profile.hardware)), cache)
-            self.disks = Disks(find_bases(self._profile, cache, holds), self.scratch, deep=settings.gate.deep)
+            self._qemu = QemuInputs.of(self._profile.hardware, cache)
+            with unwatched():
+                bases = find_bases(self._profile, cache, holds)
+            self.disks = Disks(bases, self.scratch, self._qemu.signatures, deep=settings.gate.deep)
             self.switchboard = Switchboard(open_inbox(places.sockets / "dial"), self._record)
             holds.callback(lambda: background.run(self.switchboard.close()))
             self.network = GuestNetwork(lambda: self.machine, places.sockets, self._record)
@@ -68,10 +72,10 @@ class EmulatedMac:
             )
             self._wiring = Network(settings.network.restrict, self.network.relays | dial)
             facts = {
-                "qemu_sha256": self._qemu_digest,
+                **self._qemu.facts,
                 "disks": [{"name": base.name, "sha256": base.digests} for base in self.disks.bases],
                 "pack_manifests": [base.pack_manifest for base in self.disks.bases if base.pack_manifest],
-                "installed": [],
+                "installed": None if settings.install else [],
             }
             self._record("identity", facts=facts)
 
@@ -81,7 +85,7 @@ class EmulatedMac:
             self._record("life", number=self._life)
             return self._boot_overlays()
         if (reason := self._setup.launch.cold_reason) is None:
-            key = warm.warm_key(self._profile, self.disks.bases, self._qemu_digest, self.disks.installed)
+            key = warm.warm_key(self._profile, self.disks.bases, self._qemu.facts, self.disks.installed)
             try:
                 return start_warm(self, key, self._setup)
             except NoWarmStart as refusal:
@@ -137,7 +141,7 @@ class EmulatedMac:
         if self._latest:
             self._latest.close()
             background.run(self.switchboard.start_afresh())
-        if not self.disks.bases or any(base.builtin for base in self.disks.bases):
+        if any(base.builtin for base in self.disks.bases):
             self._record("level", level="reference")
         self._awaits_gate = False
         self._latest = machine = Machine(
@@ -158,9 +162,10 @@ class EmulatedMac:
         return machine
 
     def _identified(self, identity: Identity) -> Identity:
-        """The level follows from what the guest says, so a copy of the reference disk is still `reference`."""
+        """The level follows from what booted: not from the disks, which may be copies or may never have been read."""
         said = f"{self.machine.serial.output.decode('mac_roman')} {identity.get('guest_model')}"
-        self._record("level", level="reference" if REFERENCE_MARK in said else "emulator")
+        has_system = self.switchboard.hello is not None or has_left_firmware(self.machine)
+        self._record("level", level="emulator" if has_system and REFERENCE_MARK not in said else "reference")
         self._record("identity", facts=identity | {"qemu_version": self.machine.qemu.version})
         return identity
 

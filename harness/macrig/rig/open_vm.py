@@ -16,6 +16,7 @@ from macrig.base.text import file_name, printable
 from macrig.evidence.events import EventLog
 from macrig.evidence.run import Plan
 from macrig.evidence.run_folder import RunFolder
+from macrig.evidence.tries import begin_try
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
 from macrig.rig.rig import Rig
@@ -69,23 +70,24 @@ def open_vm(
     options = replace(resolve_options(given, {}, project, here), shard=None)
     with contextlib.ExitStack() as holds:
         run = holds.enter_context(contextlib.closing(RunSetup(options, project, new_run_id())))
+        used, script = run.watch_files(), getattr(sys.modules["__main__"], "__file__", None)
+        run.refuse_unhonoured([mark])
         profile = run.profile(mark, here)
         run.check_signing_key()
         run.cache.remove_unheld("scratch")
-        rung = {"name": name, "nodeid": f"{_script(project)}::{name}", "folder": file_name(name)}
+        rung = {
+            "name": name,
+            "nodeid": f"{os.path.relpath(script, project) if script else '<prompt>'}::{name}",
+            "folder": file_name(name),
+        }
         plan = Plan(run.id, [rung], None, run.planned_options(ladder=False) | {"script": True})
         folder = holds.enter_context(contextlib.closing(RunFolder(run.path, plan)))
         holds.enter_context(_sealing(folder))
-        events = holds.enter_context(contextlib.closing(EventLog(run.path / rung["folder"])))
-        events.record("rung", name=name, nodeid=rung["nodeid"], time=events.began)
+        events = holds.enter_context(contextlib.closing(begin_try(run.path, rung, profile.name)))
+        files = [project / "pyproject.toml", *(here / path for path in mark.attach)]
+        holds.callback(used.record, events, Path(script) if script else None, files)
         with _reported(Rig(profile, events, run.launch(mark, name, here)), events) as vm:
             yield vm
-
-
-def _script(project: Path) -> str:
-    """The running program's path from the project's folder, which stands where a test's file would."""
-    file = getattr(sys.modules["__main__"], "__file__", None)
-    return os.path.relpath(file, project) if file else "<prompt>"
 
 
 @contextlib.contextmanager

@@ -9,9 +9,8 @@ from typing import Any
 
 from macrig import __version__
 from macrig.base.errors import InputError
-from macrig.cache.digests import file_digest
 from macrig.cache.store import Cache
-from macrig.evidence.commit import commit_under_test
+from macrig.evidence.checkout import Checkout
 from macrig.evidence.events import read_events
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
@@ -21,6 +20,7 @@ from macrig.profiles.profile import FOLDER, Profile, Table, known_profiles, load
 from macrig.profiles.writing import as_toml
 from macrig.rig.disks.bases import find_bases
 from macrig.rig.disks.install import read_parcels
+from macrig.rig.qemu_inputs import QemuInputs
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _relocated(table: Table, local: Profile | None, folder: Path) -> Table:
             return {name: anchor(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [anchor(item) for item in value]
-        is_path = key in ("file", "folder", "pack", "image", "token_file")
+        is_path = key in ("file", "folder", "pack", "image", "token_file", "kernel", "initrd")
         is_path |= (key == "function" and ".py:" in str(value)) or (key == "program" and "/" in str(value))
         return str(folder / Path(value).expanduser()) if is_path and isinstance(value, str) else value
 
@@ -105,12 +105,13 @@ def _other_base(rung: Rung, profile: Profile) -> str | None:
 
 
 def _differences(run: Run, rung: Rung, profile: Profile, root: Path, *, may_ask_qemu: bool) -> list[str]:
-    commit, dirty = commit_under_test(root, None)
-    pairs = {
+    checkout = Checkout.around(root)
+    commit, dirty, installed = checkout.under_test(None), checkout.changed, rung.identity.get("installed")
+    pairs: dict[str, tuple[object, object]] = {
         "macrig": (run.macrig, __version__),
         "the commit under test": (run.plan.options.get("commit"), commit),
         "what is installed": (
-            rung.identity.get("installed"),
+            installed and [file for file in installed if not file.get("own")],
             [parcel.facts for parcel in read_parcels(profile)],
         ),
     }
@@ -118,22 +119,28 @@ def _differences(run: Run, rung: Rung, profile: Profile, root: Path, *, may_ask_
         program = qemu_program(profile.hardware)
         banner = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.split()
         pairs["QEMU's version"] = (rung.identity.get("qemu_version"), banner[3] if len(banner) > 3 else None)
-        pairs["QEMU's binary"] = (
-            rung.identity.get("qemu_sha256"),
-            file_digest(Path(program), Cache()),
-        )
+        facts = QemuInputs.of(profile.hardware, Cache()).facts
+        for key, name in {
+            "qemu_sha256": "QEMU's binary",
+            "firmware": "the firmware",
+            "files": "what QEMU loads",
+        }.items():
+            pairs[name] = rung.identity.get(key), facts[key]
     differences = [
         f"{name} was {_shown(then)} and is {_shown(now)}"
         for name, (then, now) in pairs.items()
         if then is not None and then != now
     ]
-    differences += ["the run's checkout had uncommitted changes"] * bool(run.plan.options.get("dirty"))
+    differences += ["the run's checkout had uncommitted changes"] * bool(run.dirty)
     return differences + ["this checkout has uncommitted changes"] * bool(dirty)
 
 
 def _shown(value: object) -> str:
     if isinstance(value, list):
-        return ", ".join(f"{item['path']} ({item['sha256'][:12]})" for item in value) or "nothing"
+        return (
+            ", ".join(f"{item.get('path') or item['name']} ({item['sha256'][:12]})" for item in value)
+            or "nothing"
+        )
     return "unknown" if value is None else str(value)
 
 

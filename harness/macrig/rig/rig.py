@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from macrig.base.errors import MacrigError
+from macrig.base.opened import unwatched
 from macrig.evidence.events import EventLog
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
@@ -187,10 +188,17 @@ class Rig:
 
         setup, disks = self._setup, self.mac.disks
         with self.stages.stage("install"):
-            parcels = read_parcels(setup.profile)
-            disks.installed = [parcel.facts for parcel in parcels]
-            setup.events.record("identity", facts={"installed": disks.installed})
-            install = partial(_installing, parcels, setup)
+            installs, own = setup.profile.settings.install, setup.profile.own_installs
+            with unwatched():
+                builds = read_parcels(setup.profile.changed(install=installs[: len(installs) - len(own)]))
+            its_own = read_parcels(setup.profile.changed(install=own))
+            disks.installed = [parcel.facts for parcel in (*builds, *its_own)]
+            listed = [
+                *(parcel.facts for parcel in builds),
+                *({**parcel.facts, "own": True} for parcel in its_own),
+            ]
+            setup.events.record("identity", facts={"installed": listed})
+            install = partial(_installing, [*builds, *its_own], setup)
             disks.bases = layered_bases(
                 setup.profile, disks.bases, disks.installed, install, setup.launch.cache, setup.holds
             )

@@ -72,6 +72,8 @@ ONE_RUN = {
     "once-reference": (Staged(level="reference", events=[("level", {"level": "metal"})]), {}, "low-level"),
     "no-level": (Staged(level=None), {}, "low-level"),
     "uncommitted": (Staged(), {"dirty": True}, "uncommitted"),
+    "git-silent": (Staged(), {"dirty": None, "checkout": "unknown"}, "uncommitted"),
+    "named-with-no-checkout": (Staged(), {"dirty": None, "checkout": "none"}, "uncommitted"),
     "fault": (Staged(), {"fault": "late-reply"}, "staged-fault"),
     "lone-shard": (Staged(), {"shard": shard(1, "simple", "zeta")}, "missing"),
 }
@@ -109,7 +111,17 @@ TWO_RUNS = {
     "fixed-by-commit": (FAILED, {"commit": OTHER_COMMIT}, Staged(), "passed"),
     "fixed-by-disk": (Staged(ending="failed", facts=OTHER_DISK), {}, Staged(), "passed"),
     "staged-failure": (FAILED, {"fault": "hang"}, Staged(), "passed"),
-    "killed-before": (Staged(ending="killed"), {"finish": False}, Staged(), "passed"),
+    "killed-before": (Staged(ending="killed"), {"finish": False}, Staged(), "flaky"),
+    "never-ran-before": (Staged(ending="never-ran"), {}, Staged(), "passed"),
+    "flaky-on-another-qemu": (
+        Staged(ending="failed", facts={"qemu_sha256": "e" * 64}),
+        {},
+        Staged(),
+        "flaky",
+    ),
+    "flaky-unknown-commit": (FAILED, {"commit": None, "checkout": "unknown"}, Staged(), "flaky"),
+    "other-host-build": (Staged(), {}, Staged("forks", facts={"host_build": "e" * 64}), "other-build"),
+    "build-unknown": (Staged("forks", facts={"installed": None}), {}, Staged(), "unclear"),
     "unsupported-since": (Staged(), {}, Staged(ending="unsupported", facts=NOW_APP), "passed"),
     "other-commit": (Staged(), {"commit": OTHER_COMMIT}, Staged("forks"), "other-commit"),
     "no-commit": (Staged(), {"commit": None}, Staged("forks"), "other-commit"),
@@ -134,7 +146,7 @@ def test_two_runs(run, gate, case):
 
 
 def test_a_contract_can_relax_what_it_names(run, gate):
-    run(FAILED, days_ago=21, dirty=True, commit=OTHER_COMMIT)
+    run(FAILED, days_ago=21, dirty=True, commit=OTHER_COMMIT, ladder=False)
     run(days_ago=20, dirty=True, commit=OTHER_COMMIT, ladder=False)
     run(Staged("forks"))
     relaxed = ["allow_flaky = true", "allow_dirty = true", "same_commit = false", "max_age_days = 30"]
@@ -146,6 +158,33 @@ def test_a_contract_can_relax_what_it_names(run, gate):
         "other-commit",
     ]
     assert gate(top="\n".join(relaxed[:3]), goal=goal) == "too-old"
+
+
+def test_an_unclear_subject_is_printed_and_remains(run, macrig, tmp_path):
+    run(Staged(facts=build("1")), Staged("forks", facts=build("2")))
+    said = macrig("gate", "runs")
+    assert said.status == 1
+    assert (
+        said.out.index("Build: HD:App (unclear)")
+        < said.out.index("guard subject")
+        < said.out.index("goal loops")
+    )
+    assert "had more than one build of HD:App" in said.out
+    assert f"Image: os91 ({'a' * 12})" in said.out and f"Host: builtin ({'d' * 12})" in said.out
+
+
+def test_a_run_with_no_commit_proves_none(run, gate):
+    run(commit=None)
+    assert gate("--commit", COMMIT) == "other-commit"
+
+
+def test_a_requirement_can_do_without_the_build(run, gate):
+    run(Staged(image="lab"))
+    run(Staged("forks", facts=build("1")))
+    assert [gate(goal=f'ladder = ["simple"]\n{key}') for key in ("", "needs_build = false")] == [
+        "other-build",
+        "passed",
+    ]
 
 
 def test_a_changed_run_spoils_even_a_good_one(run, gate):

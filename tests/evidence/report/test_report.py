@@ -76,10 +76,20 @@ def test_history(macrig, tmp_path):
     said = macrig("report", "runs", "--json", "--markdown", "s.md")
     a, b = said.json["history"]
     assert (a["flaky"], b["flaky"], b["turn"]) == (False, True, None)
-    assert (a["turn"]["green"], a["turn"]["red"], a["turn"]["not_reached"]) == (1, 2, ["host"])
+    assert (a["turn"]["green"], a["turn"]["red"], a["turn"]["not_reached"]) == (1, 2, ["host", "host_build"])
     assert [(name, new) for name, _, new in a["turn"]["changes"]] == [("commit", OTHER_COMMIT)]
     for text in (said.err, (tmp_path / "s.md").read_text()):
         assert "b is flaky" in text and "What changed: commit." in text
+
+
+def test_the_history_tells_namesakes_apart(macrig, tmp_path):
+    make_run(tmp_path / "runs/1", Staged("a", "failed", file="test_x.py"), days_ago=1, ladder=False)
+    make_run(tmp_path / "runs/2", Staged("a", file="test_y.py"), ladder=False)
+    stories = macrig("report", "runs", "--json").json["history"]
+    assert [(story["name"], story["flaky"]) for story in stories] == [
+        ("test_y.py::a", False),
+        ("test_x.py::a", False),
+    ]
 
 
 def test_guest_text_stays_text(macrig, tmp_path):

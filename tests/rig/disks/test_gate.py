@@ -69,7 +69,7 @@ def test_a_boot_disk_that_was_never_written_is_no_proof_of_a_shutdown(user, boot
     user.write("vm-images/prompt.toml", AT_THE_PROMPT)
     user.tests("def test_it(vm): vm.serial.send('power-off\\r')")
     result = user.pytest("--macrig-image=prompt", "--macrig-cold").refused(1, "never wrote to its boot disk")
-    assert (result.rung["cleanup"], result.run["level"]) == ("unknown", "emulator")
+    assert (result.rung["cleanup"], result.run["level"]) == ("unknown", "reference")
 
 
 def test_a_reset_is_not_a_power_off(user):

@@ -1,1 +1,1 @@
-"""The release gate: a contract, and the audit of the evidence against it."""
+"""A contract, and the audit of the evidence against it, which `macrig gate` prints."""

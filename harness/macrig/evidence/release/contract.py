@@ -37,6 +37,7 @@ class Requirement:
     level: Level | None = None
     host: Literal["builtin", "command", "attached"] | None = None
     host_name: str | None = None
+    needs_build: bool = True
     junit: str | None = None
     tests: tuple[str, ...] = ()
     may_skip: tuple[str, ...] = ()
@@ -51,6 +52,8 @@ class Contract:
     max_age_days: float = 7
     signers: tuple[str, ...] | None = None
     same_commit: bool = True
+    separate_repositories: bool = False
+    """The tests have a repository of their own, so their checkout is not of the commit under test."""
     allow_dirty: bool = False
     allow_flaky: bool = False
     goal: tuple[Requirement, ...] = ()
@@ -94,7 +97,7 @@ def _signers(typed: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return None
     if not typed:
         raise InputError("signers is empty. Name a public key, or leave signers out to accept unsigned runs.")
-    from macrig.evidence.signing import parse_signer
+    from macrig.evidence.signing import parse_signer  # 20 ms, and most contracts name no signer.
 
     return tuple(parse_signer(text, f"signers[{number}]") for number, text in enumerate(typed, 1))
 

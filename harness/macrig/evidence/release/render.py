@@ -1,5 +1,7 @@
 """An audit as Markdown and as a page."""
 
+import re
+
 from macrig.evidence.release.audit import Audit, Row
 from macrig.evidence.report.markup import escaped, inline, table
 from macrig.evidence.report.page import document
@@ -13,8 +15,24 @@ def headline(audit: Audit) -> str:
 
 
 def conditions(audit: Audit) -> list[str]:
-    contract, commit = audit.terms.contract, audit.terms.commit
-    lines = [f"Contract: {contract.title}", f"Commit: {commit or 'not checked'}"]
+    """What was audited, and against what."""
+    contract, subject = audit.terms.contract, audit.subject
+
+    def short(digest: str | None) -> str:
+        return "unclear" if digest is None else re.sub("([0-9a-f]{12})[0-9a-f]{20,}", r"\1", digest)
+
+    images = {name: digests and short(", ".join(digests)) for name, digests in subject["images"].items()}
+    lines = [f"Contract: {contract.title}", f"Audited: {audit.terms.now:%Y-%m-%d %H:%M} UTC"]
+    lines.append(f"Commit: {subject['commit'] or 'not checked'}")
+    if contract.separate_repositories:
+        lines.append(f"Commit of the tests: {subject['tests_commit'] or 'not checked'}")
+    lines += [f"Build: {path} ({short(digest)})" for path, digest in subject["builds"].items()] or [
+        "Build: none installed"
+    ]
+    lines += [
+        f"Image: {name} ({'unclear' if said is None else said or 'no disk'})" for name, said in images.items()
+    ]
+    lines += [f"Host: {name} ({short(build)})" for name, build in subject["hosts"].items()]
     lines.append(f"Trusted signers: {', '.join(contract.signers or ()) or 'none required'}")
     if audit.not_asked_for:
         lines.append(f"Not asked for: {', '.join(audit.not_asked_for)} (add with --with NAME)")

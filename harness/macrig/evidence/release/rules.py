@@ -39,6 +39,10 @@ class Terms:
     contract: Contract
     now: datetime
     commit: str | None
+    tests_commit: str | None = None
+
+    def is_too_old(self, made: datetime) -> bool:
+        return self.now - made > timedelta(days=self.contract.max_age_days)
 
     def age_objection(self, made: datetime | None) -> Objection | None:
         if made is None:
@@ -48,13 +52,15 @@ class Terms:
             return Objection(
                 "too-old", "it is dated in the future", "Set both clocks right, and run it again."
             )
-        if age > timedelta(days=most):
+        if self.is_too_old(made):
             detail = f"it is {age / timedelta(days=1):.1f} days old, and the limit is {most:g}"
             return Objection("too-old", detail, "Run it again.")
         return None
 
     def commit_objection(self, commit: str | None) -> Objection | None:
-        if self.commit is None or (commit and _same_commit(commit, self.commit)):
+        if self.commit is None or (
+            commit and (same_commit(commit, self.commit) or commit == self.tests_commit)
+        ):
             return None
         detail = f"it tested commit {commit[:12]}" if commit else "it records no commit"
         return Objection("other-commit", detail, f"Run it in a checkout of {self.commit[:12]}.")
@@ -65,6 +71,6 @@ class Terms:
         return None
 
 
-def _same_commit(one: str, other: str) -> bool:
+def same_commit(one: str, other: str) -> bool:
     short, long = sorted((one.lower(), other.lower()), key=len)
     return short == long or (len(short) >= _SHORTEST_COMMIT and long.startswith(short))

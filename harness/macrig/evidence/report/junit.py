@@ -17,13 +17,14 @@ def junit_xml(night: Night) -> bytes:
         suites, "testsuite", name="macrig", timestamp=first.started.removesuffix("Z")
     )
     properties = ElementTree.SubElement(suite, "properties")
-    commit = first.commit and first.commit + ("-dirty" if first.plan.options.get("dirty") else "")
+    commit = first.commit and first.commit + ("-dirty" if any(run.dirty for run in night.runs) else "")
     for name, value in (("level", night.level or "none"), ("commit", commit)):
         if value:
             ElementTree.SubElement(properties, "property", name=name, value=printable(value))
     entries = night.entries
     # A CI server sees only cases, so a run that is bad as a whole needs a bad case.
-    if night.verdict == "unverifiable" or (night.verdict == "incomplete" and all(map(_is_fine, night.rungs))):
+    is_bad = night.verdict in ("failed", "incomplete")
+    if night.verdict == "unverifiable" or (is_bad and all(map(_is_fine, night.rungs))):
         failure = Failure("evidence", night.verdict, " ".join(night.notices))
         entries.append((first, Rung("the run", night.verdict, "unknown", failure=failure)))
     for run, rung in entries:

@@ -6,10 +6,12 @@ import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from macrig.evidence.canonical import plain
+from macrig.evidence.history import Story
+from macrig.evidence.inputs import test_id
 from macrig.evidence.levels import MEANINGS
 from macrig.evidence.nights import Night, reproduce_command, tally
 from macrig.evidence.provenance import provenance
@@ -17,9 +19,6 @@ from macrig.evidence.report.detail import packed_detail
 from macrig.evidence.report.markup import escaped
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
-
-if TYPE_CHECKING:
-    from macrig.evidence.history import Story
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("parts.js", "traffic.js", "rung.js", "history.js", "night.js")
@@ -60,7 +59,7 @@ def document(title: str, body: str, script: str = "", after: Iterable[bytes] = (
     return b"".join([*parts, b"</body>\n</html>\n"])
 
 
-def page(nights: list[Night], folder: Path, stories: Sequence["Story"] = (), *, brief: bool = False) -> bytes:
+def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, brief: bool = False) -> bytes:
     """`folder` is where the page will lie. It opens on the last night.
 
     A `brief` page has the details of only the failed and the latest rungs, so a long run can afford to refresh it.
@@ -110,7 +109,7 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         "meaning": MEANINGS[night.level],
         "started": night.started,
         "commit": first.commit,
-        "dirty": any(run.plan.options.get("dirty") for run in night.runs),
+        "dirty": any(run.dirty for run in night.runs),
         "images": sorted({rung.image for rung in night.rungs if rung.image}),
         "signature": night.signature,
         "notices": night.notices,
@@ -128,6 +127,7 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
 def _rung(run: Run, rung: Rung, details: list[bytes] | None) -> dict[str, Any]:
     """Without `details` to add to, it is only a row."""
     shown = {name: getattr(rung, name) for name in _SHOWN} | {"failed": rung.failed, "run": run.path.name}
+    shown["test"] = test_id(run, rung)
     shown["stages"] = [] if details is None else plain(rung.stages)
     if rung.failure:
         shown["failure"] = vars(rung.failure)

@@ -39,10 +39,10 @@ def read_disk(overlay: Path, base: Base, *, is_unwritten: Callable[[], bool], de
     return ReleasedDisk(overlay, base, replace(check, problems=(*check.problems, *doubts)))
 
 
-def check_saved_layers(signatures: dict[Path, tuple[int, ...]]) -> list[ImageCheck]:
-    """A warm state's layers are as much under the machine as its bases are."""
+def check_unchanged(signatures: dict[Path, tuple[int, ...]]) -> list[ImageCheck]:
+    """A warm state's layers, a kernel and the firmware are as much under the machine as its bases are."""
     return [
-        ImageCheck((), (f"the warm state's disk {path} changed while the machine ran",))
+        ImageCheck((), (f"{path} changed while the machine ran",))
         for path, earlier in signatures.items()
         if not is_unchanged(path, earlier)
     ]

@@ -13,12 +13,16 @@ from macrig.evidence.events import EventLog
 from macrig.machine.command import Drive
 from macrig.rig.disks import warm
 from macrig.rig.disks.bases import Base, require_clean
-from macrig.rig.disks.gate import check_saved_layers, judge, read_disk
+from macrig.rig.disks.gate import check_unchanged, judge, read_disk
 from macrig.rig.disks.kept import keep_disks
 
 
 class Disks:
-    def __init__(self, bases: list[Base], scratch: Path, *, deep: bool) -> None:
+    def __init__(
+        self, bases: list[Base], scratch: Path, other_files: dict[Path, tuple[int, ...]], *, deep: bool
+    ) -> None:
+        """`other_files` are what else QEMU reads, with their signatures."""
+        self._other_files = other_files
         self.bases = bases
         self.installed: list[dict[str, str]] = []
         """What the top layer of the bases holds."""
@@ -70,9 +74,13 @@ class Disks:
             for number, overlay in self.overlays.items()
         ]
         result = judge(
-            [*(disk.check for disk in disks), *check_saved_layers(self._saved_layers)], powered_off
+            [*(disk.check for disk in disks), *check_unchanged(self._saved_layers | self._other_files)],
+            powered_off,
         )
         kept = keep_disks(disks, events.folder.name, cache) if result.category else []
+        for disk in disks:
+            for unchecked in disk.to_json().get("unchecked", ()):
+                events.record("warning", message=f"on {disk.base.name}, {unchecked}")
         events.record(
             "gate",
             cleanup=result.cleanup,

@@ -20,13 +20,16 @@ SERIAL = "serial.log"
 _TRY_AGAIN_SECONDS = 6 * 3600
 
 
-def warm_key(profile: Profile, bases: list[Base], qemu_digest: str, installed: list[dict[str, str]]) -> str:
-    """Covers all that could make a saved state wrong, by content, and not how the profile spells it."""
+def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[dict[str, str]]) -> str:
+    """Covers all that could make a saved state wrong, by content, and not how the profile spells it.
+
+    `qemu` holds the digests of QEMU and of the files that it reads.
+    """
     settings = profile.settings
     facts = {
         "macrig": __version__,
-        "qemu": qemu_digest,
-        "machine": asdict(settings.machine) | {"program": None},
+        "qemu": qemu,
+        "machine": asdict(settings.machine) | dict.fromkeys(["program", "kernel", "initrd"]),
         "network": asdict(settings.network),
         "wire": settings.wire and [settings.wire.address, settings.wire.port, settings.wire.redial_seconds],
         "worker": asdict(settings.worker) | _probe_files(profile),

@@ -33,8 +33,8 @@ function turnView(story, stillRed) {
 }
 
 function historyView(current) {
-  const byName = DATA.nights.map((night) => new Map(night.rungs.map((rung) => [rung.name, rung])));
-  const stillRed = (story) => Boolean(byName.at(-1).get(story.name)?.failed);
+  const byTest = DATA.nights.map((night) => new Map(night.rungs.map((rung) => [rung.test, rung])));
+  const stillRed = (story) => Boolean(byTest.at(-1).get(story.test)?.failed);
   const weight = (story) => (stillRed(story) ? 0 : story.flaky ? 1 : 2);
   const stories = [...DATA.stories].sort((one, other) => weight(one) - weight(other));
 
@@ -48,7 +48,7 @@ function historyView(current) {
     return h("td", rung && h(`a.cell.${tone(rung.outcome)}`, link, MARKS[tone(rung.outcome)]));
   };
   const row = (story) => {
-    const rungs = byName.map((night) => night.get(story.name));
+    const rungs = byTest.map((night) => night.get(story.test));
     const name = h("th", { scope: "row" }, story.name, story.flaky && [" ", h("span.badge.unsure", "flaky")]);
     return h("tr", name, rungs.map(cell), h("td", trend(rungs)));
   };

@@ -145,7 +145,7 @@ function gateView(gate) {
   const rows = disks.flatMap((disk) => (disk.volumes ?? []).map((v) => [disk.base, v.name ?? "", v.format, outcome(v.state)]));
   return [
     rows.length ? table(["Disk", "Volume", "Format", "State"], rows) : h("p", "No volume was read."),
-    disks.flatMap((disk) => disk.problems ?? []).map((problem) => h("p.notice", problem)),
+    disks.flatMap((disk) => [...(disk.problems ?? []), ...(disk.unchecked ?? [])]).map((problem) => h("p.notice", problem)),
     (gate.kept ?? []).map((path) => h("p", "The disk was kept where it ran, at ", h("code", path))),
   ];
 }

@@ -1,0 +1,88 @@
+"""What git says of the folder that a run's tests are in."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+NONE, UNKNOWN = "none", "unknown"
+"""In place of a commit: the folder is in no checkout; it is in one, and git cannot name its commit."""
+_GENERATED = ("__pycache__", ".git", ".pytest_cache", ".hypothesis", "site-packages")
+_GENERATED_ENDINGS = (".egg-info", ".dist-info")
+_TEST_SOURCES = (".py", ".toml", ".ini", ".cfg")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    top: Path | None
+    commit: str
+    changed: bool | None = None
+    """Whether tracked files differ from the commit. None if that is not known."""
+
+    @classmethod
+    def around(cls, folder: Path) -> "Checkout":
+        folder = folder.resolve()
+        if (
+            top := next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        ) is None:
+            return cls(None, NONE)
+        status = _git(top, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+        lines = (status or b"").splitlines()
+        head = next(
+            (line.split()[2].decode() for line in lines if line.startswith(b"# branch.oid")), "(initial)"
+        )
+        if head == "(initial)":
+            return cls(top, UNKNOWN)
+        return cls(top, head, any(not line.startswith(b"#") for line in lines))
+
+    def under_test(self, named: str | None) -> str | None:
+        """The commit that a run is about: this checkout's in full, unless another was named."""
+        if self.commit not in (NONE, UNKNOWN) and self.commit.startswith((named or "").strip().lower()):
+            return self.commit
+        return named
+
+    def uncommitted(self, used: Collection[Path]) -> list[str]:
+        """Those of the `used` files that lie in the checkout and are in no commit.
+
+        A file that git is told to ignore is taken for a product of the build, unless it is Python or settings.
+        """
+        if self.top is None or self.commit == UNKNOWN:
+            return []
+        ours = (path for path in used if path.is_relative_to(self.top) and not self._is_generated(path))
+        names = {path.relative_to(self.top).as_posix() for path in ours if path.is_file()}
+        if not (names := names and names - self._tracked):
+            return []
+        listed = b"\0".join(map(os.fsencode, names))
+        ignored = _names(_git(self.top, "check-ignore", "-z", "--stdin", given=listed))
+        return sorted(name for name in names if name not in ignored or name.endswith(_TEST_SOURCES))
+
+    def _is_generated(self, path: Path) -> bool:
+        assert self.top is not None
+        environment = Path(sys.prefix).resolve()
+        if path.is_relative_to(environment) and not self.top.is_relative_to(environment):
+            return True
+        parts = path.relative_to(self.top).parts
+        return any(part in _GENERATED or part.endswith(_GENERATED_ENDINGS) for part in parts)
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        """If git does not answer, nothing is known to be tracked."""
+        assert self.top is not None
+        return _names(_git(self.top, "ls-files", "-z", "--recurse-submodules"))
+
+
+def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    command = ["git", "--no-optional-locks", *arguments]
+    try:
+        return subprocess.run(
+            command, cwd=folder, input=given, capture_output=True, check=True, timeout=60
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
+
+
+def _names(listed: bytes | None) -> set[str]:
+    return set(map(os.fsdecode, (listed or b"").split(b"\0")))

@@ -1,0 +1,97 @@
+"""Which test a rung is, and what it ran on. The audit, the history and the merging of shards all compare these."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from macrig.evidence.run import Run
+from macrig.evidence.rung import Rung
+
+Digests = tuple[tuple[str, str], ...]
+"""Pairs of a file's name and its digest."""
+
+
+def test_id(run: Run, rung: Rung) -> str:
+    """Its pytest ID. A shipped rung's depends on where macrig is installed, so it goes by its name."""
+    return (
+        f"ladder::{rung.name}" if run.plan.options.get("ladder") is True or not rung.nodeid else rung.nodeid
+    )
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """None is a fact that is not known. The seed, a warm start, QEMU and macrig's version are no inputs."""
+
+    commit: str | None
+    checkout: str | None
+    """The commit of the tests, or `none` if they were in no checkout."""
+    staged_fault: str
+    builds: Digests | None
+    """What the run installed, by its path in the guest."""
+    image: tuple[str, ...] | None
+    """The digests of the profile's disks and of what else it has QEMU load, or the builds that a real Mac reports."""
+    host: str | None
+    host_build: str | None
+    own: tuple[str, ...] | None
+    """The digests of what the test's own mark attached and installed."""
+
+    def differs_from(self, other: "Inputs") -> bool:
+        """Only a difference that is known counts: a rung that fails early knows little."""
+        return any(differ(getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+
+
+def differ(one: object, other: object) -> bool:
+    return one is not None and other is not None and one != other
+
+
+def inputs_of(run: Run, rung: Rung) -> Inputs:
+    options, facts = run.plan.options, rung.identity
+    disks, installed = _files(facts.get("disks")), _files(facts.get("installed"))
+    if (
+        installed is None
+        and rung.profile_has
+        and not (rung.profile_has["installs"] or options.get("install"))
+    ):
+        installed = []
+    count = rung.profile_has.get("disks", len(disks or ()))
+    image = None if disks is None else _digests([*disks[:count], *(_files(facts.get("files")) or ())])
+    if rung.profile_has.get("metal") and facts.get("guest_name"):
+        image = tuple(str(facts.get(key)) for key in ("guest_name", "guest_build", "resident_build"))
+    builds = {
+        str(file.get("path")): str(file.get("sha256")) for file in installed or () if not file.get("own")
+    }
+    own = [*(disks or [])[count:], *(file for file in installed or () if file.get("own"))]
+    commit, checkout = commits_of(run)
+    return Inputs(
+        commit=commit,
+        checkout=checkout,
+        staged_fault=options.get("fault") or "",
+        builds=None if installed is None else tuple(sorted(builds.items())),
+        image=image,
+        host=host_of(rung),
+        host_build=facts.get("host_build") and str(facts["host_build"]),
+        own=None if image is None or facts.get("installed", ()) is None else _digests(own),
+    )
+
+
+def commits_of(run: Run) -> tuple[str | None, str | None]:
+    """The commit under test, and that of the tests' checkout."""
+    options, commit = run.plan.options, run.commit and run.commit.strip().lower()
+    if run.format == 1:  # It knew whether the checkout was changed only where that was the commit under test.
+        return commit, "none" if commit is None else None if options.get("dirty") is None else commit
+    return commit, None if options.get("checkout", "unknown") == "unknown" else options["checkout"]
+
+
+def host_of(rung: Rung) -> str | None:
+    """A name is only the profile's word, so it cannot turn the built-in host into another."""
+    kind, name = rung.identity.get("host"), rung.identity.get("host_name")
+    return kind and str(kind if kind == "builtin" else name or kind)
+
+
+def _files(fact: object) -> list[dict[str, Any]] | None:
+    return [file for file in fact if isinstance(file, dict)] if isinstance(fact, list) else None
+
+
+def _digests(files: list[dict[str, Any]]) -> tuple[str, ...]:
+    """A file is the same under another name. A disk has a digest for each file of its chain."""
+    listed = (file.get("sha256") for file in files)
+    return tuple("+".join(map(str, digest)) if isinstance(digest, list) else str(digest) for digest in listed)

@@ -1,0 +1,202 @@
+"""Whether the runs prove a test. Nothing is proved until a pass has been established, and every failure answered."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from macrig.base.tables import suggestion
+from macrig.evidence.inputs import differ
+from macrig.evidence.levels import LEVELS
+from macrig.evidence.nights import reproduce_command
+from macrig.evidence.release.attempts import Attempt
+from macrig.evidence.release.contract import Requirement
+from macrig.evidence.release.rules import Finding, Objection, Terms
+from macrig.evidence.release.subject import Subject
+
+_WHERE = {
+    "reference": "Run it on a machine.",
+    "emulator": "Run it on a real Mac OS image, with --image NAME.",
+    "metal": "Run it on a real Mac, with a profile that declares that machine.",
+}
+
+
+class Prover:
+    """For one requirement."""
+
+    def __init__(
+        self, attempts: list[Attempt], subject: Subject, terms: Terms, requirement: Requirement
+    ) -> None:
+        self._attempts = attempts
+        self._subject = subject
+        self._terms = terms
+        self._requirement = requirement
+        self._least = requirement.level or terms.contract.level
+
+    def named(self, name: str, *, shipped: bool) -> list[Attempt]:
+        return [each for each in self._attempts if name in each.names and (each.is_shipped or not shipped)]
+
+    def prove(self, name: str, *, shipped: bool) -> list[Finding]:
+        """One finding for each test that the name fits."""
+        source, attempts = f"rung {name}", self.named(name, shipped=shipped)
+        if not attempts:
+            return [Finding.remaining(source, self._absence(name, shipped))]
+        for attempt in attempts:
+            if attempt.run.problems:  # It may have held a failure, so no other run can make up for it.
+                detail = f"{attempt.run.path} does not verify: {attempt.run.problems[0]}"
+                return [
+                    Finding(
+                        source, "unverifiable", detail, "Fetch that run again, or replace it with a new one."
+                    )
+                ]
+        tests: dict[str, list[Attempt]] = defaultdict(list)
+        for attempt in self._weighed(attempts):
+            tests[attempt.test].append(attempt)
+        if not tests:
+            return [Finding.remaining(source, next(self._gaps(attempts[-1])))]
+        findings = [
+            self._prove(source if len(tests) == 1 else f"rung {test}", tests[test]) for test in sorted(tests)
+        ]
+        return findings + ([] if shipped else self._namesakes_without_machine(name))
+
+    def _weighed(self, attempts: list[Attempt]) -> list[Attempt]:
+        """All that are not known to be about something else. An old one counts only against what is still being run."""
+        ours = [each for each in attempts if each.rung.nodeid and not self._is_excused(each)]
+        recent = {(each.test, each.rung.image) for each in ours if not self._is_old(each)}
+        return [each for each in ours if (each.test, each.rung.image) in recent]
+
+    def _is_old(self, attempt: Attempt) -> bool:
+        return self._terms.is_too_old(attempt.run.start_time)
+
+    def _is_excused(self, attempt: Attempt) -> bool:
+        is_lower = attempt.level is not None and LEVELS.index(attempt.level) < LEVELS.index(self._least)
+        has_other_host = attempt.inputs.host is not None and any(self._host_gaps(attempt))
+        return self._subject.is_about_another(attempt) or is_lower or has_other_host
+
+    def _prove(self, source: str, attempts: list[Attempt]) -> Finding:
+        proofs = [attempt for attempt in attempts if not any(self._gaps(attempt))]
+        if not proofs:
+            return Finding.remaining(source, next(self._gaps(attempts[-1])))
+        flaky = None
+        for attempt in attempts:
+            answers = [proof for proof in proofs if attempt.is_before(proof) and _same_setup(attempt, proof)]
+            if attempt.rung.tries > 1 and attempt in proofs:
+                answers.append(attempt)
+            if (attempt.rung.ended_badly or attempt.rung.tries > 1) and not answers:
+                return Finding.remaining(source, _failed(attempt))
+            if attempt.rung.ended_badly or attempt.rung.tries > 1:
+                flaky = (
+                    attempt
+                    if any(not attempt.inputs.differs_from(each.inputs) for each in answers)
+                    else flaky
+                )
+        proof = proofs[-1]
+        detail = f"passed at level {proof.level}" + (
+            f", host {proof.inputs.host}" if proof.inputs.host else ""
+        )
+        detail += f", in {proof.run.path}"
+        if proof.run.format == 1:
+            detail += " (format 1, which records no untracked file and none that machine.arguments names)"
+        if flaky is None:
+            return Finding(source, "passed", detail)
+        fix = f"Find the cause: {reproduce_command(flaky.run, flaky.rung)}"
+        detail += f", but on the same inputs {_failed(flaky).detail}"
+        return Finding(source, "flaky", detail, None if self._terms.contract.allow_flaky else fix)
+
+    def _gaps(self, attempt: Attempt) -> Iterator[Objection]:
+        """Each thing that a proof needs and this attempt does not establish, the most telling first."""
+        run, rung, contract = attempt.run, attempt.rung, self._terms.contract
+        if fault := attempt.inputs.staged_fault:
+            yield Objection("staged-fault", f"it ran with the fault {fault}", "Run it without --fault.")
+        if self._subject.is_about_another(attempt):
+            ours = self._subject.commit or ""
+            detail = f"it tested commit {(run.commit or '')[:12]}"
+            if self._subject.tests_commit:
+                detail += f", with the tests of {(attempt.inputs.checkout or '')[:12]}"
+            yield Objection("other-commit", detail, f"Run it in a checkout of {ours[:12]}.")
+        yield from filter(None, [self._terms.age_objection(run.start_time)])
+        if attempt.level and LEVELS.index(attempt.level) < LEVELS.index(self._least):
+            detail = f"its evidence level is {attempt.level}, and {self._least} or better is needed"
+            yield Objection("low-level", detail, _WHERE[self._least])
+        if attempt.inputs.host:
+            yield from self._host_gaps(attempt)
+        if rung.failed:
+            yield _failed(attempt)
+        if missing := attempt.night.missing_shards:
+            yield Objection(
+                "missing", f"its run lacks shard {', '.join(missing)}", "Give the gate every shard."
+            )
+        if not run.finished or run.interrupted or rung.outcome == "incomplete":
+            yield Objection(
+                "incomplete", f"{run.path} did not run it to its end", "Run it again, to the end."
+            )
+        for other in (
+            other for each in attempt.night.runs for other in each.others if other["kind"] == "collection"
+        ):
+            yield Objection(
+                "incomplete", f"{other['nodeid']} could not be collected", "Mend it, and run them again."
+            )
+        if rung.outcome != "passed":
+            fix = (
+                "Run it with a host that supports it."
+                if rung.outcome == "unsupported"
+                else "Make it run and pass."
+            )
+            yield Objection(rung.outcome, rung.reason or f"its outcome is {rung.outcome}", fix)
+        if rung.touched:
+            yield Objection("touched", f"it was touched by hand: {rung.touched}", "Run it again, unattended.")
+        if attempt.level is None:
+            yield Objection("low-level", "no machine ran", _WHERE[self._least])
+        if contract.signers is not None and run.signer not in contract.signers:
+            detail = f"it is signed by {run.signer}, who is not trusted" if run.signer else "it is unsigned"
+            yield Objection("untrusted", detail, "Run it with --sign-key and a trusted signer's key.")
+        if not attempt.inputs.host:
+            yield from self._host_gaps(attempt)
+        yield from filter(None, [self._subject.gap(attempt, needs_build=self._requirement.needs_build)])
+
+    def _host_gaps(self, attempt: Attempt) -> Iterator[Objection]:
+        wanted = self._requirement
+        for asked, found in (
+            (wanted.host, attempt.rung.identity.get("host")),
+            (wanted.host_name, attempt.inputs.host),
+        ):
+            if asked and asked != found:
+                fix = f"Run it with a profile whose host is {asked}."
+                yield Objection("other-host", f"its host was {found or 'unknown'}", fix)
+
+    def _namesakes_without_machine(self, name: str) -> list[Finding]:
+        """Only their failures are recorded, so no later run can be seen to make up for one."""
+        runs = {id(each.run): each.run for each in self._attempts if not self._subject.is_about_another(each)}
+        return [
+            Finding(
+                f"test {other['nodeid']}",
+                "failed",
+                f"it failed in {run.path}",
+                "Fix it, or name the rung by its ID.",
+            )
+            for run in runs.values()
+            for other in run.others
+            if other["kind"] == "test" and other["nodeid"].endswith(f"::{name}")
+        ]
+
+    def _absence(self, name: str, shipped: bool) -> Objection:
+        if shipped:
+            namesake = self.named(name, shipped=False)
+            detail = "a test has this name, but it is not the shipped rung" if namesake else "no run holds it"
+            return Objection("missing", detail, "Run it with macrig ladder.")
+        hint = suggestion(name, {attempt.rung.name for attempt in self._attempts})
+        return Objection("missing", "no run holds it", f"Run it. {hint}" if hint.endswith("?") else "Run it.")
+
+
+def _failed(attempt: Attempt) -> Objection:
+    rung, failure = attempt.rung, attempt.rung.failure
+    how = f"failed at stage {failure.stage} ({failure.category})" if failure else "failed"
+    if not rung.failed:
+        how = "began and never ended" if rung.ended_badly else f"failed before try {rung.tries}"
+    fix = f"Fix it. To see it again: {reproduce_command(attempt.run, rung)}"
+    return Objection("failed", f"it {how} in {attempt.run.path}", fix)
+
+
+def _same_setup(one: Attempt, other: Attempt) -> bool:
+    """A pass on one image or host says nothing about a failure on another."""
+    attached = [bool(each.run.plan.options.get("host_url")) for each in (one, other)]
+    is_same_host = attached[0] == attached[1] and not differ(one.inputs.host, other.inputs.host)
+    return one.rung.image == other.rung.image and is_same_host

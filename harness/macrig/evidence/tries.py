@@ -1,0 +1,20 @@
+"""Beginning a try of a rung. The evidence of an earlier try in the same run is kept, in a folder try-N."""
+
+from pathlib import Path
+
+from macrig.evidence.events import EVENTS, EventLog
+
+
+def begin_try(run: Path, planned: dict[str, str], image: str | None = None) -> EventLog:
+    folder, number = run / planned["folder"], 1
+    if (folder / EVENTS).exists():
+        earlier = set(folder.glob("try-[0-9]*"))
+        contents, number = set(folder.iterdir()) - earlier, len(earlier) + 2
+        (kept := folder / f"try-{number - 1}").mkdir()
+        for path in contents:
+            path.rename(kept / path.name)
+    events = EventLog(folder)
+    events.record(
+        "rung", name=planned["name"], nodeid=planned["nodeid"], time=events.began, image=image, number=number
+    )
+    return events

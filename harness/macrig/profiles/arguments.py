@@ -1,0 +1,68 @@
+"""`machine.arguments`: which of its words could name a file, and which would give QEMU something unchecked."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+_DISK = "gives the guest a disk that the gate would not see. Put it under [[disks]]."
+_FOLDER = "gives the guest a folder that no receipt covers. Put it under [[disks]], as folder."
+_HIDDEN = "changes the machine in a way that no receipt could describe. Leave it out."
+_REFUSED = {
+    **dict.fromkeys(
+        ["drive", "blockdev", "hda", "hdb", "hdc", "hdd", "fda", "fdb", "sd", "mtdblock", "pflash"], _DISK
+    ),
+    **dict.fromkeys(["virtfs", "fsdev"], _FOLDER),
+    **dict.fromkeys(["readconfig", "set", "add-fd", "snapshot", "loadvm", "incoming", "mem-path"], _HIDDEN),
+}
+_REFUSED_KEYS = {"tftp": _FOLDER, "smb": _FOLDER, "rootdir": _FOLDER, "mem-path": _HIDDEN}
+# What these name, QEMU only writes.
+_OUTPUTS = (
+    "D",
+    "pidfile",
+    "trace",
+    "audiodev",
+    "audio",
+    "chardev",
+    "serial",
+    "parallel",
+    "debugcon",
+    "monitor",
+)
+_READ_ONLY = {"media=cdrom", "readonly=on"}
+
+
+def refusal(arguments: Sequence[str]) -> str | None:
+    """Why these words cannot be used, if they cannot."""
+    for option, parts in _options(arguments):
+        keys = (part.partition("=")[0] for part in parts if "=" in part)
+        reason = _REFUSED.get(option) or next(
+            (_REFUSED_KEYS[key] for key in keys if key in _REFUSED_KEYS), None
+        )
+        if reason and not (_is_read_only_drive(option, parts) and reason == _DISK):
+            return f"-{option} in machine.arguments {reason}"
+    return None
+
+
+def names_read(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each value that would be a file for QEMU to read if one had that name, with its option."""
+    for option, parts in _options(arguments):
+        if option not in _OUTPUTS and not {"filter-dump", "qom-type=filter-dump"} & set(parts):
+            yield option, ",".join(parts)  # Options such as -kernel take a comma as it is.
+            yield from ((option, part.partition("=")[2] or part) for part in parts)
+
+
+def _is_read_only_drive(option: str, parts: list[str]) -> bool:
+    """One that names a plain file, whose digest then says all about it."""
+    files = [part for part in parts if part.startswith("file")]
+    is_plain = all(re.fullmatch("file=[^:]*", part) for part in files)
+    return option == "drive" and is_plain and not _READ_ONLY.isdisjoint(parts)
+
+
+def _options(arguments: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each option with the parts of its value, which is a list with commas, or JSON."""
+    for word, value in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word.startswith("-"):
+            if value.startswith("{"):
+                parts = [f"{key}={text}" for key, text in re.findall(r'"([^"]*)"\s*:\s*"([^"]*)"', value)]
+            else:
+                parts = [part.replace(",,", ",") for part in re.findall("(?:,,|[^,])+", value)]
+            yield word.lstrip("-"), [] if value.startswith("-") else parts

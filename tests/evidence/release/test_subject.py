@@ -1,0 +1,264 @@
+"""Ordinary accidents in real runs, and what the audit makes of each."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from macrig.classic.files import ClassicFile
+from macrig.disk.reference import reference_files, write_reference_disk
+from macrig.evidence.events import read_events
+from support.runs import OTHER_COMMIT, run_macrig
+
+FIRMWARE = "--macrig-image=firmware"
+FAILS_IF_TOLD = "def test_a(vm): assert not os.environ.get('FAIL')\n"
+ATTACHING = "@pytest.mark.macrig(attach='Shared')\ndef test_b(vm): pass\n"
+
+
+class Project:
+    def __init__(self, user, capfd):
+        self.user, self._capfd = user, capfd
+        user.write("Shared/Read Me.txt", "hello")
+
+    def run(self, *arguments, **environment):
+        self.user.out = self.user.path / f"reports/{len(list(self.user.path.glob('reports/*')))}"
+        self.user.environment = environment
+        return self.user.pytest(*arguments)
+
+    def gate(self, *rungs, top="", flags=()):
+        """The state of each finding."""
+        contract = self.user.path.with_name("contract.toml")
+        contract.write_text(
+            f'format = 1\nlevel = "reference"\n{top}\n[[goal]]\nname = "g"\nrungs = {json.dumps(rungs)}'
+        )
+        said = run_macrig(self._capfd, "gate", "reports", "--contract", contract, "--json", *flags)
+        self.audit, self.said = said.json, said.err
+        states = [finding["state"] for row in said.json["requirements"] for finding in row["evidence"]]
+        assert said.status == (0 if set(states) == {"passed"} else 1)
+        return states
+
+    def commit(self, *names):
+        for words in (
+            ["init", "-q"],
+            ["add", *(names or ["."])],
+            ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm."],
+        ):
+            subprocess.run(["git", *words], check=True)
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+
+    def two_images(self):
+        for name in "xy":
+            self.user.profile(name, f'disks = [{{ file = "{name}.img" }}]')
+            write_reference_disk(
+                self.user.path / f"vm-images/{name}.img", reference_files() | {name: ClassicFile(b"")}
+            )
+
+
+@pytest.fixture
+def project(user, capfd, monkeypatch):
+    monkeypatch.chdir(user.path)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    return Project(user, capfd)
+
+
+@pytest.mark.parametrize(
+    "shards", [[[]], [["--macrig-shard=1/2"], ["--macrig-shard=2/2"]]], ids=["whole", "shards"]
+)
+def test_what_a_mark_attaches_belongs_to_its_test(project, user, shards):
+    user.tests(FAILS_IF_TOLD + ATTACHING)
+    for flags in shards:
+        project.run(FIRMWARE, *flags).passed()
+    assert project.gate("test_a", "test_b") == ["passed"] * 2
+
+
+def test_a_failure_on_one_image_stands_beside_a_test_that_attaches(project, user):
+    user.tests(FAILS_IF_TOLD + ATTACHING)
+    project.run("--macrig-image", user.profile("x", extends="firmware"), FAIL="1").refused(1)
+    project.run("--macrig-image", user.profile("y", extends="firmware")).passed()
+    assert project.gate("test_a") == ["failed"]
+
+
+def test_a_fresh_clone_of_an_attached_folder_is_the_same_input(project, user):
+    user.tests("@pytest.mark.macrig(attach='Shared')\n" + FAILS_IF_TOLD)
+    project.run(FIRMWARE, FAIL="1").refused(1)
+    os.utime(user.path / "Shared/Read Me.txt", (10**9, 10**9))
+    project.run(FIRMWARE).passed()
+    assert project.gate("test_a") == ["flaky"]
+
+
+def test_a_test_on_another_image_never_saw_the_build(project, user):
+    project.two_images()
+    user.tests("def test_a(vm): pass\ndef test_b(vm): pass")
+    project.run(
+        "--macrig-image=x", "--macrig-cold", "--macrig-install=Shared/Read Me.txt=App", "-k", "test_a"
+    ).passed()
+    project.run("--macrig-image=y", "--macrig-cold", "-k", "test_b").passed()
+    assert project.gate("test_a", "test_b") == ["passed", "other-build"]
+    assert "never saw the build App" in project.said
+
+
+@pytest.mark.parametrize("mark", ["", "@pytest.mark.macrig(name='test_a')\n"], ids=["function", "mark"])
+def test_a_namesake_does_not_make_up_for_a_failure(project, user, mark):
+    body = FAILS_IF_TOLD.replace("test_a", "test_z") if mark else FAILS_IF_TOLD
+    for name in ("test_x.py", "test_y.py"):
+        user.write(name, f"import os, pytest\n{mark}{body}")
+    project.run(FIRMWARE, FAIL="1").refused(1)
+    project.run(FIRMWARE, "test_y.py").passed()
+    assert project.gate("test_a") == ["failed", "flaky"]
+
+
+def test_a_hung_test_whose_xdist_worker_is_killed_is_a_failed_try(project, user):
+    user.tests(
+        "def test_a(vm): vm.serial.expect('never' if os.environ.get('HANG') else '0 > ', timeout=10_000)"
+    )
+    timeout = ("-n", "1", "--timeout=1", "--timeout-method=thread", "-o", "timeout_func_only=true")
+    assert project.run(FIRMWARE, *timeout, HANG="1", PYTEST_ADDOPTS="-p no:pytest-retry").outcomes == {
+        "test_a": "incomplete"
+    }
+    project.run(FIRMWARE).passed()
+    assert project.gate("test_a") == ["flaky"]
+
+
+def test_a_pass_at_the_second_try_is_flaky_and_both_are_kept(project, user):
+    user.tests("def test_a(vm, tries=[]): tries.append(1); assert len(tries) == 2")
+    assert (
+        "it is flaky"
+        in project.run(FIRMWARE, "--retries=1", PYTEST_ADDOPTS="-p no:rerunfailures").passed().out
+    )
+    assert project.gate("test_a") == ["flaky"]
+    first = [event["event"] for event in read_events(user.out / "test_a/try-1")]
+    assert {"failure", "gate"} < set(first) and (user.out / "test_a/try-1/serial.log").exists()
+    assert json.loads((user.out / "test_a/receipt.json").read_text())["tries"] == 2
+
+
+def test_a_second_call_on_the_same_machine_is_a_second_try(project, user):
+    user.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport(item, call):
+            report = yield
+            if call.when == "call" and report.failed:
+                item.ihook.pytest_runtest_call(item=item)
+                report.outcome = "passed"
+            return report
+        """,
+    )
+    user.tests("def test_a(vm, tries=[]): tries.append(1); assert len(tries) == 2")
+    project.run(FIRMWARE).passed()
+    assert project.gate("test_a") == ["flaky"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [(["--reruns=1"], "use pytest-retry"), (["--dist=each", "-n", "1"], "--dist=each")],
+    ids=["reruns", "each"],
+)
+def test_repeats_that_cannot_be_recorded_are_refused(project, user, flags, words):
+    user.tests(FAILS_IF_TOLD)
+    project.run(FIRMWARE, *flags, PYTEST_ADDOPTS="-p no:pytest-retry").refused(
+        pytest.ExitCode.USAGE_ERROR, words
+    )
+    assert not user.out.exists()
+
+
+USES = (
+    "conftest.py",
+    "test_it.py",
+    "helper.py",
+    "data.json",
+    "at-import.json",
+    "vm-images/mine.toml",
+    "Shared/Read Me.txt",
+)
+
+
+def test_whatever_untracked_took_part_is_named(project, user):
+    user.write("vm-images/.keep", "")
+    project.commit("pyproject.toml", "vm-images")
+    for name in (*USES, "unused.txt", "build/App", "local.py"):
+        user.write(name, "")
+    user.write(".git/info/exclude", "build/\nlocal.py")
+    user.profile("mine", extends="firmware")
+    user.tests("""
+        Path("at-import.json").read_text()
+
+        @pytest.mark.macrig(attach="Shared")
+        def test_a(vm):
+            import helper, local
+            Path("data.json").read_text(), Path("build/App").read_text()
+            Path("output.txt").write_text("mine"), Path("output.txt").read_text()
+    """)
+    assert project.run("--macrig-image=mine").passed().rung["untracked"] == sorted([*USES, "local.py"])
+    assert project.gate("test_a") == ["uncommitted"]
+
+
+def test_disks_builds_and_reports_need_no_commit(project, user):
+    user.tests(FAILS_IF_TOLD)
+    project.two_images()
+    project.commit("pyproject.toml", "test_it.py", "vm-images/x.toml")
+    for _ in range(2):
+        project.run("--macrig-image=x", "--macrig-cold", "--macrig-install=Shared/Read Me.txt=App").passed()
+    assert project.gate("test_a") == ["passed"]
+
+
+@pytest.mark.parametrize("how", ["no-git", "upper-case"])
+def test_a_changed_tree_is_not_taken_for_clean(project, user, how):
+    user.tests(FAILS_IF_TOLD)
+    head = project.commit()
+    user.write("Shared/Read Me.txt", "changed")
+    broken = user.write("../bin/git", "#!/bin/sh\nexit 128")
+    broken.chmod(0o755)
+    path = f"{broken.parent}:{os.environ['PATH']}" if how == "no-git" else os.environ["PATH"]
+    result = project.run(
+        FIRMWARE, PATH=path, MACRIG_COMMIT=head if how == "no-git" else head.upper()
+    ).passed()
+    options = result.run["plan"]["options"]
+    assert (options["commit"], options["dirty"]) == (head, None if how == "no-git" else True)
+    assert project.gate("test_a") == ["uncommitted"]
+
+
+def test_a_commit_that_is_not_the_checkouts(project, user):
+    user.tests(FAILS_IF_TOLD)
+    head = project.commit()
+    project.run(FIRMWARE, MACRIG_COMMIT=OTHER_COMMIT).passed()
+    assert (
+        project.gate("test_a") == project.gate("test_a", flags=["--commit", OTHER_COMMIT]) == ["other-commit"]
+    )
+    assert project.gate("test_a", top="separate_repositories = true") == ["passed"]
+    assert f"Commit: {OTHER_COMMIT}\nCommit of the tests: {head}" in project.said
+
+
+def test_a_level_comes_from_what_booted(project, user):
+    user.tests(ATTACHING)
+    assert project.run(FIRMWARE).passed().run["level"] == "reference"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "words", "state"),
+    [
+        (
+            "test_other.py",
+            "import nonesuch",
+            "test_other.py could not be collected: ModuleNotFoundError",
+            "incomplete",
+        ),
+        ("test_other.py", "def test_c(): assert 0", "failed, with no machine: assert 0", "passed"),
+        (
+            "conftest.py",
+            "def pytest_sessionfinish(session): session.exitstatus = 1",
+            "pytest exited with status 1",
+            "passed",
+        ),
+    ],
+    ids=["import", "no-machine", "plugin"],
+)
+def test_a_run_that_pytest_fails_is_not_passed(project, user, file, text, words, state):
+    user.tests(FAILS_IF_TOLD).write(file, text)
+    result = project.run(FIRMWARE, "-n", "1" if state == "incomplete" else "0")
+    assert (result.status, words in result.out.partition("= macrig =")[2]) == (1, True)
+    assert (result.run["verdict"], result.outcomes) == ("failed", {"test_a": "passed"})
+    assert all(words in (user.out / name).read_text() for name in ("index.html", "junit.xml"))
+    assert project.gate("test_a") == [state]
