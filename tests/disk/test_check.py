@@ -205,3 +205,28 @@ def test_the_corpus(shared, tmp_path):
             assert (result["verdict"], result["volumes"]) == (truth["verdict"], truth["volumes"]), truth[
                 "file"
             ]
+
+
+def test_only_a_whole_hybrid_cd_may_lack_the_spare_header(hfs):
+    def verdict(attributes, iso_sectors):
+        """The ISO 9660 header lies in the gap that a long partition map leaves."""
+        disk = disks.partitioned(disks.marked(hfs, attributes)[:-1024], empty_entries=99)
+        entries = disks.patched(disk, 512 + 4, (2).to_bytes(4))
+        entries = disks.patched(entries, 1024, disk[101 * 512 :][:512])
+        iso = b"\1CD001".ljust(84, b"\0") + (len(disk) // 2048 + iso_sectors).to_bytes(4)
+        return check_disk(
+            Region.of(entries if iso_sectors < 0 else disks.patched(entries, 0x8000, iso))
+        ).verdict
+
+    locked = 0x8180
+    assert verdict(locked, 0) == "clean"
+    assert [verdict(locked, 1), verdict(locked, -1), verdict(disks.CLEAN, 0)] == ["unknown"] * 3
+
+
+def test_a_partition_that_is_not_hfs_is_named_as_unchecked(hfs):
+    disk = disks.partitioned(bytes(512), bytes(512), hfs, empty_entries=1)
+    disk = disk.replace(b"Apple_HFS".ljust(16, b"\0"), b"Apple_Driver_ATA", 1)
+    disk = disk.replace(b"Apple_HFS".ljust(15, b"\0"), b"Apple_UNIX_SVR2", 1)
+    report = check_disk(Region.of(disk)).to_json()
+    assert report["verdict"] == "clean"
+    assert report["unchecked"] == ["partition 4 is Apple_UNIX_SVR2, not HFS, and is unchecked"]

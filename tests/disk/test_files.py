@@ -1,4 +1,8 @@
+import gzip
+import hashlib
+import json
 import lzma
+import shutil
 
 import pytest
 from macrig.base.errors import InputError
@@ -10,7 +14,7 @@ from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import read_header
 from macrig.disk.image import Region
 from macrig.disk.pack import pack_disk
-from support.disks import FILES, LONG, SAMPLE, partitioned, patched, plus_volume, qcow2, tool, write
+from support.disks import FILES, LONG, SAMPLE, Hfsutils, partitioned, patched, plus_volume, qcow2, tool, write
 
 
 def test_every_format_gives_both_forks_and_finder_info(tmp_path, volumes):
@@ -135,3 +139,54 @@ def test_a_file_whose_forks_are_not_its_contents_is_refused(file, unix, path, wo
     with pytest.raises(InputError, match=words):
         volume.read(path)
     assert volume.read("Alias") == alias
+
+
+def test_a_catalog_that_is_longer_than_the_header_counts_is_listed(tmp_path):
+    pack_disk(tmp_path / "image", "Short", {})
+    volume = write(tmp_path / "volume", (tmp_path / "image").read_bytes()[64 * 512 :])
+    hfs, names = Hfsutils(volume), [f"A long file name number {number}" for number in range(150)]
+    hfs("hmount", volume)
+    hfs("hcopy", "-r", *(write(tmp_path / name, b"x") for name in names), ":")
+    hfs("humount")
+    catalog = read_header(Region.of(volume.read_bytes())).catalog_file
+    counted = 2048 * sum(count for _, count in catalog.extents)
+    assert counted < catalog.size
+    [short] = volumes_of(Region.of(patched(volume.read_bytes(), 1024 + 146, counted.to_bytes(4))))
+    assert {item.name for item in short.list()} == set(names)
+
+
+def test_disks_with_the_habits_of_other_tools(shared, tmp_path):
+    def listed(name):
+        image = write(tmp_path / "image", lzma.decompress((shared / f"files/{name}.xz").read_bytes()))
+        with open_volumes(image, []) as [volume]:
+            return check_image(image).verdict, [item.name for item in volume.list() if volume.read(item).data]
+
+    assert listed("mkisofs-hfs-part/cd.iso") == ("clean", ["a.txt", "Desktop DB"])
+    assert listed("one-unformatted-partition/disk.hda") == ("unknown", ["Note"])
+    assert len(listed("catalog-length-short/disk.img")[1]) == 421
+
+
+@pytest.mark.parametrize("number", [0, 1], ids=["many extents", "Mac OS 9.2.2"])
+def test_volumes_that_mac_os_wrote(shared, tmp_path, number):
+    def described(volume, item):
+        if item.is_folder:
+            return "folder"
+        file = volume.read(item)
+        identity = {"type": file.type, "creator": file.creator, "flags": file.flags}
+        sizes = {"data": len(file.data), "resource": len(file.resource)}
+        return (
+            identity
+            | sizes
+            | {"sha256_of_data_then_resource": hashlib.sha256(file.data + file.resource).hexdigest()}
+        )
+
+    folder = shared / "volumes-by-mac-os"
+    truth = json.loads(gzip.decompress((folder / "truth.json.gz").read_bytes()))[number]
+    with gzip.open(folder / truth["file"]) as packed, (image := tmp_path / "image").open("wb") as plain:
+        shutil.copyfileobj(packed, plain)
+    assert check_image(image).verdict == truth["check"]
+    assert check_image(image, deep=True).verdict == truth["deep"].split()[0]
+    with open_volumes(image) as [volume]:
+        items = [item for item in volume.walk() if item.path not in ("Desktop", "Desktop DB", "Desktop DF")]
+        assert {item.path: described(volume, item) for item in items} == truth["items"]
+    image.unlink()

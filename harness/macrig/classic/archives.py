@@ -68,8 +68,12 @@ def stuffit_members(shown: str, data: bytes) -> Member:
     with tempfile.TemporaryDirectory(prefix="macrig-") as scratch:
         (archive := Path(scratch, "archive")).write_bytes(data)
         options = ["-no-recursion", "-encoding", "macintosh", str(archive)]
-        listing = json.loads(_run(shown, ["lsar", "-json", *options], _LONGEST_LISTING))
-        entries: list[dict[str, Any]] = listing["lsarContents"]
+        try:
+            # Its plain -json garbles a name that ends in an accented letter.
+            listing = json.loads(_run(shown, ["lsar", "-json-ascii", *options], _LONGEST_LISTING))
+            entries: list[dict[str, Any]] = listing["lsarContents"]
+        except (ValueError, KeyError):
+            raise _beyond_unar(shown) from None
         if "lsarError" in listing:
             raise _beyond_unar(shown)
         if any(entry.get("XADIsEncrypted") for entry in entries):
@@ -77,6 +81,7 @@ def stuffit_members(shown: str, data: bytes) -> Member:
         forks = [entry for entry in entries if not entry.get("XADIsDirectory")]
         size = sum(entry.get("XADFileSize", 0) for entry in forks)
         _require_within_limits(shown, len({entry["XADFileName"] for entry in entries}), size)
+        _run(shown, ["lsar", "-test", *options], _LONGEST_LISTING)  # unar skips checksums when it prints.
         # Every fork, one after another, in the order of the listing.
         unpacked = _run(shown, ["unar", "-quiet", "-output-directory", "-", *options], size)
     if len(unpacked) != size:

@@ -43,7 +43,7 @@ class Contents:
     """What a path holds. The paths in it have colons between their names."""
 
     name: str
-    """The file's or the folder's. It is empty for the whole of a container."""
+    """The file's or the folder's. It is empty for a path that ends in `/*`."""
     is_file: bool = False
     files: dict[str, ClassicFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
@@ -79,6 +79,7 @@ class Reader:
         except OSError as error:
             raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from None
         contents.notes += notes
+        contents.name = "" if path.name == ALL and not contents.is_file else contents.name
         return contents
 
     def _read_one(self, place: Place, name: str) -> Contents:

@@ -150,10 +150,13 @@ def _content(path: str, file: ClassicFile, encoding: str, notes: list[str]) -> s
             raise InputError(f"{path} is not {error.encoding} text. Give the encoding that it has.") from None
         return file
     except InputError:
-        if is_source:
+        # DeRez copies a resource's bytes into its comments, so a Rez file can hold anything.
+        if is_source and (suffix(path) != ".r" or is_utf16):
             raise
-        notes.append(f"{path} has characters that MacRoman lacks, so its bytes are not converted.")
-        return file
+        notes.append(f"{path} has characters that MacRoman lacks, so its text is not converted.")
+        if not is_source:
+            return file
+        data = re.sub(rb"\r?\n", b"\r", file.data.removeprefix(codecs.BOM_UTF8))
     if file.resource or file.creator not in ("MPS ", NO_TYPE):
         return replace(file, data=data, type="TEXT")
     return data.decode("mac_roman").replace("\r", "\n")

@@ -18,7 +18,9 @@ Content = str | bytes | ClassicFile
 """Text is stored as MacRoman with CR line ends. Bytes are stored as they are."""
 
 DEFAULT_CREATOR = "MRig"
-_DEFINES_MAIN = re.compile(rb"(?:\A|[\r\n])(?:(?:int|void)\s+main|main)[ \t]*\(|(?:\A|\s): main\s")
+_DEFINES_MAIN = re.compile(
+    rb"(?:\A|[\r\n])(?:extern +\"C\" +)?(?:(?:int|void)\s+)?main[ \t]*\(|(?:\A|\s): main\s"
+)
 _TEST_PLAN = {
     "test-action": "launch",
     "test-assertion": "process-identity",

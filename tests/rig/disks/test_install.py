@@ -3,11 +3,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+from macrig import GuestError
 from macrig.base.bundled import bundled
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile
+from support.forms import APP, FORMS, folder_of, stuffed
 
 APPLICATION = "System Folder:Startup Items:New Old World"
 EXTENSION = "System Folder:Extensions:NOW Extension"
@@ -86,3 +89,20 @@ def test_a_mark_installs_for_its_own_test_alone(user):
         def test_without(now): assert now.files.stat("Documents:Note.txt") is None
     """)
     user.pytest().passed()
+
+
+def test_an_archive_is_installed_whole_and_its_application_keeps_its_bundle_bit(user):
+    game = {"App": replace(APP, flags=0x2100), "Data": {"Hidden": replace(APP, flags=0x4000)}, "Saves": {}}
+    folder_of(user.path, {"Game.sit": stuffed({"Game": game})})
+    with user.open_vm(install=f"{user.path}/Game.sit/=Macintosh HD:Games:", cold=True) as vm:
+        disks = vm.shut_down()
+        assert disks.names("Macintosh HD:Games:Game") == ["App", "Data", "Saves"]
+        assert disks.read("Macintosh HD:Games:Game:App") == APP
+        assert disks.read("Macintosh HD:Games:Game:Data:Hidden").flags == 0x4000
+
+
+def test_half_of_a_build_does_not_replace_an_application(user):
+    folder_of(user.path, FORMS["Retro68"]("App", APP) | {"App.ad": b""})
+    installs = [f"{user.path}/{name}=App" for name in ("a.macbinary", "App.ad")]
+    with pytest.raises(GuestError, match="has no resource fork"), user.open_vm(install=installs):
+        pass

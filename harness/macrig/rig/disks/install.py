@@ -23,7 +23,6 @@ from macrig.wire.messages import MAX_PATH, Message, objects
 
 MAX_BYTES = 256 * 1024 * 1024
 _PROGRAM_TYPES = ("APPL", "APPC", "APPD", "INIT", "appe", "cdev", "shlb")
-_ARRIVING = "macrig incoming"
 _MET_BY_FINDER = 0x0100
 
 
@@ -155,12 +154,9 @@ async def _deliver(link: GuestLink, path: str, file: ClassicFile) -> None:
     if old and file.type == NO_TYPE:
         file = replace(file, type=old["fileType"], creator=old["creator"])
 
-    # A running program cannot be overwritten, but it can be moved to the Trash.
+    # The guest itself moves a running application to the Trash, and is the only one that can do so safely.
     options = {"createParents": True, "overwrite": True}
-    await link.put(folder, _ARRIVING, macbinary.encode(name, file), options=options)
-    if old:
-        await _ask(link, "file.trash", path=path)
-    await _ask(link, "file.move", path=f"{folder}:{_ARRIVING}".removeprefix(":"), toPath=path)
+    await link.put(folder, name, macbinary.encode(name, file), options=options)
 
 
 def _would_break(old: Message, file: ClassicFile) -> bool:
