@@ -1,7 +1,9 @@
 """A pytest plugin that turns off all recording but the few events that a verdict is made of."""
 
+import contextlib
 from typing import Any
 
+from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
 from macrig.evidence.run import read_rungs
 from macrig.evidence.run_folder import RunFolder
@@ -22,6 +24,7 @@ def _nothing(*arguments: Any, **options: Any) -> None:
 
 for owner, name, replacement in (
     (EventLog, "record", _verdict_only),
+    (StepLog, "listening", lambda log: contextlib.nullcontext()),
     (Machine, "screenshot", _nothing),
     (Machine, "start_filming", _nothing),
     (RunFolder, "refresh", _nothing),

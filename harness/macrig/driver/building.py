@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.steps import step
 from macrig.classic.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.classic.states import BuildState
 from macrig.driver.applications import Application
@@ -40,6 +41,7 @@ class Candidate:
         self._session = lineage.session
 
     @property
+    @step
     def is_on_guest(self) -> bool:
         try:
             self._session.ask("stage-status", self._lineage.correlation, candidateID=self.id)
@@ -49,10 +51,12 @@ class Candidate:
             return False
         return True
 
+    @step
     def build(self, timeout: float | None = None) -> "Product":
         """Build it in the guest. Raises `BuildFailed` with the guest's transcript."""
         return self.start_build().wait(timeout)
 
+    @step
     def start_build(self) -> "Build":
         # The guest stays busy until the last action of a cancelled job has ended.
         for _ in self._session.tries(self._session.context.build_seconds):
@@ -68,11 +72,13 @@ class Candidate:
     def build_of(self, receipt: BuildReceipt) -> "Build":
         return Build(self._lineage, self, receipt)
 
+    @step
     def promote(self) -> None:
         """Make it the guest's active project. Refused as `guest-diverged` if that changed since the import."""
         report = self._session.do("promote", self._lineage.correlation, candidateID=self.id)
         require_same("promotion", digest=(report["Promoted digest"], self.digest))
 
+    @step
     def discard(self) -> None:
         self._session.do("stage-discard", self._lineage.correlation, candidateID=self.id)
 
@@ -91,11 +97,13 @@ class Build:
         self._progress = "no"
         self._check(receipt)
 
+    @step
     def status(self) -> BuildReceipt:
         report = self._session.ask("build-status", self._lineage.correlation)
         self._progress = dict(report.rows).get("Actions", "no")
         return self._check(BuildReceipt.from_rows(report.rows))
 
+    @step
     def wait_until_running(self, timeout: float | None = None) -> None:
         receipt = self._wait_for(lambda state: state is not BuildState.QUEUED, timeout)
         if receipt.state is not BuildState.RUNNING:
@@ -103,11 +111,13 @@ class Build:
                 f"the build was never seen running: it is {receipt.state}", category="build-ended"
             )
 
+    @step
     def cancel(self) -> None:
         """Returns once the job has settled as cancelled."""
         self._session.do("build-cancel", self._lineage.correlation)
         require_same("build", state=(self._ending(None).state, BuildState.CANCELLED))
 
+    @step
     def wait(self, timeout: float | None = None) -> "Product":
         receipt = self._ending(timeout)
         if receipt.state is not BuildState.SUCCEEDED:
@@ -150,6 +160,7 @@ class Product:
         self.receipt = receipt
         self._lineage = lineage
 
+    @step
     def test(self) -> Application:
         """Run the project's test plan: launch exactly this product and match its process. It stays running."""
         receipt = TestReceipt.from_rows(self._launch("test"))
@@ -160,6 +171,7 @@ class Product:
         )
         return self._application("test", receipt)
 
+    @step
     def run(self) -> Application:
         """Launch it without a test plan."""
         return self._application("run", RunReceipt.from_rows(self._launch("run")))

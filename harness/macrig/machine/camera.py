@@ -52,6 +52,8 @@ class Camera:
         self.folder = folder
         self.lost: dict[str, str] = {}
         """Why each screenshot that is not in the evidence is missing, by its name."""
+        self.newest: str | None = None
+        """The file of the screenshot that was kept last."""
         self._qemu = qemu
         self._dump = scratch / "screen.ppm"
         self._record = record
@@ -90,6 +92,7 @@ class Camera:
             return None
         self._kept = frame
         path = self.next_path(name)
+        self.newest = path.name
         self._record("screenshot", name=name, file=path.name)
         self._encoder.submit(self._write, path, frame)
         return path

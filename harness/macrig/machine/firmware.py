@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.steps import step
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
@@ -19,6 +20,7 @@ class Firmware:
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
 
+    @step
     def run(self, line: str, timeout: float = 30) -> str:
         """Run one line of Forth and return what it printed: `vm.firmware.run("2 3 + .") == "5"`."""
         if len(line) > MAX_LINE or not (line.isascii() and line.isprintable()):

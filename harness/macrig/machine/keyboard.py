@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable
 
 from macrig.base.errors import InputError
+from macrig.base.steps import step
 from macrig.base.tables import suggestion
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Qemu
@@ -76,10 +77,12 @@ class Keyboard:
             )
         self._machine = machine
 
+    @step
     def type(self, text: str) -> None:
         """`vm.keyboard.type("2 3 + .\\n")`"""
         self._send([keys_for_character(character) for character in text.replace("\r\n", "\n")], text=text)
 
+    @step
     def press(self, chord: str) -> None:
         """One key, with any modifiers: `"return"`, `"command-q"`, `"command-shift-3"`."""
         self._send([keys_for_chord(chord)], chord=chord)

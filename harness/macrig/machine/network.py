@@ -9,6 +9,7 @@ from macrig.base import background
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.recording import Record
 from macrig.base.sockets import accept, open_inbox
+from macrig.base.steps import step
 from macrig.machine.machine import Machine
 
 MAX_EXPOSED = 8
@@ -33,6 +34,7 @@ class GuestNetwork:
         self._connections: set[asyncio.Task[None]] = set()
         self._one_knock = asyncio.Lock()
 
+    @step
     def expose(self, port: int) -> tuple[str, int]:
         """The address and port at which the guest reaches the server on 127.0.0.1 at `port`."""
         if _checked(port) not in self._exposed:
@@ -45,6 +47,7 @@ class GuestNetwork:
             self._record("network", exposed=port, at=self._exposed[port])
         return self._exposed[port]
 
+    @step
     def forward(self, guest_port: int) -> int:
         """The port on 127.0.0.1 at which the test reaches the guest's `guest_port`.
 

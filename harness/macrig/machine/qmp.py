@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from macrig.base.steps import step
 from macrig.machine.machine import Machine
 
 
@@ -12,6 +13,7 @@ class Qmp:
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
 
+    @step
     def execute(self, command: str, arguments: dict[str, Any] | None = None) -> Any:
         """Run one QMP command and return its result: `vm.qmp.execute("query-status")["running"]`."""
         machine = self._machine()

@@ -6,6 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from macrig.base.errors import GuestTimeout, InputError, RigError
+from macrig.base.steps import step
 from macrig.base.waiting import Deadline, pauses
 from macrig.machine.camera import Camera, Recording, decode
 from macrig.machine.machine import Machine
@@ -20,10 +21,12 @@ class Screen:
         self._images = images
         self._recording = recording
 
+    @step
     def capture(self) -> Image.Image:
         """The screen as it is now."""
         return decode(self._frame())
 
+    @step
     def save(self, name: str) -> Path:
         """Keep a screenshot with the rung's evidence, and return its path."""
         path = self._machine().qemu.wait(self._camera.keep(name))
@@ -33,6 +36,7 @@ class Screen:
             raise RigError(problem, category="host-fault")
         return path
 
+    @step
     def wait_for(
         self,
         image: str | Path,
@@ -80,6 +84,7 @@ class Screen:
             category="screen-mismatch",
         )
 
+    @step
     def wait_until_still(
         self,
         seconds: float = 1,

@@ -7,6 +7,7 @@ import pexpect
 from pexpect.spawnbase import SpawnBase
 
 from macrig.base.errors import GuestError, GuestTimeout, MacrigError
+from macrig.base.steps import step
 from macrig.machine import serial_port
 from macrig.machine.machine import Machine
 
@@ -23,12 +24,14 @@ class Serial:
         """All output since the machine was last turned on."""
         return self._machine().serial.output.decode("mac_roman")
 
+    @step
     def expect(self, pattern: str | re.Pattern[str], timeout: float = 30) -> re.Match[str]:
         """Wait for a regular expression: `vm.serial.expect(r"(\\d+) MB")[1]`."""
         if self._reader is None or self._reader.machine is not self._machine():
             self._reader = _Reader(self._machine())
         return self._reader.search(re.compile(pattern), timeout)
 
+    @step
     def send(self, text: str) -> None:
         machine = self._machine()
         machine.record("serial-input", text=text)

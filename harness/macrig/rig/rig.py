@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from macrig.base.errors import MacrigError
 from macrig.base.opened import unwatched
+from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
@@ -59,6 +60,7 @@ class Rig:
         self._is_on = False
         self._verdict: Exception | None = None
         self._explained: list[BaseException] = []
+        self._steps = StepLog(events.record, self._look, self._secrets)
         events.record("profile", image=profile.name, fault=profile.fault, table=profile.table)
 
     def __enter__(self) -> VM:
@@ -69,6 +71,7 @@ class Rig:
         except BaseException:
             self.close()
             raise
+        self._setup.holds.enter_context(self._steps.listening())
         return self.vm
 
     def __exit__(
@@ -97,8 +100,20 @@ class Rig:
         if error not in self._explained:
             self._explained.append(error)
             self.stages.ok = False
+            self._steps.locate(error)
             record_failure(error, self.stages.latest, self.mac, self._setup.events)
             self._setup.launch.on_failure(error)
+
+    # For the steps
+
+    def _look(self) -> str | None:
+        if not (self._is_on and isinstance(self.mac, EmulatedMac) and (camera := self.mac.machine.camera)):
+            return None
+        self.mac.machine.screenshot("step", only_if_changed=True)
+        return camera.newest
+
+    def _secrets(self) -> list[str]:
+        return [now.host.token] if (now := self.qualified_now) else []
 
     # For the VM
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from macrig.base.errors import InputError
+from macrig.base.steps import step
 from macrig.evidence.events import EventLog
 from macrig.machine.camera import Recording
 from macrig.machine.firmware import Firmware
@@ -102,10 +103,12 @@ class VM:
     def wire(self) -> WireTap:
         return WireTap(self._mac.switchboard, self._record)
 
+    @step
     def shut_down(self) -> ReleasedDisks:
         """Shut down and gate now instead of after the test, to read files from the disks."""
         return self._rig.shut_down()
 
+    @step
     def restart(self) -> None:
         """Shut down, gate, boot the same disks in a new QEMU, and qualify the guest again."""
         self._rig.restart()

@@ -4,6 +4,7 @@ from typing import Any
 
 from macrig.base import background
 from macrig.base.recording import Record
+from macrig.base.steps import step
 from macrig.switchboard.switchboard import Switchboard
 from macrig.wire.messages import Message
 
@@ -22,11 +23,13 @@ class WireTap:
 
         return background.run(collect())
 
+    @step
     def hang_up(self) -> None:
         """Drop the guest's connections, as a pulled cable would. It redials by itself."""
         self._record("fault", what="hang-up")
         background.run(self._switchboard.hang_up())
 
+    @step
     def hang_up_before_reply(self, name: str) -> None:
         """Let the next command of this name reach the guest, then drop the connection with its reply."""
         request_ids = []

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from macrig.base.errors import InputError
+from macrig.base.steps import step
 from macrig.base.tables import suggestion
 from macrig.classic.files import ClassicFile
 from macrig.disk.files import OpenVolume, open_volumes
@@ -16,14 +17,17 @@ class ReleasedDisks:
     def __init__(self, images: list[Path]) -> None:
         self.images = images
 
+    @step
     def read(self, path: str) -> ClassicFile:
         with self._volume(path) as (volume, inside):
             return volume.read(inside)
 
+    @step
     def names(self, folder: str) -> list[str]:
         with self._volume(folder) as (volume, inside):
             return [item.name for item in volume.list(inside)]
 
+    @step
     def exists(self, path: str) -> bool:
         with self._volume(path) as (volume, inside):
             return volume.find(inside) is not None

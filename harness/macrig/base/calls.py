@@ -1,0 +1,102 @@
+"""A call that a test makes, as text: where it is written, and what it was given."""
+
+import linecache
+import re
+import textwrap
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
+from itertools import islice
+from pathlib import PurePath
+from types import CodeType, FrameType, TracebackType
+from typing import Any
+
+Place = dict[str, Any]
+"""A `file`, a `line` in it, and the `source` that begins there."""
+
+_TEXT, _ITEMS, _DEPTH, _WHOLE, _SOURCE, _PLACES = 120, 6, 3, 400, 600, 6
+_RUNNERS = ("_pytest", "pluggy", "runpy", "threading", "concurrent", "contextlib")
+
+
+def is_users(frame: FrameType) -> bool:
+    """Whether the frame is of a test or its helpers. The shipped rungs are tests like any other."""
+    module = str(frame.f_globals.get("__name__"))
+    return module.startswith("macrig.rungs.") or module.partition(".")[0] not in ("macrig", *_RUNNERS)
+
+
+def callers(frame: FrameType | None) -> list[Place]:
+    """The user's lines that lead to `frame`'s, outermost first."""
+    places: list[Place] = []
+    while frame and is_users(frame) and len(places) < _PLACES:
+        places.append(_place(frame.f_code, frame.f_lasti))
+        frame = frame.f_back
+    return places[::-1]
+
+
+def raisers(traceback: TracebackType | None) -> list[Place]:
+    """The user's lines that an error passed through, outermost first."""
+    places: list[Place] = []
+    while traceback and len(places) < _PLACES:
+        if is_users(traceback.tb_frame):
+            places.append(_place(traceback.tb_frame.f_code, traceback.tb_lasti))
+        traceback = traceback.tb_next
+    return places
+
+
+def _place(code: CodeType, instruction: int) -> Place:
+    first, last, _, _ = next(islice(code.co_positions(), instruction // 2, None))
+    first = first or code.co_firstlineno
+    lines = linecache.getlines(code.co_filename)[first - 1 : last or first]
+    source = _cut(textwrap.dedent("".join(lines)).strip(), _SOURCE)
+    return {"file": code.co_filename, "line": first, "source": source}
+
+
+def without(secrets: Collection[str], text: str) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "(token)")
+    return text
+
+
+class Describer:
+    """Writes values shortly. It runs no `__repr__` but macrig's, and hides `secrets` before it cuts anything."""
+
+    def __init__(self, secrets: Collection[str]) -> None:
+        self._secrets = secrets
+
+    def arguments(self, positional: Iterable[object], named: Mapping[str, object]) -> str:
+        words = [*map(self.value, positional), *(f"{name}={self.value(v)}" for name, v in named.items())]
+        return _cut(", ".join(words), _WHOLE)
+
+    def value(self, value: object, depth: int = _DEPTH) -> str:
+        if isinstance(value, str | PurePath):
+            return repr(_cut(without(self._secrets, str(value)), _TEXT))
+        if isinstance(value, bytes | bytearray):
+            return f"<{len(value)} bytes>"
+        if isinstance(value, re.Pattern):
+            return f"re.compile({self.value(value.pattern)})"
+        if isinstance(value, re.Match):
+            return self.value(value[0])
+        if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**64):
+            return repr(value)
+        if depth and isinstance(value, dict):
+            pairs = (f"{self.value(key, 0)}: {self.value(item, depth - 1)}" for key, item in value.items())
+            return _listed("{}", pairs, len(value))
+        if depth and isinstance(value, list | tuple):
+            items = (self.value(item, depth - 1) for item in value)
+            return _listed("[]" if isinstance(value, list) else "()", items, len(value))
+        return self.own_words(value) or f"<{type(value).__name__}>"
+
+    def own_words(self, value: object) -> str | None:
+        """What one of macrig's objects says of itself, such as `<Application 'Notes'>`."""
+        is_ours = getattr(type(value).__repr__, "__module__", "").startswith("macrig.")
+        return (
+            _cut(without(self._secrets, repr(value)), _WHOLE) if is_ours and not is_dataclass(value) else None
+        )
+
+
+def _listed(brackets: str, items: Iterator[str], count: int) -> str:
+    shown = [*islice(items, _ITEMS), *["…"] * (count > _ITEMS)]
+    return _cut(f"{brackets[0]}{', '.join(shown)}{brackets[1]}", _WHOLE)
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

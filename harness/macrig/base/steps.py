@@ -1,0 +1,144 @@
+"""A test's steps. A step is one call that the user's own code makes into a method marked `@step`."""
+
+import functools
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import FrameType
+from typing import ParamSpec, TypeVar
+
+from macrig.base.calls import Describer, Place, callers, is_users, raisers, without
+from macrig.base.errors import MacrigError
+from macrig.base.recording import Record
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_STEPS = 2000
+"""A test can poll for hours. Its later steps are not recorded."""
+# A frame this young still shows the screen, so one step's "after" is the next one's "before".
+_FRESH_SECONDS = 0.05
+
+
+class _OfThisThread(threading.local):
+    def __init__(self) -> None:
+        self.logs: list[StepLog] = []
+        self.in_step: list[StepLog] = []
+
+
+_thread = _OfThisThread()
+
+
+def step(method: Callable[P, T]) -> Callable[P, T]:
+    """Marks a public method, or a property's getter, that reads or drives the machine. Inner calls are no steps."""
+
+    @functools.wraps(method)
+    def recorded(*arguments: P.args, **options: P.kwargs) -> T:
+        if _thread.in_step or not _thread.logs or not is_users(caller := sys._getframe(1)):
+            return method(*arguments, **options)
+        logs = _thread.in_step = list(_thread.logs)
+        try:
+            for log in logs:
+                log.begin(method.__name__, arguments, options, caller)
+            try:
+                result = method(*arguments, **options)
+            except Exception as error:
+                for log in logs:
+                    log.end(error=error)
+                raise
+            for log in logs:
+                log.end(result=result)
+            return result
+        finally:
+            _thread.in_step = []
+
+    return recorded
+
+
+def mark_target(where: Sequence[int] | None) -> None:
+    """Say where on the screen this step is about to act, or what it found: a point (x, y) or a box."""
+    for log in _thread.in_step if where else ():
+        log.mark(where or ())
+
+
+class StepLog:
+    """Writes one machine's steps. `look` keeps the screen if it has changed, and names the file that shows it."""
+
+    def __init__(
+        self, record: Record, look: Callable[[], str | None], secrets: Callable[[], Collection[str]]
+    ) -> None:
+        self._record = record
+        self._look = look
+        self._secrets = secrets
+        self._number = 0
+        self._began: float | None = None
+        self._frame: str | None = None
+        self._frame_at = float("-inf")
+        self._raised: Exception | None = None
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Record the steps of this thread."""
+        (logs := _thread.logs).append(self)
+        try:
+            yield
+        finally:
+            logs.remove(self)
+
+    def begin(
+        self, name: str, arguments: Sequence[object], options: Mapping[str, object], caller: FrameType
+    ) -> None:
+        self._number += 1
+        self._began = self._raised = None
+        if self._number > MAX_STEPS:
+            if self._number == MAX_STEPS + 1:
+                self._record("step-limit", steps=MAX_STEPS)
+            return
+        describe, (owner, *given) = Describer(self._secrets()), arguments
+        self._record(
+            "step",
+            number=self._number,
+            action=f"{type(owner).__name__}.{name}",
+            on=describe.own_words(owner),
+            arguments=describe.arguments(given, options),
+            places=self._hidden(callers(caller)),
+            screen=self._screen(_FRESH_SECONDS),
+        )
+        self._began = time.monotonic()
+
+    def mark(self, where: Sequence[int]) -> None:
+        if self._began is not None:
+            shape = {"point" if len(where) == 2 else "box": list(where)}
+            self._record("step-target", number=self._number, **shape, screen=self._screen(_FRESH_SECONDS))
+
+    def end(self, *, result: object = None, error: Exception | None = None) -> None:
+        if self._began is None:
+            return
+        seconds, self._began = round(time.monotonic() - self._began, 4), None
+        self._raised = error
+        cause = error.category if isinstance(error, MacrigError) else type(error).__name__
+        self._record(
+            "step-end",
+            number=self._number,
+            seconds=seconds,
+            result=None if result is None else Describer(self._secrets()).value(result),
+            error=None if error is None else cause,
+            screen=self._screen(0),
+        )
+
+    def locate(self, error: BaseException) -> None:
+        """Record which step a failure belongs to, or else which line of the test raised it."""
+        if self._began is not None or error is self._raised:
+            self._record("failed-at", number=self._number)
+        elif places := raisers(error.__traceback__):
+            self._record("failed-at", places=self._hidden(places))
+
+    def _hidden(self, places: list[Place]) -> list[Place]:
+        return [place | {"source": without(self._secrets(), place["source"])} for place in places]
+
+    def _screen(self, fresh: float) -> str | None:
+        if time.monotonic() - self._frame_at >= fresh:
+            self._frame, self._frame_at = self._look(), time.monotonic()
+        return self._frame
