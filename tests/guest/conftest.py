@@ -1,39 +1,15 @@
 import contextlib
-import itertools
 import os
 import subprocess
 
 import pytest
 from macrig.classic import macbinary
-from macrig.disk.reference import reference_files, write_reference_disk
 from support.bare_guest import BareGuest
-from support.native_guest import NativeGuest, compile_native
-
-
-@pytest.fixture(scope="session")
-def make_disk(tmp_path_factory):
-    """A new reference disk, with files added, replaced or (for None) left out."""
-    folder, numbers = tmp_path_factory.mktemp("disks"), itertools.count()
-
-    def make(changes=None):
-        path = folder / f"{next(numbers)}.img"
-        files = reference_files() | (changes or {})
-        write_reference_disk(path, {place: file for place, file in files.items() if file is not None})
-        return path
-
-    return make
-
-
-@pytest.fixture(scope="session")
-def native(tmp_path_factory, make_disk):
-    """Starts the guest's C on this computer. What it writes is forgotten, unless `keep` is set."""
-    program, plain_disk = tmp_path_factory.mktemp("native") / "guest", make_disk()
-    compile_native(program)
-    return lambda disk=plain_disk, **options: NativeGuest(program, disk, **options)
+from support.guest_fixtures import make_disk, native  # noqa: F401
 
 
 @pytest.fixture
-def guest(native):
+def guest(native):  # noqa: F811
     with native() as guest:
         yield guest
 
@@ -44,7 +20,7 @@ def host(guest):
 
 
 @pytest.fixture
-def boot(make_disk):
+def boot(make_disk):  # noqa: F811
     """Starts the guest in QEMU."""
     with contextlib.ExitStack() as running:
         yield lambda disk=None, **options: running.enter_context(
@@ -53,7 +29,7 @@ def boot(make_disk):
 
 
 @pytest.fixture(scope="module")
-def booted(make_disk):
+def booted(make_disk):  # noqa: F811
     """One guest in QEMU and its host, for tests that leave nothing running in it."""
     with contextlib.closing(BareGuest(make_disk())) as guest:
         host = guest.connect()

@@ -1,5 +1,5 @@
 /* The reference guest's machine, for the computer that runs the tests: a clock that moves only when told to, a disk
- * in a file, and Ethernet frames as lines of text. There is no firmware here, so nothing can be compiled or run.
+ * in a file, and Ethernet frames as lines of text.
  *
  * Usage: guest DISK keep|forget [FAULT]
  * In:    "frame HEX", or "run MS": that long at most, and only until the guest has sent something.
@@ -14,7 +14,6 @@
 #include "base/platform.h"
 #include "base/text.h"
 #include "desk/desktop.h"
-#include "forth/task.h"
 #include "hfs/hfs.h"
 #include "net/net.h"
 #include "now/now.h"
@@ -70,14 +69,6 @@ void ethernet_send(const u8 *frame, u32 size) {
     putchar('\n');
     has_sent = true;
 }
-
-struct task *task_start(const char *script) { return NULL; }
-enum task_stop task_run(struct task *task) { abort(); }
-struct mailbox *task_mailbox(struct task *task) { abort(); }
-void task_end(struct task *task) { abort(); }
-u8 *task_program(struct task *task) { abort(); }
-u32 task_program_base(void) { return 0; }
-u32 task_firmware_stamp(void) { return 0; }
 
 static u8 digit(char letter) { return letter <= '9' ? letter - '0' : letter - 'a' + 10; }
 

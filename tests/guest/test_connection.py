@@ -4,7 +4,7 @@ import struct
 
 import pytest
 from macrig.classic.files import ClassicFile
-from support.bare_guest import HEADER, HOST_HELLO, frame, refused
+from support.bare_guest import HEADER, HOST_HELLO, frame
 from support.native_guest import ACK
 
 LIST = {"type": "process.list", "id": 5}
@@ -87,13 +87,6 @@ def test_it_redials_after_a_bye(guest, host):
     assert seconds_until_next_dial(guest) == 2
 
 
-@pytest.mark.parametrize(("size", "answered"), [(4099, True), (4100, False), (32768, False)])
-def test_a_long_control_frame_is_discarded_without_a_word(host, size, answered):
-    host.send(b'{"type":"process.list","id":5}'.ljust(size))
-    host.send({**LIST, "id": 6})
-    assert host.reply()["id"] == (5 if answered else 6)
-
-
 def test_a_frame_over_32768_bytes_drops_the_link(host):
     host.channel.sendall(HEADER.pack(1, 0, 1, 32769))
     assert host.channel.ended
@@ -105,14 +98,6 @@ def test_the_reply_queue_holds_eight_frames(host, requests, dropped):
     assert host.channel.ended == dropped
 
 
-def test_unknown_types_and_pings_are_ignored_and_unknown_commands_refused(host):
-    host.send({"type": "update.offer", "id": 90})
-    host.send({"type": "ping", "id": 91})
-    with refused("unknown-command"):
-        host.command("script")
-    assert {"development-build", "script"} & host.command("help").keys() == {"development-build"}
-
-
 def test_a_packet_cut_short_at_any_byte_is_ignored(guest, host):
     packet = host.channel.segment(ACK, data=frame({"type": "bye"}))
     for size in range(len(packet)):
@@ -120,11 +105,6 @@ def test_a_packet_cut_short_at_any_byte_is_ignored(guest, host):
     guest.run(0)
     assert not guest.off
     assert "Finder" in host.processes()
-
-
-def test_keys_may_come_in_any_order(host):
-    host.send(b'{"args":{"action":"status"}, "id" : 3,"name":"development-build","type":"command.request"}')
-    assert dict(host.reply()["output"]["development-build"])["State"] == "idle"
 
 
 def test_json_is_searched_and_not_parsed(host):
@@ -168,3 +148,7 @@ def test_a_late_reply_does_not_reach_the_next_connection(native):
         host.channel.close()
         with pytest.raises(TimeoutError):
             guest.answer().reply()
+
+
+def test_help_lists_what_is_served(host):
+    assert {"development-build", "script"} & host.command("help").keys() == {"development-build"}

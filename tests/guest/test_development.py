@@ -1,10 +1,9 @@
 """The development verbs, on projects whose builds need no compiler."""
 
 import pytest
-from macrig.classic.digests import product_digest, tree_digest
-from macrig.classic.receipts import BuildReceipt, Environment, OpenReceipt
+from macrig.classic.receipts import Environment, OpenReceipt
 from support.bare_guest import refused
-from support.guest_projects import PROJECT_ID, build, copied_project, project, stage, status, text
+from support.guest_projects import PROJECT_ID, build, copied_project, project, stage, text
 
 
 def start(host, candidate):
@@ -14,10 +13,6 @@ def start(host, candidate):
 def make_active(host, tree):
     for path, file in tree.items():
         host.put(f"Projects:Tide:{path}", file)
-
-
-def promote(host, candidate, base):
-    return host.command("development-stage", action="promote", candidateID=candidate, baseGuestDigest=base)
 
 
 @pytest.fixture
@@ -36,70 +31,15 @@ def test_the_environment_names_what_is_missing(native, fault, chosen, missing):
     assert (found.projects_chosen, found.missing, found.pin is None) == (chosen, missing, bool(missing))
 
 
-def test_a_build_advances_only_once_the_projects_page_was_shown(guest, host):
-    tree = copied_project(host)
-    start(host, stage(host, tree))
-    guest.sleep(60)
-    assert (status(host)["State"], status(host)["Actions"]) == ("running", "0 of 1")
-    with refused("build-busy"):
-        start(host, stage(host, tree))
-    host.show_projects()
-    receipt = BuildReceipt.from_rows(status(host).items())
-    assert (receipt.source_digest, receipt.product_digest) == (
-        tree_digest(tree),
-        product_digest(tree["Ready"]),
-    )
-
-
-def test_a_cancelled_build_makes_no_product(host):
-    with refused("no-active-build"):
-        host.command("development-build", action="cancel")
-    start(host, stage(host, copied_project(host)))
-    host.command("development-build", action="cancel")
-    host.show_projects()
-    assert (status(host)["State"], status(host)["Product"]) == ("cancelled", "unavailable")
-
-
-def test_the_job_survives_a_redial(guest, builder):
-    rows = build(builder, stage(builder, copied_project(builder)))
-    builder.channel.close()
-    assert status(guest.answer()) == rows
-
-
-def test_an_unsealed_or_already_built_candidate_fails(builder):
-    tree = copied_project(builder)
-    assert build(builder, stage(builder, tree, seal=False))["State"] == "failed"
-    candidate = stage(builder, tree)
-    assert [build(builder, candidate)["State"] for _ in range(2)] == ["succeeded", "failed"]
-
-
-def test_sealing_checks_the_digest_and_ends_puts(host):
-    tree = copied_project(host)
-    candidate = stage(host, tree, seal=False)
-    seal = {
-        "action": "finalize",
-        "candidateID": candidate,
-        "expectedDigest": tree_digest(tree),
-        "expectedFiles": 2,
-    }
-    for wrong in ({"expectedDigest": "0" * 64}, {"expectedFiles": 3}):
-        with refused("candidate-unavailable"):
-            host.command("development-stage", **seal | wrong)
-    host.command("development-stage", **seal)
-    with refused("candidate-unavailable"):
-        host.put("Late", text("late"), developmentCandidate=candidate)
-
-
 @pytest.mark.parametrize(
-    ("code", "actions", "pin"),
+    ("code", "actions"),
     [
-        ("toolchain-pin-mismatch", ["copy|A|Build/A"], "mpw-ffff-00000abc@structural-1"),
-        ("build-plan-empty", [], None),
-        ("candidate-not-found", ["shell|A|Build/A"], None),
+        ("build-plan-empty", []),
+        ("candidate-not-found", ["shell|A|Build/A"]),
     ],
 )
-def test_starts_that_are_refused(host, code, actions, pin):
-    candidate = stage(host, project(host, {"A": text("a")}, actions, pin=pin))
+def test_starts_that_are_refused(host, code, actions):
+    candidate = stage(host, project(host, {"A": text("a")}, actions))
     with refused(code):
         start(host, candidate)
 
@@ -148,35 +88,6 @@ def test_a_test_needs_a_plan(builder):
         builder.command("development-test", productRef=product)
 
 
-def test_promotion_needs_a_build_and_the_base_digest_and_keeps_the_old_tree(builder):
-    old = copied_project(builder)
-    new = old | {"Ready": text("changed")}
-    make_active(builder, old)
-    candidate = stage(builder, new)
-    with refused("candidate-unavailable"):
-        promote(builder, candidate, tree_digest(old))
-    build(builder, candidate)
-    with refused("guest-diverged"):
-        promote(builder, candidate, tree_digest(new))
-    assert promote(builder, candidate, tree_digest(old))["Promoted digest"] == tree_digest(new)
-    assert builder.get("Ready", developmentProject=PROJECT_ID) == new["Ready"]
-    assert builder.get(f"Projects:.NOW Backups:backup-{candidate[-16:]}:Ready") == old["Ready"]
-    with refused("project-file-unavailable"):
-        builder.get("Build/Tide", developmentProject=PROJECT_ID)
-
-
-def test_the_catalog_has_eight_projects_a_page(host):
-    manifest = copied_project(host)["Project.ckp"]
-    for number in range(9):
-        host.put(f"Projects:{number}:Project.ckp", manifest)
-    pages = [
-        host.ask("command.request", name="development-project", args={"action": "catalog", "cursor": cursor})
-        for cursor in (0, 8)
-    ]
-    rows = [page["output"]["development-project"] for page in pages]
-    assert [(len(page) - 1, page[-1]) for page in rows] == [(8, ["Next", "8"]), (1, ["Next", "-1"])]
-
-
 def test_opening_launches_codekitten_first_and_gives_a_receipt_second(host):
     with refused("project-not-found"):
         host.command("development-open", projectID=PROJECT_ID)
@@ -192,3 +103,7 @@ def test_opening_needs_codekitten(native, make_disk):
         make_active(host, copied_project(host))
         with refused("codekitten-unavailable"):
             host.command("development-open", projectID=PROJECT_ID)
+
+
+def test_the_pin_is_the_one_that_stored_projects_have(host):
+    assert host.command("development")["Toolchain"] == "forth-ffff-00000012"

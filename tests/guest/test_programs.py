@@ -3,9 +3,11 @@
 import contextlib
 
 import pytest
+from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import TestReceipt
 from PIL import ImageChops
 from support.bare_guest import Refusal, frame, refused
+from support.guest_desk import Application, forth_application
 from support.guest_projects import build, dialog_items, press_ok, sample, stage, status
 
 
@@ -139,3 +141,40 @@ def test_an_endless_compile_can_be_cancelled_and_the_next_build_works(host):
             return build(host, good)
 
     assert host.until(try_again)["State"] == "succeeded"
+
+
+def crash_report(host):
+    """What the Finder has to say, if anything."""
+    host.command("front", target="Finder")
+    finder = Application(host, "Finder")
+    if host.until(finder.titles) == ["Desktop"]:
+        return None
+    message = finder.message()
+    finder.dismiss("", "OK")
+    return message.partition("because ")[2]
+
+
+def test_an_uncaught_throw_in_a_product_is_a_crash(host):
+    launch(host, ': main  s" Boom" alert  7 throw ;')
+    press_ok(host)
+    wait_for_exit(host)
+    assert crash_report(host) == "an error of type 7 occurred."
+
+
+@pytest.mark.parametrize(
+    ("body", "printed", "error"),
+    [
+        ('." 2 + 2 = " 2 2 + . cr', b"2 + 2 = 4 \n", None),
+        ('." so far" -192 throw', b"so far", -192),
+        ('." so far" h# f00100 call', b"so far", 3),
+        ("12345 close-window", b"", 1),
+        ("no-such-word", None, 3),
+    ],
+)
+def test_a_console_program_adds_to_the_file_beside_it(host, body, printed, error):
+    host.put("Work:Tide", forth_application(f": main\n\tconsole {body} ;"), overwrite=True)
+    host.put("Work:out", ClassicFile(b"earlier\n"), overwrite=True)
+    host.command("launch", target="Macintosh HD:Work:Tide")
+    wait_for_exit(host)
+    assert host.get("Work:out").data == b"earlier\n" + (printed or b"")
+    assert crash_report(host) == (error and f"an error of type {error} occurred.")

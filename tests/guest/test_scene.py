@@ -1,4 +1,4 @@
-"""Arming, menus and processes. Dialogs need the firmware, and are in test_programs.py."""
+"""Arming, menus and processes. What the stand-in has too is in tests/wire/test_guests.py."""
 
 import pytest
 from macrig.wire.scene import Scene
@@ -63,13 +63,8 @@ def test_an_act_needs_an_armed_scene(host):
     [
         ("bad-request", {"serialLo": None}),
         ("bad-request", {"item": "8"}),
-        ("no-such-process", {"serialLo": 5}),
-        ("menu-title-moved", {"titleLeft": 155}),
         ("menu-item-disabled", {"item": 6}),
         ("menu-item-separator", {"item": 5}),
-        ("menu-item-absent", {"item": 9}),
-        ("menu-item-absent", {"item": 900}),
-        ("menu-absent", {"menu": 261}),
     ],
 )
 def test_menu_acts_that_are_refused(armed, code, change):
@@ -105,8 +100,6 @@ def test_without_the_extension_nothing_is_seen_until_a_restart(native, make_disk
 def test_quitting(host):
     host.command("launch", target="codekitten")
     processes = host.processes()
-    with refused(None):
-        host.ask("process.quit", psnHigh=0, psnLow=processes["New Old World"]["psnLow"])
     with refused("quit-refused"):
         host.command("quit", target="New Old World")
     host.ask("process.quit", psnHigh=0, psnLow=processes["CodeKitten"]["psnLow"])
@@ -116,14 +109,7 @@ def test_quitting(host):
     assert list(host.processes()) == ["Finder", "New Old World"]
 
 
-@pytest.mark.parametrize(
-    ("code", "args"),
-    [
-        ("unsupported", {"char": 113, "mods": 256}),
-        ("bad-request", {"char": "13"}),
-        ("bad-request", {"named": "f99"}),
-    ],
-)
-def test_keys_that_are_refused(host, code, args):
-    with refused(code):
+@pytest.mark.parametrize("args", [{"char": "13"}, {"named": "f99"}])
+def test_a_key_needs_a_bare_number_or_a_known_name(host, args):
+    with refused("bad-request"):
         host.command("key", **args)

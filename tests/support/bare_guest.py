@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import shlex
 import socket
 import struct
 import subprocess
@@ -20,6 +19,8 @@ from PIL import Image
 
 PATIENCE = 60
 HOST_HELLO = {"type": "hello", "contract": 2, "side": "host", "version": "0.1.0"}
+SERVER = "10.0.2.200", 8001
+"""Where a program in a `BareGuest` reaches the test."""
 HEADER = struct.Struct(">BBHI")
 
 
@@ -161,13 +162,14 @@ class BareGuest:
         self._sockets = [self._dials, self._serial, self._monitor]
         self.log = ""
         command = qemu_command(
-            Hardware("mac99,via=pmu,graphics=off", 256, prom_env={"macrig-fault": fault} if fault else {}),
-            Network(dialled=("10.0.2.2", 5250), worker_port=1400),
+            Hardware(
+                type="mac99,via=pmu,graphics=off",
+                memory=256,
+                prom_env={"macrig-fault": fault} if fault else {},
+            ),
+            Network(relays={("10.0.2.2", 5250): folder / "dial", SERVER: folder / "dial"}),
             [Drive(disk, "qcow2" if disk.suffix == ".qcow2" else "raw")],
-            folder / "dial",
         )
-        # The machine has a keyboard already. A second lands behind a hub, where the firmware cannot see it.
-        command = shlex.split(shlex.join(command).replace("-device usb-kbd", ""))
         command += ["-chardev", f"socket,id=serial,fd={serial.fileno()}", "-serial", "chardev:serial"]
         command += ["-chardev", f"socket,id=qmp,fd={monitor.fileno()}", "-mon", "qmp,mode=control"]
         command += ["-incoming", f"exec:cat '{state}'"] if state else []
@@ -178,6 +180,7 @@ class BareGuest:
         self._logged = threading.Condition()
         threading.Thread(target=self._drain_serial, daemon=True).start()
         self.execute("qmp_capabilities")
+        self.execute("human-monitor-command", **{"command-line": "hostfwd_add tcp:127.0.0.1:0-:1400"})
 
     def _drain_serial(self):
         with contextlib.suppress(OSError):
@@ -197,11 +200,15 @@ class BareGuest:
         assert "return" in message, message
         return message["return"]
 
-    def answer(self):
+    def accept(self):
+        """The next connection that the guest makes."""
         channel = socket.socket(fileno=socket.recv_fds(self._dials, 16, 1)[1][0])
         self._sockets.append(channel)
         channel.settimeout(PATIENCE)
-        return Host(channel)
+        return channel
+
+    def answer(self):
+        return Host(self.accept())
 
     def connect(self):
         """The application's connection. The extension's is `self.resident`."""

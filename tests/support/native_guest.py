@@ -29,9 +29,19 @@ def compile_native(program):
         "-fsanitize=address,undefined",
         "-fno-sanitize-recover=all",
     ]
-    subprocess.run(
-        ["cc", *flags, f"-I{sources}", *units, ROOT / "tests/guest/platform.c", "-o", program], check=True
-    )
+    machine = [ROOT / "tests/guest/platform.c", ROOT / "tests/guest/tasks.c"]
+    subprocess.run(["cc", *flags, f"-I{sources}", *units, *machine, "-o", program], check=True)
+
+
+ASKS = (  # noqa: SIM905
+    "- emit pause alert - - - - exit console event window part show close front-window menu item "
+    "text set-text value set-value enable read write exchange"
+).split()
+
+
+def ask(request, text="", first=0, second=0, box=(0, 0, 0, 0)):
+    """One step of a program for the native build, which has no Forth. A `first` of "@N" is step N's answer."""
+    return f"\\ ask {ASKS.index(request)} {second} {' '.join(map(str, box))} {first} |{text}"
 
 
 def checksum(data):

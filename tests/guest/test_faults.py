@@ -1,0 +1,82 @@
+"""The faults that stage what a real guest does only sometimes."""
+
+import contextlib
+
+import pytest
+from macrig.classic.files import ClassicFile
+from support.bare_guest import refused
+from support.guest_desk import forth_application
+from support.guest_projects import build, project, stage, text
+from support.native_guest import ask
+
+
+@pytest.fixture
+def faulty(native):
+    with contextlib.ExitStack() as running:
+
+        def start(fault):
+            guest = running.enter_context(native(fault=fault))
+            return guest, guest.answer()
+
+        yield start
+
+
+def test_fork_scribble_changes_only_the_systems_bytes_of_a_resource_fork(faulty):
+    _, host = faulty("fork-scribble")
+    host.put("Forked", ClassicFile(bytes(300), bytes(300)))
+    host.put("Short", ClassicFile(b"", bytes(50)))
+    landed = host.get("Forked")
+    assert [at for at, byte in enumerate(landed.resource + landed.data) if byte] == [*range(48, 126)]
+
+
+def test_mirror_off_arms_nothing_though_the_extension_is_active(faulty):
+    guest, host = faulty("mirror-off")
+    host.command("front", target="Finder")
+    host.scene()
+    guest.sleep(1)
+    mirror = host.command("mirror")
+    assert (mirror["extension"]["lifecycle"], mirror["policy"]["enabled"]) == ("active", False)
+    assert host.scene()["apps"][0]["error"] == "now_no_plane"
+
+
+def test_a_busy_finder_loses_the_front_and_two_acts(faulty):
+    guest, host = faulty("busy-finder")
+    host.command("front", target="Finder")
+    assert not host.processes()["Finder"]["front"]
+    for code in ("act-timeout", "act-not-taken"):
+        with refused(code):
+            host.shut_down()
+    host.shut_down()
+    guest.wait(lambda: guest.off, 1)
+
+
+def test_a_busy_lane_refuses_every_other_scene(faulty):
+    _, host = faulty("busy-lane")
+    for _ in range(2):
+        with refused(None):
+            host.scene()
+        assert host.scene()["version"] == 2
+
+
+def test_toolserver_is_left_in_front_by_a_product_and_cannot_be_read(faulty):
+    guest, host = faulty("toolserver")
+    host.show_projects()
+    host.scene()
+    tree = project(host, {"Ready": forth_application(ask("pause", first=100))}, ["copy|Ready|{product}"])
+    host.command("development-run", productRef=build(host, stage(host, tree))["Product"])
+    guest.sleep(1)
+    front = next(app for app in host.scene()["apps"] if app["front"])
+    assert (front["name"], front["error"]) == ("ToolServer", "ax_oracle_not_found")
+
+
+def test_a_long_banner_pushes_the_error_out_of_the_transcript_row(faulty):
+    _, host = faulty("long-banner")
+    host.show_projects()
+    candidate = stage(host, project(host, {"A": text("a")}, ["compile|Gone|Build/A"]))
+    assert "Error" not in build(host, candidate)["Transcript"]
+    assert b'no file "Gone"' in host.get(f"Projects:.NOW Candidates:{candidate}:Build:NOW Build.log").data
+
+
+def test_with_resident_tick_the_extension_dials_five_seconds_after_the_application(faulty):
+    guest, host = faulty("resident-tick")
+    assert guest.answer().channel.dialled_at - host.channel.dialled_at == 5000

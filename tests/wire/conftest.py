@@ -1,0 +1,1 @@
+from support.guest_fixtures import make_disk, native  # noqa: F401
