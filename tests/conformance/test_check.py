@@ -10,7 +10,7 @@ import pytest
 from macrig.base.errors import InputError, RigError
 from macrig.conformance import check_host
 from macrig.conformance.tools import OUT_OF_SCOPE, SHAPES
-from support.fake_guest import No
+from support.fake_guest import FINDER, No
 from support.host_process import TOKEN, eventually, macrig
 
 
@@ -80,6 +80,7 @@ def test_withheld_consent_is_gated(host, guest, access, gated):
 
 def test_a_missing_extension_gates_the_scene(host, guest):
     guest.mac.extension = "absent"
+    guest.mac.front = FINDER  # NOW sees itself without the extension.
     report = check_host(host.url, TOKEN, stdio=False)
     assert report.problems == []
     assert "semantic_ui_snapshot" in with_verdict(report, "gated")

@@ -204,7 +204,7 @@ def test_an_import_is_verified(host, guest):
     def refusal():
         return code(host.develop("import", projectID=GUEST_PROJECT))
 
-    assert refusal() == "project-not-found"
+    assert refusal() == "project-unavailable"
     guest.mac.projects[GUEST_PROJECT] = guest_tree() | {"Stray": ClassicFile(b"")}
     assert refusal() == "now-development-project-invalid"
     guest.mac.projects[GUEST_PROJECT] = guest_tree()
