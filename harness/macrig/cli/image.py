@@ -10,6 +10,7 @@ import typer
 from macrig.base.errors import ExitStatus, GuestError, InputError
 from macrig.base.text import printable
 from macrig.cache.store import Cache
+from macrig.classic.paths import as_path
 from macrig.cli.terminal import Working, show_checks
 from macrig.disk.checklist import Check
 from macrig.images.add import add_image
@@ -151,8 +152,8 @@ def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) ->
 def bake(
     name: Name,
     attach: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="A folder, starter pack or image to attach. Repeatable."),
+        list[str] | None,
+        typer.Option(metavar="PATH", help="A folder, file, starter pack or image to attach. Repeatable."),
     ] = None,
     vnc: Annotated[
         bool, typer.Option("--vnc", help="Serve the screen on loopback instead of a window.")
@@ -175,7 +176,7 @@ def bake(
         print(f"{screen}\nWhen you are done, shut it down: on Mac OS, with Special > Shut Down.", flush=True)
 
     draft.boot(
-        "vnc" if vnc else best_viewer(profile.hardware), [path.absolute() for path in attach or ()], tell
+        "vnc" if vnc else best_viewer(profile.hardware), [as_path(path) for path in attach or ()], tell
     )
     if not all(check.ok for check in _qualify(draft.profile)):
         raise GuestError(

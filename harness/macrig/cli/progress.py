@@ -4,6 +4,7 @@ import contextlib
 import json
 import threading
 import time
+import warnings
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from macrig.classic.notes import FileNote
 from macrig.cli.run_table import STYLES
 from macrig.evidence.events import EVENTS, read_events
 from macrig.evidence.rung import summarize
@@ -56,6 +58,7 @@ class Progress:
         )
         self._running: dict[str, _Follower] = {}
         self._done: set[str] = set()
+        self._notes: set[str] = set()
         self._lock = threading.Lock()
         self._stop = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="macrig-progress")
@@ -77,6 +80,12 @@ class Progress:
             plan = plugin.folder.plan
             image = plan.options.get("image") or "the reference guest, since no image is configured"
             self._console.print(f"Running {len(plan.rungs)} rung{'s' * (len(plan.rungs) > 1)} on {image}")
+
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        """pytest's own summary is not shown, and the notes on a user's files must be."""
+        if warning_message.category is FileNote and (note := str(warning_message.message)) not in self._notes:
+            self._notes.add(note)
+            self._console.print(note)
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

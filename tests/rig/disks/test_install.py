@@ -106,3 +106,9 @@ def test_half_of_a_build_does_not_replace_an_application(user):
     installs = [f"{user.path}/{name}=App" for name in ("a.macbinary", "App.ad")]
     with pytest.raises(GuestError, match="has no resource fork"), user.open_vm(install=installs):
         pass
+
+
+def test_the_ladder_says_that_an_archive_went_in_unopened(user):
+    folder_of(user.path, {"App.sit": stuffed({"App": APP})})
+    said = user.ladder("--rung=simple", "--cold", "--install=App.sit=Downloads:").passed().text
+    assert said.count("give App.sit/NAME") == 1

@@ -5,11 +5,13 @@ from macrig import ClassicFile
 from macrig.cache import digests
 from macrig.cache.store import Cache
 from macrig.classic.notes import FileNote
+from macrig.disk.check import check_image
 from macrig.disk.files import open_volumes
 from macrig.profiles.mark import Mark
 from macrig.profiles.profile import load_profile
 from macrig.rig.disks.bases import find_bases
 from support.forms import APP, double, folder_of, macbinary, zipped
+from support.linux import on_linux, run
 
 
 def attached(root, typed, image="firmware"):
@@ -42,3 +44,13 @@ def test_a_writable_packed_disk_has_free_space(user):
             name, f'[shutdown]\nroute = "test"\n[[disks]]\nfolder = "in"\ncdrom = false\n{text}', "firmware"
         )
         assert abs(attached(user.path, [], name)[0] - mebibytes) <= 1
+
+
+@on_linux
+def test_linux_grows_the_trees_of_a_packed_disk_and_leaves_it_sound(vm):
+    for command in ("mount /dev/sdb2 /cd hfs", "churn /cd/Many 3000", "umount /cd"):
+        run(vm, command)
+    packed = vm.shut_down().images[1]
+    assert check_image(packed, deep=True).verdict == "clean"
+    with open_volumes(packed) as [volume]:
+        assert volume.read("Many:file 2999").data == b"/cd/Many/file 2999"
