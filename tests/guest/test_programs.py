@@ -178,3 +178,10 @@ def test_a_console_program_adds_to_the_file_beside_it(host, body, printed, error
     wait_for_exit(host)
     assert host.get("Work:out").data == b"earlier\n" + (printed or b"")
     assert crash_report(host) == (error and f"an error of type {error} occurred.")
+
+
+def test_source_without_a_main_is_a_crash(host):
+    host.put("Work:Tide", forth_application(": other ;"), overwrite=True)
+    host.command("launch", target="Macintosh HD:Work:Tide")
+    wait_for_exit(host)
+    assert crash_report(host) == "an error of type 3 occurred."
