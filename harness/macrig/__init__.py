@@ -12,14 +12,18 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.classic.files import ClassicFile
-    from macrig.driver.applications import Application, Dialog
+    from macrig.driver.applications import Application
     from macrig.driver.building import Build, Candidate, Product
+    from macrig.driver.dialogs import Dialog
     from macrig.driver.errors import BuildFailed, NeverSent, OutcomeUnknown, Refused
+    from macrig.driver.expectations import expect
+    from macrig.driver.locators import Locator, Window
     from macrig.driver.now import Now
     from macrig.driver.projects import Project
     from macrig.driver.sources import Sources
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
+    from macrig.wire.crashes import Crashed
 
 __all__ = [
     "VM",
@@ -28,11 +32,13 @@ __all__ = [
     "BuildFailed",
     "Candidate",
     "ClassicFile",
+    "Crashed",
     "Dialog",
     "GateError",
     "GuestError",
     "GuestTimeout",
     "InputError",
+    "Locator",
     "MacrigError",
     "NeverSent",
     "Now",
@@ -42,6 +48,8 @@ __all__ = [
     "Refused",
     "RigError",
     "Sources",
+    "Window",
+    "expect",
     "open_vm",
 ]
 
@@ -49,6 +57,8 @@ _HOMES = (
     "base.errors",
     "classic.files",
     "driver.errors",
+    "wire.crashes",
+    "driver.expectations",
     "driver.applications",
     "driver.building",
     "driver.now",

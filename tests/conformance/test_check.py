@@ -13,6 +13,8 @@ from macrig.conformance.tools import OUT_OF_SCOPE, SHAPES
 from support.fake_guest import FINDER, No
 from support.host_process import TOKEN, eventually, macrig
 
+MADE_UP = ("launch_software", "window_act", "control_act", "menu_act", "text_get", "text_set")
+
 
 def with_verdict(report, verdict):
     return {row.tool.removeprefix("now_") for row in report.rows if row.verdict == verdict}
@@ -57,8 +59,8 @@ def test_with_a_guest_every_tool_answers_on_both_transports_and_nothing_is_left_
     before = dict(guest.mac.processes), guest.mac.front
     report = check_host(host.url, TOKEN, stdio=True)
     assert report.problems == []
-    assert report.counts == {"served": 44, "refused": 2, "gated": 0, "failed": 0, "uncovered": 0}
-    assert with_verdict(report, "refused") == {"request_quit"}
+    assert report.counts == {"served": 48, "refused": 14, "gated": 0, "failed": 0, "uncovered": 0}
+    assert with_verdict(report, "refused") == {"request_quit", *MADE_UP}
     assert {(row.transport, row.guest) for row in report.rows} == {("http", True), ("stdio", True)}
     assert (guest.mac.processes, guest.mac.front) == before
     assert (guest.mac.share, host.projects("list")["projects"]) == ({}, [])
@@ -67,10 +69,10 @@ def test_with_a_guest_every_tool_answers_on_both_transports_and_nothing_is_left_
 def test_with_no_guest_only_the_tools_of_the_host_itself_are_served(host):
     report = check_host(host.url, TOKEN, stdio=False)
     assert with_verdict(report, "served") == {"list_machines", "projects", "development"}
-    assert report.counts["refused"] == 20
+    assert report.counts["refused"] == 28
 
 
-@pytest.mark.parametrize(("access", "gated"), [("read-only", 13), ("disabled", 22)])
+@pytest.mark.parametrize(("access", "gated"), [("read-only", 19), ("disabled", 30)])
 def test_withheld_consent_is_gated(host, guest, access, gated):
     guest.send({"type": "agent.access", "agent": access})
     eventually(lambda: "error" in host.try_call("development", operation="loop-status"), "the new access")
@@ -142,7 +144,7 @@ def test_a_host_with_the_apps_habits_passes_and_gets_no_request_that_would_crash
 
     with altered(host, alter) as (url, calls):
         report = check_host(url, TOKEN)
-    assert (report.problems, len(report.rows), len(OUT_OF_SCOPE)) == ([], 23, 26)
+    assert (report.problems, len(report.rows), len(OUT_OF_SCOPE)) == ([], 31, 18)
     assert {call["name"] for call in calls} == set(SHAPES)
     assert {call["arguments"].get("operation") for call in calls} == {None, "list", "loop-status"}
 
@@ -175,6 +177,6 @@ def test_with_no_url_the_command_checks_a_built_in_host_with_and_without_the_ref
     run = macrig("host", "conformance", "--json", env=os.environ | {"MACRIG_CACHE": str(tmp_path)})
     assert run.returncode == 0, run.stdout + run.stderr
     report = json.loads(run.stdout)
-    assert (report["verdict"], len(report["outOfScope"])) == ("passed", 26)
+    assert (report["verdict"], len(report["outOfScope"])) == ("passed", 18)
     served = Counter((row["transport"], row["guest"]) for row in report["rows"] if row["verdict"] == "served")
-    assert served == {("http", False): 3, ("stdio", False): 3, ("http", True): 22, ("stdio", True): 22}
+    assert served == {("http", False): 3, ("stdio", False): 3, ("http", True): 24, ("stdio", True): 24}

@@ -33,12 +33,16 @@ def commands(page):
 
 
 def test_the_tests(user):
-    for page in ("README.md", "docs/writing-tests.md"):
+    for page in ("README.md", "docs/writing-tests.md", "docs/applications.md", "docs/your-application.md"):
         write_files(user, page, "python")
     shutil.copytree(bundled("fixtures/projects/hello/forth"), user.path / "Hello")
     user.write("Shared/Read Me.txt", "hello")
+    (user.path / "build").mkdir()
+    (user.path / "build/MyApp.bin").write_bytes(
+        macbinary.encode("MyApp", reference_files()["Applications:Notes"])
+    )
     user.pytest("--macrig-update-screens", "-k", "desktop").passed()
-    assert len(user.pytest().passed().rungs) == 6
+    assert len(user.pytest().passed().rungs) == 9
 
 
 def test_restarts_the_network_and_scripts(user):
@@ -50,6 +54,11 @@ def test_restarts_the_network_and_scripts(user):
 def test_the_example_for_any_guest(user):
     shutil.copytree(ROOT / "examples/any-guest", user.path, dirs_exist_ok=True)
     assert len(user.pytest().passed().rungs) == 2
+
+
+def test_the_example_of_an_application(user):
+    shutil.copytree(ROOT / "examples/notes", user.path, dirs_exist_ok=True)
+    assert len(user.pytest().passed().rungs) == 11
 
 
 def test_the_first_ladder(user):
@@ -67,7 +76,7 @@ def test_the_first_ladder(user):
         result = user.finish(process, json.dumps({"type": "file.mkdir", "path": "Baked"}) + "\n")
         assert result.status == 0, result.text
     run = json.loads((user.path / "first-run/run.json").read_text())
-    assert [rung["outcome"] for rung in run["rungs"]] == ["passed"] * 13
+    assert [rung["outcome"] for rung in run["rungs"]] == ["passed"] * 14
     assert run["rungs"][0]["identity"]["disks"][0]["name"] == "mymac-2.qcow2"
 
 

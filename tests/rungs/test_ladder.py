@@ -18,6 +18,7 @@ RUNGS = [
         "divergent-promotion",
         "cancelled-job",
         "conformance",
+        "application",
     ),
 ]
 APP_COMMAND = [sys.executable, app_stand_in.__file__, "{port}", "{wire_port}", "{root}", "{token_file}"]
@@ -31,7 +32,7 @@ def test_the_whole_ladder(user):
     assert [name for name, rung in result.rungs.items() if rung["start"] == "cold"] == ["preflight"]
     assert "Evidence level: reference" in result.err
 
-    (ready,), (dialog,) = (user.out.glob(f"simple/*-{name}.png") for name in ("ready", "dialog"))
+    ready, dialog = (max(user.out.glob(f"simple/*-{name}.png")) for name in ("ready", "dialog"))
     assert Image.open(ready).tobytes() != Image.open(dialog).tobytes()
     receipts = result.events("receipt", "simple")
     last_apply = max(n for n, receipt in enumerate(receipts) if receipt["operation"] == "apply")
@@ -99,7 +100,7 @@ def test_a_failed_ladder_says_where_and_why_on_a_terminal(user):
 def test_mistakes_are_usage_errors(user):
     user.ladder("--rung", "simpel").refused(2, "Did you mean simple?")
     user.ladder("--image", "os91", "--rung", "simple").refused(2, "macrig image add os91 FILE")
-    user.ladder("--shard", "14/14").refused(2, "Use fewer shards")
+    user.ladder("--shard", "15/15").refused(2, "Use fewer shards")
     user.ladder("--install", "nothing").refused(2, "its path in the guest")
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from macrig import rungs
 from macrig.base.bundled import bundled
 from macrig.classic.ckproject import Manifest
 from macrig.classic.ckproject_rules import objections
@@ -75,6 +76,27 @@ def test_both_the_guest_and_the_app_accept_its_manifest(name):
     manifest = Manifest(tuple(records.items())).replacing("file", *sources(name))
     assert objections(manifest.replacing("build-action", *actions(name)).render()) == []
     assert sum(map(len, sources(name).values())) < 40 * 1024
+
+
+@pytest.mark.parametrize("name", [*TEXTS, "application"])
+def test_its_alert_template_has_a_position_in_any_release_of_the_headers(name):
+    before_headers = sources(name)["Main.r"].partition("#include")[0]
+    assert "#define ALRT_RezTemplateVersion 1\n" in before_headers
+
+
+def test_the_application_sample_is_strict_c89_and_has_the_titles_that_its_rung_uses(tmp_path):
+    for header in (*APPLE_HEADERS, "AppleEvents.h", "Controls.h", "Events.h"):
+        (tmp_path / header).write_text('#include "application.h"\n')
+    main = folder("application") / "Main.c"
+    tool("cc", *STRICT_C89, "-Werror", f"-I{tmp_path}", f"-I{HERE}", "-fsyntax-only", main)
+    rez = re.sub(
+        r"\\0x(..)", lambda code: bytes.fromhex(code[1]).decode("mac_roman"), sources("application")["Main.r"]
+    )
+    rung = Path(rungs.__file__).with_name("test_user_interface.py").read_text()
+    calls = re.findall(r"\.(?:menu|menu_item|window|button|checkbox)\((.*?)\)", rung)
+    used = {title for call in calls for title in re.findall('"(.+?)"', call) if title.strip('"')}
+    assert len(used) == 11
+    assert used <= set(re.findall('"(.*?)"', rez.replace("\u2019", "'")))
 
 
 def test_the_repair_sample_uses_all_six_of_its_files():

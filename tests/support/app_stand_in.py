@@ -18,6 +18,7 @@ from macrig.host.config import HostConfig, read_token
 from macrig.host.server import serve
 
 OUR_RESULT_KEYS = {"features", "attemptID", "correlationID", "replayed", "delivery", "notReady", "identity"}
+OUR_RESULT_KEYS |= {"serial", "mirrorAllowed"}
 APP_GROUPS = {"development-loop", "active-build"}
 
 
@@ -53,8 +54,10 @@ def would_crash(arguments):
 
 def is_an_addition(tool, arguments):
     operation = arguments.get("operation")
-    return "snapshotID" in arguments or (
-        tool == "now_development" and operation in ("open", "attempt-status")
+    return (
+        not tool.startswith("now_")
+        or bool({"snapshotID", "projectsFolder"} & arguments.keys())
+        or (tool == "now_development" and operation in ("open", "attempt-status"))
     )
 
 

@@ -289,6 +289,9 @@ class Mac:
             raise No("bad-request")
         return [("posted", "true")]
 
+    def do_elements(self):
+        return {"scope": "front", "processes": [], "count": 0, "truncated": False, "live": 0}
+
     def do_mirror(self):
         return {
             "schema": 1,
@@ -448,6 +451,10 @@ class FakeGuest:
             for psn, (name, creator) in self.mac.processes.items()
         ]
         return {"type": "process.listing", **_page("processes", listed, request.get("cursor", 1))}
+
+    def _on_process_front(self, request):
+        self.mac.front = request["psnLow"]
+        return {"type": "process.result", "ok": True}
 
     def _on_process_quit(self, request):
         psn = request["psnLow"]

@@ -8,7 +8,7 @@ import typer
 
 from macrig import __version__
 
-COMMANDS = ("ladder", "report", "verify", "gate", "reproduce", "doctor", "gc")
+COMMANDS = ("ladder", "run", "report", "verify", "gate", "reproduce", "doctor", "gc")
 GROUPS = ("image", "volume", "pack", "host", "project")
 
 

@@ -19,7 +19,7 @@ from mcp_types import Tool
 from macrig.base.errors import InputError, RigError
 from macrig.conformance.judging import Judgement
 from macrig.conformance.report import Report, Row, Verdict
-from macrig.conformance.tools import OUT_OF_SCOPE, SHAPES
+from macrig.conformance.tools import ADDITIONS, OUT_OF_SCOPE, SHAPES
 from macrig.conformance.tour import Tour
 
 CALL_SECONDS = 60
@@ -64,7 +64,7 @@ class _Visit:
             if name in findings and self.offered.get(name) != catalog.get(name):
                 finding = Judgement(Verdict.FAILED, "the tool is described differently over HTTP")
             yield Row(name, self.transport, *finding, guest)
-        for name in sorted(self.offered.keys() - {*SHAPES, *OUT_OF_SCOPE}):
+        for name in sorted(self.offered.keys() - {*SHAPES, *ADDITIONS, *OUT_OF_SCOPE}):
             yield Row(name, self.transport, Verdict.UNCOVERED, "macrig does not know this tool", guest)
 
 

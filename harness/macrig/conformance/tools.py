@@ -34,6 +34,12 @@ def _report(*, needs_guest: bool) -> Shape:
     return Shape(("outcome", "completed"), fields, ("refused", "unavailable"), needs_guest)
 
 
+def _completed(fields: str) -> Shape:
+    return Shape(
+        ("outcome", "completed"), _under("completed", fields), ("refused", "unavailable", "notFound")
+    )
+
+
 _AVAILABLE = ("available", True)
 _IDENTITY = "hostBuild companionProtocol projectionCatalogVersion projectionCatalogDigest schemaRevisions"
 _STAGE = "uploadID destinationPath expectedBytes receivedBytes maximumChunkBytes expiresAt sealed"
@@ -61,6 +67,16 @@ SHAPES = {
     "now_semantic_ui_act": Shape(_AVAILABLE, _under("operation", "id outcome settled awaitsObservation")),
     "now_semantic_ui_wait_for_settlement": _reading("journal"),
     "now_semantic_ui_journal": _reading("journal"),
+    "now_launch_software": Shape(
+        ("outcome", "launched"), ("launched",), ("notFound", "ambiguous", "refused", "unavailable")
+    ),
+    "now_bring_to_front": _completed("reference outcome"),
+    "now_observe_elements": _completed("count truncated processes"),
+    "now_window_act": _completed("window action dispatch"),
+    "now_control_act": _completed("element part dispatch"),
+    "now_menu_act": _completed("menu item dispatch"),
+    "now_text_get": _completed("element text truncated"),
+    "now_text_set": _completed("element dispatch"),
     "now_guest_files_capabilities": _files("availableCommands maximumPathBytes", needs_guest=False),
     "now_guest_files_list": _files("path entries hasMore observedAt"),
     "now_guest_files_mutate": _files("mutation observedAt"),
@@ -70,6 +86,9 @@ SHAPES = {
     "now_guest_files_stat": _files("path name isFolder"),
     "now_guest_files_download": _files("guestPath hostPath bytes container elapsedMs"),
 }
+
+ADDITIONS = ("macrig_command",)
+"""The built-in host's own, which no other host need have."""
 
 OUT_OF_SCOPE = (
     "now_session_capabilities",
@@ -86,15 +105,7 @@ OUT_OF_SCOPE = (
     "now_capture_diagnostics",
     "now_transfer_diagnostics",
     "now_semantic_ui_metrics",
-    "now_launch_software",
     "now_reveal_item",
-    "now_bring_to_front",
-    "now_observe_elements",
-    "now_window_act",
-    "now_control_act",
-    "now_menu_act",
-    "now_text_get",
-    "now_text_set",
     "now_guest_files_upload_file",
     "now_transfer_approved_artifact",
     "now_transfer_cancel",

@@ -1,8 +1,8 @@
 """The calls of one conformance run, and what each should get.
 
-They are safe on a host that someone is using. No project is made, nothing is built or quit, the one act
-activates the process that is already in front, and the one new folder goes to the Trash. `catalog` and
-`apply` are never sent: some legal forms of them crash the NOW app.
+They are safe on a host that someone is using. No project is made, nothing is built, launched or quit, each
+act names the process that is already in front or something that does not exist, and the one new folder
+goes to the Trash. `catalog` and `apply` are never sent: some legal forms of them crash the NOW app.
 """
 
 import asyncio
@@ -23,6 +23,7 @@ from macrig.conformance.report import Verdict
 from macrig.conformance.tools import SHAPES
 
 SCENE_SECONDS = 20
+NO_SERIAL = 2**31 - 1
 UPLOAD = b"macrig conformance\r"
 
 
@@ -36,8 +37,7 @@ class Tour:
         """Why, for the present group of tools, a refusal is a person's doing."""
 
     async def run(self) -> None:
-        for group in (self._machine, self._scene, self._files):
-            self._gate = None
+        for group in (self._machine, self._scene, self._control, self._files):
             await group()
 
     async def _machine(self) -> None:
@@ -55,11 +55,14 @@ class Tour:
         await self._call("semantic_ui_start")
         if self._verdict("semantic_ui_start") is Verdict.GATED:
             self._gate = "the guest's owner does not let the scene be started"
+        started = self.guest and self._verdict("semantic_ui_start") is Verdict.SERVED
+        if started:  # The NOW app has no lifecycle until its own first reading of it lands.
+            await self._await_answer("now_semantic_ui_lifecycle")
         extension = at(await self._call("semantic_ui_lifecycle"), "value.lifecycle.lifecycle")
         if extension in ("absent", "needs-restart", "wrong-version"):
             self._gate = f"the NOW Extension is {extension}"
-        if self.guest and not self._gate and self._verdict("semantic_ui_start") is Verdict.SERVED:
-            await self._await_scene()
+        if started and not self._gate:
+            await self._await_answer("now_semantic_ui_status")
         await self._call("semantic_ui_status")
         snapshot = at(await self._call("semantic_ui_snapshot"), "value.snapshot")
         processes = [entity for entity in _listed(snapshot, "entities") if at(entity, "kind") == "process"]
@@ -76,10 +79,10 @@ class Tour:
         self._require("semantic_ui_wait", newer or at(waited, "value.timedOut"), "its scene is not newer")
         await self._act(front.get("id"))
 
-    async def _await_scene(self) -> None:
+    async def _await_answer(self, name: str) -> None:
         deadline = Deadline(SCENE_SECONDS)
         for pause in pauses():
-            answer = await self._ask("now_semantic_ui_status", {})
+            answer = await self._ask(name, {})
             not_yet = isinstance(answer, CallToolResult) and at(answer.structured_content, "unavailable")
             if not not_yet or deadline.expired:
                 return
@@ -104,6 +107,26 @@ class Tour:
         journal = await self._call("semantic_ui_journal")
         ids = [at(record, "id") for record in _listed(journal, "value.journal")]
         self._require("semantic_ui_journal", not operation or operation in ids, "the act is not in it")
+
+    async def _control(self) -> None:
+        await self._call("observe_elements")
+        self._gate = None
+        await self._call("launch_software", made_up=True, name=f"macrig check {secrets.token_hex(4)}")
+        listing = await self._ask("now_list_processes", {})
+        listed = listing.structured_content if isinstance(listing, CallToolResult) else None
+        front = next(
+            (at(p, "reference") for p in _listed(listed, "snapshot.processes") if at(p, "front")), None
+        )
+        await self._call(
+            "bring_to_front", made_up=not front, reference=front or f"now-process-{uuid.uuid4()}"
+        )
+        await self._call("window_act", made_up=True, window=f"now-window-{uuid.uuid4()}", action="select")
+        element: Json = {"made_up": True, "element": f"now-element-{uuid.uuid4()}"}
+        await self._call("control_act", **element, part=10)
+        await self._call("text_get", **element)
+        await self._call("text_set", **element, text="")
+        nobody: Json = {"serialHi": NO_SERIAL, "serialLo": NO_SERIAL}
+        await self._call("menu_act", made_up=True, menu=32_000, item=1, titleLeft=38, **nobody)
 
     async def _files(self) -> None:
         await self._call("guest_files_capabilities")

@@ -1,202 +1,170 @@
-"""A program that runs in the guest, and its dialogs, seen through the host's scene."""
+"""A program that runs in the guest."""
 
-from dataclasses import dataclass
-
-from macrig.base.errors import GuestError, GuestTimeout
-from macrig.base.text import printable
-from macrig.base.waiting import Deadline
-from macrig.classic.states import ActOutcome
+from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.steps import step
+from macrig.base.tables import suggestion
+from macrig.driver.desktop import Desktop
+from macrig.driver.dialogs import Dialog
 from macrig.driver.errors import Refused
+from macrig.driver.files import GuestFiles
+from macrig.driver.locators import MenuItem, Window, await_effect, mac_text
+from macrig.driver.paths import GuestPath, locate
+from macrig.driver.queries import MenuItemQuery, WindowQuery
 from macrig.driver.session import Session
+from macrig.driver.titles import Title, checked
 from macrig.driver.transport import Json
+from macrig.driver.views import AppView
 
-_GOOD_ENDINGS = (
-    ActOutcome.UNCONFIRMED,
-    ActOutcome.CONFIRMED,
-    ActOutcome.CONFIRMED_AFTER_TIMEOUT,
-    ActOutcome.CONFIRMED_AFTER_REFUSAL,
-)
-_TEXT_KINDS = ("staticText", "editText")
-_READ_AGAIN = ("now-mirror-stale-reference", "now-mirror-snapshot-unavailable")
-_WAIT_MS = 1000
-
-
-@dataclass(frozen=True)
-class _View:
-    """One dialog in one generation of the scene."""
-
-    entity_id: str
-    items: list[Json]
-    snapshot_id: int
-
-    def looks_like(self, other: "_View | None") -> bool:
-        def content(view: "_View") -> list[Json]:
-            return [{key: value for key, value in item.items() if key != "ref"} for item in view.items]
-
-        return other is not None and other.entity_id == self.entity_id and content(other) == content(self)
+_LONGEST_TYPING = 256
+_KEYS = {
+    "return": (36, 13),
+    "enter": (76, 3),
+    "tab": (48, 9),
+    "space": (49, 32),
+    "delete": (51, 8),
+    "escape": (53, 27),
+    "home": (115, 1),
+    "end": (119, 4),
+    "pageup": (116, 11),
+    "pagedown": (121, 12),
+    "left": (123, 28),
+    "right": (124, 29),
+    "up": (126, 30),
+    "down": (125, 31),
+}
+"""Each key's virtual code and character."""
 
 
 class Application:
+    """Whatever looks at it raises `Crashed` if it has crashed, except `is_running`."""
+
     def __init__(self, session: Session, name: str, creator: str, correlation: str) -> None:
         self.name = name
         self.creator = creator
         self._session = session
-        self._correlation = correlation
+        self._desktop = Desktop(session, name, creator, correlation)
 
     @property
+    @step
     def is_running(self) -> bool:
-        processes = self._session.query("now_list_processes", {}, self._correlation)["snapshot"]["processes"]
-        return any(
-            p["name"] == self.name and p.get("creator", self.creator) == self.creator for p in processes
-        )
+        return self._desktop.process() is not None
 
-    def dialog(self, timeout: float | None = None) -> "Dialog":
+    def window(self, title: Title | None = None) -> Window:
+        """The locator of its window with this title, or of whichever is in front. An alert's title is empty."""
+        return Window(self._desktop, WindowQuery(None if title is None else checked(title)))
+
+    def menu_item(self, menu: Title, item: Title) -> MenuItem:
+        """The locator of a menu item. The first menu's title is `Apple`."""
+        return MenuItem(self._desktop, MenuItemQuery(checked(menu), checked(item)))
+
+    @step
+    def menu(self, menu: Title, item: Title, *deeper: Title, timeout: float | None = None) -> None:
+        """Choose a menu item, once it is enabled."""
+        if deeper:
+            raise InputError("NOW cannot see into a submenu. Choose that item with vm.mouse or its key.")
+        self.menu_item(menu, item).choose(timeout)
+
+    @step
+    def open(self, document: GuestPath, timeout: float | None = None) -> None:
+        """Have it open a document, as a double click does. A `Path` is put in the share first."""
+        self._session.require("commands", "send an application a document", "Use its Open command.")
+        path, _ = locate(GuestFiles(self._session), self._session, document, must_exist=True)
+        before = self._in_front(f"open {path!r}", timeout)
+        if (process := self._desktop.process()) is None:
+            raise self._desktop.vanished(f"before it could open {path!r}")
+        high, low = process["serial"]
+        event = {"event": "odoc", "serialHi": high, "serialLo": low, "path": path}
+        self._desktop.call("macrig_command", verb="aesend", arguments=event)
+        self._desktop.keep_receipt("open-document", path=path)
+        await_effect(self._desktop, before)
+
+    @step
+    def type(self, text: str, timeout: float | None = None) -> None:
+        """Send it keystrokes. This reaches a document's text, which no locator can."""
+        text = mac_text(text)
+        parts = (text[at : at + _LONGEST_TYPING] for at in range(0, len(text), _LONGEST_TYPING))
+        self._send_keys(f"type {text!r}", [{"gesture": "type", "text": part} for part in parts], timeout)
+
+    @step
+    def press_key(self, key: str, timeout: float | None = None) -> None:
+        """A named key, such as `return` or `escape`. NOW cannot hold a modifier key down; `vm.keyboard` can."""
+        if key not in _KEYS:
+            raise InputError(f"NOW has no key {key!r}, and no modifiers. {suggestion(key, _KEYS)}")
+        code, character = _KEYS[key]
+        self._send_keys(f"press {key}", [{"gesture": "key", "keyCode": code, "keyChar": character}], timeout)
+
+    @step
+    def quit(self, timeout: float | None = None) -> bool:
+        """Ask it to quit. Returns True once it has, and False if it puts up a question first, as about saving."""
+        desktop = self._desktop
+        before = next(desktop.views(desktop.deadline(0), in_front=False))
+        if (process := desktop.process()) is None:
+            desktop.look_for_crash()
+            raise desktop.vanished("before it was asked to quit")
+        self._session.call("now_request_quit", {"reference": process["reference"]}, desktop.correlation)
+        shown = {window.entity_id for window in before.windows}
+        for view in desktop.views(deadline := desktop.deadline(timeout)):
+            if not view.running:
+                desktop.keep_receipt("exit")
+                return True
+            if not before.unread and any(w.buttons and w.entity_id not in shown for w in view.dialogs):
+                return False
+        message = f"{self.name} was asked to quit, and is still running after {deadline}: {_state(view)}"
+        raise desktop.failure(GuestTimeout, message, "no-exit")
+
+    @step
+    def dialog(self, timeout: float | None = None) -> Dialog:
         """Wait for it to show a dialog, and take a screenshot."""
-        session = self._session
-        deadline = Deadline(session.context.scene_seconds if timeout is None else timeout)
-        session.query("now_semantic_ui_start")
-        snapshot = self._snapshot()
-        while not (views := self._views(snapshot)):
-            if not self.is_running:
+        desktop = self._desktop
+        for view in desktop.views(deadline := desktop.deadline(timeout)):
+            if not view.running:
                 raise GuestError(f"{self.name} has quit without showing a dialog", category="no-dialog")
-            if deadline.expired:
-                seen = [
-                    f"{e['name']}: {e.get('title', '')!r}"
-                    for e in snapshot["entities"]
-                    if e["kind"] == "window"
-                ]
-                message = f"{self.name} showed no dialog in {deadline}. The windows are: {', '.join(seen) or 'none'}"
-                raise GuestTimeout(printable(message), category="no-dialog")
-            snapshot = self._snapshot(after=snapshot)
-        session.context.screenshot("dialog")
-        dialog = Dialog(self, views[0])
-        session.keep_receipt("dialog", {"application": self.name, "text": dialog.text}, self._correlation)
-        return dialog
-
-    def wait_for_exit(self, timeout: float | None = None) -> None:
-        seconds = self._session.context.scene_seconds if timeout is None else timeout
-        if all(self.is_running for _ in self._session.tries(seconds)):
-            raise GuestTimeout(f"{self.name} is still running after {seconds:g} s", category="no-exit")
-        self._session.keep_receipt("exit", {"application": self.name}, self._correlation)
-
-    def _snapshot(self, after: Json | None = None) -> Json:
-        """With `after`, a newer one if one comes soon."""
-        if after:
-            wait = {"afterSnapshotID": after["metadata"]["snapshotID"], "timeoutMs": _WAIT_MS}
-            return dict(self._session.query("now_semantic_ui_wait", wait)["value"].get("snapshot") or after)
-        return dict(
-            self._session.query("now_semantic_ui_snapshot", {}, self._correlation)["value"]["snapshot"]
+            if view.dialogs and not view.unread:
+                self._session.context.screenshot("dialog")
+                dialog = Dialog(desktop, view)
+                desktop.keep_receipt("dialog", text=dialog.text)
+                return dialog
+        raise desktop.failure(
+            GuestTimeout, f"{self.name} showed no dialog in {deadline}: {_state(view)}", "no-dialog"
         )
 
-    def _views(self, snapshot: Json) -> list[_View]:
-        """Its dialogs, front first."""
-        owners = {entity["id"]: entity["name"] for entity in snapshot["entities"]}
-        views = []
-        for surface in sorted(snapshot["surfaces"], key=lambda surface: surface["z"]):
-            items = [item for item in surface["items"] if item["source"] == "dialogItem" and item["visible"]]
-            if owners.get(surface["entityID"]) == self.name and surface["visible"] and items:
-                views.append(_View(surface["entityID"], items, snapshot["metadata"]["snapshotID"]))
-        return views
+    @step
+    def wait_for_exit(self, timeout: float | None = None) -> None:
+        """Wait for its end, and look for a crash."""
+        desktop, deadline = self._desktop, self._desktop.deadline(timeout)
+        # A program that never yields keeps NOW from answering until it ends.
+        if all(desktop.process(patience=deadline.remaining) for _ in self._session.tries(deadline.seconds)):
+            state = _state(next(desktop.views(desktop.deadline(0), in_front=False)))
+            raise desktop.failure(
+                GuestTimeout, f"{self.name} is still running after {deadline}: {state}", "no-exit"
+            )
+        desktop.look_for_crash()
+        desktop.keep_receipt("exit")
+
+    def _in_front(self, purpose: str, timeout: float | None) -> AppView:
+        desktop = self._desktop
+        for view in desktop.views(deadline := desktop.deadline(timeout)):
+            if not view.running:
+                raise desktop.vanished(f"while the test waited to {purpose}")
+            if not view.unread:
+                return view
+        message = f"could not {purpose} in {self.name} in {deadline}: {_state(view)}"
+        raise desktop.failure(GuestTimeout, message, "not-ready")
+
+    def _send_keys(self, purpose: str, gestures: list[Json], timeout: float | None) -> None:
+        """Keys go to whichever application is in front, so each part waits until this one is."""
+        desktop = self._desktop
+        for gesture in gestures:
+            before = self._in_front(purpose, timeout)
+            try:
+                desktop.keep_receipt("keys", **desktop.gesture(purpose, gesture, desktop.deadline(timeout)))
+            except Refused as refusal:
+                raise desktop.illustrated(refusal) from None
+            await_effect(desktop, before)
 
     def __repr__(self) -> str:
         return f"<Application {self.name!r}>"
 
 
-class Dialog:
-    """A dialog as it was when it was read."""
-
-    def __init__(self, application: Application, view: _View) -> None:
-        self._application = application
-        self._session = application._session
-        self._view = view
-        self._guest = {}
-        if "snapshot-acts" not in self._session.features:
-            # The app binds an act to no snapshot, so the guest's session is all that it can be bound to.
-            health = self._session.query("now_list_machines")["health"]
-            self._guest = {"guest": health["guest"]["reference"]["sessionID"]}
-
-    @property
-    def text(self) -> str:
-        """Its static and editable text, one item a line."""
-        items = (item for item in self._view.items if item.get("kind") in _TEXT_KINDS)
-        return "\n".join(item.get("text") or item["title"] for item in items).replace("\r", "\n")
-
-    @property
-    def buttons(self) -> list[str]:
-        """The titles of what can be pressed."""
-        return list(self._pressable(self._view))
-
-    def act_arguments(self, title: str) -> Json:
-        """What `press` would send to `now_semantic_ui_act`."""
-        if title not in (numbers := self._pressable(self._view)):
-            message = f"the dialog has no enabled button {title!r}. It has: {', '.join(map(repr, numbers)) or 'none'}"
-            raise GuestError(message, category="no-button")
-        binding = self._guest or {"snapshotID": self._view.snapshot_id}
-        return {
-            "gesture": "dialogItem",
-            "entityID": self._view.entity_id,
-            "itemIndex": numbers[title],
-            **binding,
-        }
-
-    def press(self, title: str) -> None:
-        """Press a button, wait for the act to settle, and read the scene until the dialog has gone or changed."""
-        session, application = self._session, self._application
-        deadline = Deadline(session.context.scene_seconds)
-        operation = self._settled(self._dispatch(title, deadline), deadline)
-        session.keep_receipt("press", {"button": title, **operation}, application._correlation)
-        if operation["outcome"] not in _GOOD_ENDINGS:
-            raise Refused(
-                f"pressing {title}", operation["outcome"], operation.get("reason", "no reason was given")
-            )
-
-        snapshot = application._snapshot()
-        while any(self._view.looks_like(view) for view in application._views(snapshot)):
-            if deadline.expired:
-                message = (
-                    f"{title} was pressed, and {application.name}'s dialog is unchanged after {deadline}"
-                )
-                raise GuestTimeout(message, category="no-effect")
-            snapshot = application._snapshot(after=snapshot)
-
-    def _dispatch(self, title: str, deadline: Deadline) -> Json:
-        application = self._application
-        while True:
-            try:
-                result = self._session.call(
-                    "now_semantic_ui_act", self.act_arguments(title), application._correlation
-                )
-                return dict(result["operation"])
-            except Refused as refusal:
-                # Nothing was sent to the guest. If only something else on the screen changed, read it afresh.
-                if refusal.code not in _READ_AGAIN or deadline.expired:
-                    raise
-                same = [
-                    view
-                    for view in application._views(application._snapshot())
-                    if self._view.looks_like(view)
-                ]
-                if not same:
-                    raise
-                self._view = same[0]
-
-    def _settled(self, operation: Json, deadline: Deadline) -> Json:
-        while not ActOutcome(operation["outcome"]).terminal:
-            if deadline.expired:
-                raise GuestTimeout(
-                    f"the press is still {operation['outcome']} after {deadline}", category="unsettled"
-                )
-            wait = {"operationID": operation["id"], "timeoutMs": _WAIT_MS}
-            reading = self._session.query(
-                "now_semantic_ui_wait_for_settlement", wait, self._application._correlation
-            )
-            operation = reading["value"]["journal"][0]
-        return operation
-
-    @staticmethod
-    def _pressable(view: _View) -> dict[str, int]:
-        items = (item for item in view.items if item["enabled"] and item.get("kind") not in _TEXT_KINDS)
-        return {item["title"]: item["number"] for item in items if item["title"]}
-
-    def __repr__(self) -> str:
-        return f"<Dialog {self.text!r} {self.buttons}>"
+def _state(view: AppView) -> str:
+    return f"it cannot be read, as {view.unread}" if view.unread else f"it shows {view.summary()}"

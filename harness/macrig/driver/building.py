@@ -1,13 +1,14 @@
 """From a candidate on the guest to a running program. Each receipt must name the step before it."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.steps import step
 from macrig.classic.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.classic.states import BuildState
 from macrig.driver.applications import Application
+from macrig.driver.build_log import build_log
 from macrig.driver.errors import BuildFailed, Refused
 from macrig.driver.session import Session
 
@@ -37,6 +38,8 @@ class Candidate:
     def __init__(self, lineage: Lineage, candidate_id: str, digest: str) -> None:
         self.id = candidate_id
         self.digest = digest
+        """Of the guest's copy. It is the project's, unless Mac OS wrote in a resource fork's reserved area."""
+        self.project_digest = digest
         self._lineage = lineage
         self._session = lineage.session
 
@@ -127,6 +130,7 @@ class Build:
 
     def _ending(self, timeout: float | None) -> BuildReceipt:
         receipt = self._wait_for(lambda state: state.terminal, timeout)
+        receipt = replace(receipt, transcript=build_log(self._session, self.candidate.id, receipt.transcript))
         self._session.keep_receipt("build", asdict(receipt), self._lineage.correlation)
         return receipt
 
@@ -178,7 +182,7 @@ class Product:
 
     def _launch(self, operation: str) -> list[tuple[str, str]]:
         session, correlation = self._lineage.session, self._lineage.correlation
-        session.query("now_semantic_ui_start")  # The guest shows only what has run since it was armed.
+        session.arm_scene()
         session.launched.add(self._lineage.product_name)
         return session.do(operation, correlation, productRef=self.receipt.product_ref).rows
 

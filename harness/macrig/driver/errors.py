@@ -22,6 +22,7 @@ class Refused(GuestError):
     def __init__(self, what: str, code: str, message: str) -> None:
         super().__init__(printable(f"{what} was refused ({code}): {message}"), category=printable(code))
         self.code = code
+        self.reason = message
 
 
 class BuildFailed(GuestError):

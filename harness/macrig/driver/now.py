@@ -1,4 +1,4 @@
-"""The `now` fixture's object: the development loop, through a host."""
+"""The `now` fixture's object: applications, files and the development loop, through a host."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,11 +6,16 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.steps import step
 from macrig.classic.ckproject import MANIFEST, manifest_file
+from macrig.classic.files import ClassicFile
 from macrig.classic.notes import listed, tell
 from macrig.classic.receipts import BuildReceipt
+from macrig.driver import launching
+from macrig.driver.applications import Application
 from macrig.driver.building import Build
 from macrig.driver.files import GuestFiles
+from macrig.driver.paths import GuestPath
 from macrig.driver.projects import PROJECTS, Project, too_large_for_a_request
 from macrig.driver.results import Report
 from macrig.driver.session import Session
@@ -25,16 +30,50 @@ class Now:
         self.host = session.host
         self.files = GuestFiles(session)
         self.toolchain = session.toolchain
-        """The qualified toolchain's pin, such as `mpw-0001-0000002a@structural-1`."""
+        """The qualified toolchain's pin, such as `mpw-0001-0000002a@structural-1`; empty with none."""
         self.features = session.features
         """What the host promises beyond the NOW app, such as `attempt-replay`."""
         self.projects_folder = session.context.projects_folder
         self._session = session
 
+    @property
+    @step
+    def extension(self) -> str:
+        """The NOW Extension's state: `active`, `degraded`, `absent`, `needs-restart` or `wrong-version`."""
+        self._session.arm_scene()
+        return str(self._session.query("now_semantic_ui_lifecycle")["value"]["lifecycle"]["lifecycle"])
+
+    @step
+    def launch(self, program: GuestPath) -> Application:
+        """Launch an application by its path in the guest or its name. A `Path` is sent to the guest first."""
+        return launching.launch(self._session, self.files, program)
+
+    @step
+    def application(self, name: str, timeout: float | None = None) -> Application:
+        """One that is running, or soon will be."""
+        return launching.running(self._session, name, timeout)
+
+    @step
+    def run(self, file: GuestPath | ClassicFile, timeout: float | None = None) -> str:
+        """Run an application from this computer to its end, and return what it wrote to `out` beside itself."""
+        return launching.run(self._session, self.files, file, timeout)
+
+    @step
+    def command(self, verb: str, /, **arguments: str | int) -> Json:
+        """Any of the guest's commands, sent once. Returns its rows by label, with repeats one to a line."""
+        self._session.require("commands", "send any command")
+        output = self._session.call("macrig_command", {"verb": verb, "arguments": arguments})["completed"]
+        rows: Json = {}
+        for label, value in output["rows"]:
+            rows[label] = f"{rows[label]}\n{value}" if label in rows else value
+        return rows or dict(output["details"])
+
     def sample(self, name: str) -> Sources:
         """The sample `hello`, `repair` or `slow`, in the language of this guest's toolchain."""
+        self._session.require_toolchain()
         return sample(name, self.toolchain)
 
+    @step
     def create_project(
         self,
         name: str,
@@ -49,6 +88,7 @@ class Now:
         By default the source named Main is compiled and linked, and each `.r` file is added with Rez.
         `actions` replaces that: `["compile|A.c|Build/A.c.o", "link|Build/A.c.o|{product}"]`.
         """
+        self._session.require_toolchain()
         files = _loaded(sources, encoding)
         if not (large := too_large_for_a_request(files)):
             return Project.create(self._session, name, files, actions, creator)
@@ -60,6 +100,7 @@ class Now:
         )
         return self.import_project(project_id)
 
+    @step
     def create_guest_project(
         self,
         name: str,
@@ -70,6 +111,7 @@ class Now:
         encoding: str = "utf-8",
     ) -> str:
         """The same in the guest's Projects folder, as a person there would have it. Returns its ID."""
+        self._session.require_toolchain()
         return self._put_project(name, name, _loaded(sources, encoding), actions, creator)
 
     def _put_project(
@@ -91,19 +133,24 @@ class Now:
             self.files.put(f"{top}:{path.replace('/', ':')}", content)
         return manifest["id"]
 
+    @step
     def import_project(self, project_id: str) -> Project:
         """Take a verified copy of a project in the guest. Edits reach the guest only by promotion."""
+        self._session.require_toolchain()
         self._session.do("import", projectID=project_id)
         return Project(self._session, project_id)
 
+    @step
     def projects(self) -> dict[str, str]:
         """The names of the host's projects, by ID."""
         listed = self._session.query(PROJECTS, {"operation": "list"})["projects"]
         return {project["projectID"]: project["name"] for project in listed}
 
+    @step
     def loop_status(self) -> Report:
         return self._session.ask("loop-status")
 
+    @step
     def resume_build(self) -> Build:
         """The guest's latest build, found from `loop-status` alone, as a client with no memory must."""
         for _ in self._session.tries(seconds := self._session.context.redial_seconds):
@@ -121,10 +168,12 @@ class Now:
         project = Project(self._session, receipt.project_id)
         return project.candidate(receipt.candidate_id, receipt.source_digest).build_of(receipt)
 
+    @step
     def guest_session(self) -> str:
         """The ID of the guest's connection to the host, which each redial replaces. Waits for one."""
         return str(self._session.query("now_list_processes")["snapshot"]["sessionID"])
 
+    @step
     def call(self, tool: str, arguments: Json | None = None) -> Json:
         """Any of the host's tools, called once. A refusal raises `Refused`."""
         return self._session.call(tool, arguments or {})

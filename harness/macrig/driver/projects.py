@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence, Sized
 
 from macrig.base.errors import GuestError, InputError
+from macrig.base.steps import step
 from macrig.classic.ckproject import MANIFEST, Manifest
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import OpenReceipt
@@ -56,25 +57,30 @@ class Project:
         return project
 
     @property
+    @step
     def revision(self) -> int:
         return int(self._status()["revision"])
 
     @property
+    @step
     def digest(self) -> str:
         """Of the files that `stage` would send: paths, both forks and Finder identity."""
         status = self._status()
         return str((self._open_workspace(status) or status)["contentDigest"])
 
     @property
+    @step
     def guest_state(self) -> str:
         """`notApplicable`, `verified`, `stale`, `dirtyOnGuest` or `divergent`."""
         return str(self._status()["guestState"])
 
+    @step
     def read(self, path: str) -> ClassicFile:
         """A file of the latest revision. A workspace's edits are not in one until they are promoted."""
         (data, found), (resource, _) = self._fork(path, "data"), self._fork(path, "resource")
         return ClassicFile(data, resource, found["finderType"], found["finderCreator"], found["finderFlags"])
 
+    @step
     def edit(self, files: Mapping[str, Content | None], message: str = "Edit") -> None:
         """One atomic change. Text or bytes replace only a file's data fork, and None deletes the file."""
         self._correlation = str(uuid.uuid4())
@@ -91,16 +97,22 @@ class Project:
         }
         self._apply(sources, listing(manifest, whole), message)
 
+    @step
     def stage(self) -> Candidate:
         """Copy the project to the guest as a sealed candidate, which leaves any active copy alone."""
         status = self._status()
         workspace = self._open_workspace(status)
         source = {"workspaceID": workspace["workspaceID"]} if workspace else {}
+        if "reserved-area" in self._session.features:
+            source["projectsFolder"] = self._session.context.projects_folder
         report = self._session.do("stage", self._correlation, projectID=self.id, **source)
-        if report["Digest"] != (digest := (workspace or status)["contentDigest"]):
-            message = f"the guest sealed digest {report['Digest']}, and the project has {digest}"
+        [sent] = report.values("Project digest") or [report["Digest"]]
+        if sent != (digest := (workspace or status)["contentDigest"]):
+            message = f"the guest sealed digest {sent}, and the project has {digest}"
             raise GuestError(message, category="identity-mismatch")
-        return self.candidate(report["Candidate"], digest)
+        candidate = self.candidate(report["Candidate"], report["Digest"])
+        candidate.project_digest = digest
+        return candidate
 
     def candidate(self, candidate_id: str, digest: str) -> Candidate:
         """One that was staged earlier."""
@@ -109,6 +121,7 @@ class Project:
             Lineage(self._session, self.id, product, creator, self._correlation), candidate_id, digest
         )
 
+    @step
     def open_in_ide(self) -> None:
         """Hand the guest's copy to CodeKitten. It returns only once CodeKitten has accepted this project."""
         opened = OpenReceipt.from_rows(self._session.do("open", self._correlation, projectID=self.id).rows)

@@ -5,6 +5,7 @@ from macrig.classic.receipts import Environment
 from macrig.driver.results import Report
 from macrig.driver.session import SCHEMAS, Session
 from macrig.driver.transport import Json
+from macrig.wire.scene import MIRROR_IS_OFF
 
 Problem = tuple[str, str] | None
 """A category and a message."""
@@ -24,7 +25,13 @@ def qualify(session: Session) -> None:
     session.context.record("identity", facts=facts)
     _require(session, {"host": _host_problem(compatibility), "access": _access_problem(guest)})
 
-    environment = Environment.from_rows(Report.of(session.query("now_development_environment")).rows)
+    if session.features:  # The NOW app does not pass the guest's Mirror switch on.
+        _require(session, {"mirror": _mirror_problem(session)})
+    # Asked of every guest, since the rig knows by this request that the host drives this one.
+    report = Report.of(session.query("now_development_environment"))
+    if not session.context.has_toolchain:
+        return
+    environment = Environment.from_rows(report.rows)
     _require(
         session, {"projects": _projects_problem(environment), "toolchain": _toolchain_problem(environment)}
     )
@@ -64,6 +71,11 @@ def _access_problem(guest: Json) -> Problem:
     return None
 
 
+def _mirror_problem(session: Session) -> Problem:
+    lifecycle = session.query("now_semantic_ui_lifecycle")["value"]["lifecycle"]
+    return ("mirror-off", MIRROR_IS_OFF) if lifecycle.get("mirrorAllowed") is False else None
+
+
 def _projects_problem(environment: Environment) -> Problem:
     if not environment.projects_chosen:
         return "no-projects", (
@@ -80,5 +92,6 @@ def _toolchain_problem(environment: Environment) -> Problem:
         cause = f"{' and '.join(environment.missing)} not found"
     return "no-toolchain", (
         f"the guest's toolchain is not qualified: {cause}. "
-        "Install it whole, and register its folder on New Old World's Projects page."
+        "Install it whole, and register its folder on New Old World's Projects page. "
+        "For an image with no toolchain, set wire.toolchain = false."
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from macrig.driver.transport import Json
 
-_PROBLEM_KEYS = ("refused", "unavailable", "failure", "stale", "notFound")
+_PROBLEM_KEYS = ("refused", "unavailable", "failure", "stale", "notFound", "ambiguous")
 _LONGEST_TEXT = 400
 _LONGEST_LIST = 24
 

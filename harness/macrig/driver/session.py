@@ -32,6 +32,7 @@ _ASK_AGAIN = (
     "now-process-list-unavailable",
     "now-mirror-snapshot-unavailable",
     "now-mirror-session-changed",
+    "now-mirror-lifecycle-unavailable",
     "now-session-stale",
 )
 
@@ -48,6 +49,8 @@ class Context:
     build_seconds: float
     scene_seconds: float
     redial_seconds: float
+    has_toolchain: bool = True
+    """False if the profile says that the guest has none."""
 
 
 class Session:
@@ -58,7 +61,7 @@ class Session:
         """What the host promises beyond the NOW app, which promises none of them."""
         self.toolchain = ""
         self.launched: set[str] = set()
-        """The names of the products that were asked to run."""
+        """The names of the programs that the test launched or took up, which end before Shut Down."""
         self.protocol = COMPANION_PROTOCOL
         self.transport = Transport(host)
 
@@ -92,17 +95,28 @@ class Session:
             raise Refused(_name(tool, arguments), *problem)
         return result
 
-    def query(self, tool: str, arguments: Json | None = None, correlation: str | None = None) -> Json:
-        """A call that changes nothing, so it is repeated until the guest is there to answer."""
+    def query(
+        self,
+        tool: str,
+        arguments: Json | None = None,
+        correlation: str | None = None,
+        *,
+        final: tuple[str, ...] = (),
+        patience: float | None = None,
+    ) -> Json:
+        """A call that changes nothing, so it is repeated until the guest is there to answer.
+
+        A refusal whose code is `final` is not repeated. `patience` lengthens the time for a redial.
+        """
         last: Exception | None = None
-        for _ in self.tries(seconds := self.context.redial_seconds):
+        for _ in self.tries(seconds := max(self.context.redial_seconds, patience or 0)):
             try:
                 return self.call(tool, arguments or {}, correlation)
             except (NeverSent, OutcomeUnknown) as error:
                 self.host.check()
                 last = error
             except Refused as refusal:
-                if refusal.code not in _ASK_AGAIN:
+                if refusal.code not in _ASK_AGAIN or refusal.code in final:
                     raise
                 last = refusal
         if isinstance(last, RigError):
@@ -154,6 +168,23 @@ class Session:
         }
         self.context.record("receipt", operation=operation, facts=facts, correlation=correlation, **stamps)
 
+    def arm_scene(self) -> None:
+        """The guest can show only a program that has run since its first scene was asked for."""
+        self.query("now_semantic_ui_start")
+
+    def require(self, feature: str, purpose: str, remedy: str = "") -> None:
+        if feature not in self.features:
+            message = f"only the built-in host can {purpose}: the NOW app has no tool for it. {remedy}"
+            raise InputError(message.strip(), category="unsupported")
+
+    def require_toolchain(self) -> None:
+        if not self.context.has_toolchain:
+            raise InputError(
+                "projects need a toolchain in the guest, and the profile has wire.toolchain = false. "
+                "Build on this computer and use now.launch, or choose an image that has MPW.",
+                category="no-toolchain",
+            )
+
     def tries(self, seconds: float) -> Iterator[None]:
         """For a polling loop: yields at once, then after growing pauses, until the time is up."""
         deadline = Deadline(seconds)
@@ -178,4 +209,4 @@ class Session:
 
 
 def _name(tool: str, arguments: Json) -> str:
-    return str(arguments.get("operation") or tool)
+    return str(arguments.get("operation") or arguments.get("verb") or tool)

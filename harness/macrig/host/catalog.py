@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from macrig.classic.digests import sha256
-from macrig.host import identity, machines
+from macrig.host import control, identity, machines
 from macrig.host.attempts import Envelope
 from macrig.host.contract import arguments as a
+from macrig.host.contract import control as c
 from macrig.host.contract import file_results as f
 from macrig.host.contract import results as r
 from macrig.host.contract import scene_results as s
@@ -89,6 +90,22 @@ def _files(
     return Tool(f"now_guest_files_{name}", description, arguments, results, errand.envelope, serve, read_only)
 
 
+def _control(
+    name: str, description: str, arguments: Sequence[type[Model]], answer: type[Result], prefix: str = "now"
+) -> Tool:
+    """Served by the `ControlTools` method of the same name."""
+    method = getattr(control.ControlTools, name)
+    return Tool(
+        f"{prefix}_{name}",
+        description,
+        arguments,
+        [answer, c.NotDone],
+        control.envelope,
+        lambda call: method(call.host.control, call.request),
+        read_only=name in ("observe_elements", "text_get"),
+    )
+
+
 _REPORTS: list[type[Result]] = [r.Completed, r.DevelopmentRefused, r.DevelopmentUnavailable]
 _TOOLS = [
     Tool(
@@ -110,7 +127,7 @@ _TOOLS = [
     Tool(
         "now_request_quit",
         "Send a quit Apple event to a process listed in the last 30 s. List again to prove that it exited.",
-        [a.RequestQuit],
+        [a.OnProcess],
         [r.Quit],
         machines.quit_envelope,
         lambda call: call.host.processes.request_quit(call.request),
@@ -171,6 +188,61 @@ _TOOLS = [
         scene.envelope,
         lambda call: call.host.scene.act(call.request, call.correlation_id),
         read_only=False,
+    ),
+    _control(
+        "launch_software",
+        "Launch the application of this name. Of several on the startup disk, the guest takes the first.",
+        [c.LaunchByName, c.LaunchAgain],
+        c.Launched,
+    ),
+    _control(
+        "bring_to_front",
+        "Bring a process listed in the last 30 s to the front.",
+        [a.OnProcess],
+        c.Done[c.Fronted],
+    ),
+    _control(
+        "observe_elements",
+        "One application's windows, controls and dialog text, each with a reference. By default the front one's.",
+        [c.InProcess],
+        c.Done[c.Observation],
+    ),
+    _control(
+        "window_act",
+        "Select, move, resize, zoom or close a window. Success means sent: read the scene for the effect.",
+        [c.WindowAct],
+        c.Done[c.Dispatched],
+    ),
+    _control(
+        "control_act",
+        "Press a part of a control: 10 for a button, 11 for a check box. Success means sent.",
+        [c.ControlAct],
+        c.Done[c.Dispatched],
+    ),
+    _control(
+        "menu_act",
+        "Choose a menu item, by the menu's id and left from a snapshot. Success means sent.",
+        [c.MenuAct],
+        c.Done[c.Dispatched],
+    ),
+    _control(
+        "text_get",
+        "The first 255 characters of a dialog's focused field, by a text reference from now_observe_elements.",
+        [c.OnElement],
+        c.Done[c.TextReading],
+    ),
+    _control(
+        "text_set",
+        "Replace the text of a dialog's focused field, with at most 255 characters.",
+        [c.TextSet],
+        c.Done[c.Dispatched],
+    ),
+    _control(
+        "command",
+        "Send any of the guest's commands, once, and give its output. The NOW app has no such tool.",
+        [c.Command],
+        c.Done[c.Output],
+        prefix="macrig",
     ),
     _files(
         "capabilities",

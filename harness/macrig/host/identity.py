@@ -18,6 +18,8 @@ FEATURES = [
     "compatibility-check",
     "catalog-paging",
     "open",
+    "commands",
+    "reserved-area",
 ]
 
 

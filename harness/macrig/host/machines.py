@@ -1,17 +1,21 @@
-"""`now_list_machines`, `now_list_processes` and `now_request_quit`."""
+"""`now_list_machines`, `now_list_processes`, `now_request_quit` and `now_bring_to_front`."""
 
+import contextlib
 import time
 import uuid
 from dataclasses import dataclass
+from typing import Literal
 
 from macrig.host.config import Deadlines
 from macrig.host.contract import arguments as a
 from macrig.host.contract import results as r
 from macrig.host.contract.base import timestamp
+from macrig.host.contract.control import Fronted
 from macrig.host.guests import Guests, Session
 from macrig.host.refusal import NotNow, Refusal, as_refusal
 from macrig.wire.errors import Refused, WireError
-from macrig.wire.link import ListedProcess, expect
+from macrig.wire.link import ListedProcess
+from macrig.wire.messages import Message
 
 MAX_PROCESSES = 48
 _KINDS = ("application", "background", "finder")
@@ -105,9 +109,40 @@ class ProcessTools:
         )
         return r.Processes(snapshot=snapshot)
 
-    async def request_quit(self, request: a.RequestQuit) -> r.Quit:
+    async def request_quit(self, request: a.OnProcess) -> r.Quit:
         session = self._guests.require(request.guest)
-        seen = self._sightings.get(request.reference)
+        seen, process = await self._revalidate(session, request.reference)
+        revalidated_at = timestamp()
+        reply = await _tell(session, process, "quit")
+        receipt = r.QuitReceipt(
+            session_id=session.uuid,
+            snapshot_observed_at=timestamp(seen.at),
+            revalidated_at=revalidated_at,
+            acknowledged_at=timestamp(),
+            process=_described(process, request.reference),
+            guest_message=str(reply.get("reason") or reply.get("outcome") or ""),
+        )
+        return r.Quit(outcome="requestSent", request_sent=receipt)
+
+    async def bring_to_front(self, request: a.OnProcess) -> Fronted:
+        """A switch happens when the guest next yields, so one that was accepted may not show yet."""
+        session = self._guests.require(request.guest)
+        _, process = await self._revalidate(session, request.reference)
+        revalidated_at = timestamp()
+        await _tell(session, process, "front")
+        landed = False
+        with contextlib.suppress(NotNow):
+            landed = any(now.front and now.psn == process.psn for now in await _processes(session))
+        return Fronted(
+            reference=request.reference,
+            name=process.name,
+            outcome="fronted" if landed else "unconfirmed",
+            revalidated_at=revalidated_at,
+            observed_at=timestamp(),
+        )
+
+    async def _revalidate(self, session: Session, reference: str) -> tuple[_Sighting, ListedProcess]:
+        seen = self._sightings.get(reference)
         if seen is None or seen.session_id != session.id or time.time() - seen.at > self._lifetime:
             problem = f"A process reference lasts {self._lifetime:g} s, in one guest session. List again."
             raise Refusal(_STALE, problem)
@@ -116,27 +151,18 @@ class ProcessTools:
         same = [
             p for p in await _processes(session) if (p.psn, p.name, p.creator) == (psn, old.name, old.creator)
         ]
-        if not same or psn is None:
+        if not same:
             raise Refusal(_NOT_FOUND, f"{old.name} is no longer running.")
-        revalidated_at = timestamp()
-        try:
-            message = {"type": "process.quit", "psnHigh": psn.high, "psnLow": psn.low}
-            reply = expect(
-                await session.link.request(message, "process.result", timeout=session.timeout),
-                "process.result",
-            )
-        except WireError as error:
-            code = "now-quit-refused" if isinstance(error, Refused) else "now-quit-outcome-unknown"
-            raise Refusal(code, str(error), as_refusal(error).delivery) from None
-        receipt = r.QuitReceipt(
-            session_id=session.uuid,
-            snapshot_observed_at=timestamp(seen.at),
-            revalidated_at=revalidated_at,
-            acknowledged_at=timestamp(),
-            process=_described(same[0], request.reference),
-            guest_message=str(reply.get("reason") or reply.get("outcome") or ""),
-        )
-        return r.Quit(outcome="requestSent", request_sent=receipt)
+        return seen, same[0]
+
+
+async def _tell(session: Session, process: ListedProcess, verb: Literal["quit", "front"]) -> Message:
+    assert process.psn, "only a process with a serial number is given a reference"
+    try:
+        return await session.link.tell_process(verb, process.psn, timeout=session.timeout)
+    except WireError as error:
+        ending = "refused" if isinstance(error, Refused) else "outcome-unknown"
+        raise Refusal(f"now-{verb}-{ending}", str(error), as_refusal(error).delivery) from None
 
 
 async def _processes(session: Session) -> list[ListedProcess]:
@@ -155,4 +181,5 @@ def _described(process: ListedProcess, reference: str | None) -> r.Process:
         creator=process.creator,
         size_kb=process.size_kb,
         front=process.front,
+        serial=list(process.psn) if process.psn else None,
     )

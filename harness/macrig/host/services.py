@@ -2,6 +2,7 @@
 
 from macrig.host.attempts import Attempts
 from macrig.host.config import HostConfig
+from macrig.host.control import ControlTools
 from macrig.host.development.candidates import Candidates
 from macrig.host.development.tool import DevelopmentTool
 from macrig.host.files.downloads import Downloads
@@ -27,5 +28,6 @@ class Host:
         self.development = DevelopmentTool(
             projects, Candidates(store), attempts, self.guests, self.scene.hurry
         )
+        self.control = ControlTools(self.guests, self.processes, self.scene.hurry)
         self.uploads = Uploads(deadlines.upload)
         self.downloads = Downloads(config.root)

@@ -33,7 +33,8 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
         facts = describe_image(images[0])
         if facts.boot_problem:
             return [Check("bootable disk", False, facts.container, facts.boot_problem)]
-        checks = offline_checklist(images, settings.wire.toolchain_files if settings.wire else ())
+        wire = settings.wire
+        checks = offline_checklist(images, wire.toolchain_files if wire and wire.toolchain else ())
     if settings.wire is None:
         return checks[:1]
     # What is installed for each run need not be on the base.

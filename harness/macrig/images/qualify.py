@@ -19,6 +19,7 @@ _LIVE_NAMES = {
     "build": "expected build",
     "host": "host is compatible",
     "access": "agent access is full",
+    "mirror": "mirroring is allowed",
     "projects": "Projects folder is chosen",
     "toolchain": "toolchain is qualified",
     "extension": "NOW Extension is active",
@@ -49,8 +50,10 @@ def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list
 
 
 def _check_loop(now: Now, events: EventLog) -> None:
-    state = now.call("now_semantic_ui_lifecycle")["value"]["lifecycle"]["lifecycle"]
+    state = now.extension
     events.record("check", name="extension", ok=state == "active", problem=f"it is {state}")
+    if not now.toolchain:
+        return
 
     # No tool says where the Projects folder is, but a candidate must appear in it.
     candidate = now.create_project("Qualify", now.sample("hello")).stage()

@@ -43,6 +43,8 @@ class Wire:
     redial_seconds: float = 2
     projects: str = "Projects"
     """The Projects folder's path inside the guest's share."""
+    toolchain: bool = True
+    """False for a guest that has NOW and no MPW."""
     toolchain_files: tuple[str, ...] | None = None
     """What `image qualify` looks for on the disk in place of MPW."""
 

@@ -179,7 +179,7 @@ class EmulatedMac:
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         with self._stage("shutdown"):
             self.machine.screenshot("end", only_if_changed=True)
-            shut_down(self.machine, self.switchboard, vm, self._profile, launched)
+            shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
 
     def gate(self) -> None:
         if self._awaits_gate:

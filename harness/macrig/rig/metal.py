@@ -12,6 +12,7 @@ from macrig.profiles.settings import Metal
 from macrig.rig.failures import storage_fault
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.qualify import REFERENCE_MARK, guest_identity
+from macrig.rig.shutdown import end_programs
 from macrig.switchboard.switchboard import Switchboard
 from macrig.wire.messages import Hello
 
@@ -65,7 +66,8 @@ class RealMac:
         return identity
 
     def shut_down(self, vm: object, launched: Collection[str]) -> None:
-        """It stays on."""
+        """It stays on, so only the test's programs end."""
+        end_programs(self.switchboard, self._setup.profile, launched, self._record)
 
     def gate(self) -> None:
         if self._has_dialled:

@@ -61,7 +61,8 @@ async def _stop_before_redial(machine: Machine, switchboard: Switchboard, wire: 
     """Each restored guest sits out what is left of its wait."""
     for margin in _DIAL_MARGINS:
         await switchboard.wait_for_line()
-        await asyncio.sleep(4 * margin)  # The NOW Extension dials just after the application does.
+        # The NOW Extension dials on a 5 s tick. One tick can spoil a try, and the next falls after the next try.
+        await asyncio.sleep(4 * margin)
         dials = switchboard.dials
         await switchboard.hang_up()
         await asyncio.sleep(wire.redial_seconds - margin)

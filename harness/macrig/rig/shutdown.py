@@ -2,9 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING
 
+from macrig.base import background
 from macrig.base.errors import GuestError, GuestTimeout, RigError
+from macrig.base.recording import Record
+from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
 from macrig.profiles.profile import Profile
@@ -13,23 +17,73 @@ from macrig.rig.vm import VM
 from macrig.switchboard.switchboard import Switchboard
 from macrig.wire.errors import NeverSent
 
+if TYPE_CHECKING:
+    from macrig.wire.shutdown import Leaving
+
 
 def shut_down(
-    machine: Machine, switchboard: Switchboard, vm: VM, profile: Profile, launched: Collection[str]
+    machine: Machine,
+    switchboard: Switchboard,
+    vm: VM,
+    profile: Profile,
+    launched: Collection[str],
+    record: Record,
 ) -> None:
-    """`launched` names the test's own products, whose dialogs are the only ones that get closed.
+    """End the programs that the test `launched`, and return once the guest has powered off.
 
-    Returns once the guest has powered off. With the route `none` it only checks that QEMU still runs.
+    With the route `none` it only checks that QEMU still runs. A crash is raised last, so the disks are clean.
     """
+    if profile.settings.shutdown.route != "finder" and not launched:
+        return _power_off(machine, switchboard, vm, profile, None)
+    with _leaving(launched, record, machine.screenshot) as leaving:
+        return _power_off(machine, switchboard, vm, profile, leaving)
+
+
+def end_programs(
+    switchboard: Switchboard, profile: Profile, launched: Collection[str], record: Record
+) -> None:
+    """For a real Mac, which stays on."""
+    if launched:
+        with _leaving(launched, record, lambda _: None) as leaving:
+            deadline = Deadline(profile.settings.deadlines.shutdown)
+            background.run(_over_the_wire(switchboard, leaving, deadline, by_finder=False))
+            if leaving.stayed:
+                raise GuestTimeout(
+                    f"a program was asked to quit, and still runs after {deadline}", category="no-exit"
+                )
+
+
+@contextlib.contextmanager
+def _leaving(
+    launched: Collection[str], record: Record, screenshot: Callable[[str], object]
+) -> Iterator["Leaving"]:
+    from macrig.wire.shutdown import Leaving  # 12 ms, which other routes are spared.
+
+    leaving = Leaving(launched, record, lambda name: asyncio.to_thread(screenshot, name))
+    try:
+        yield leaving
+    except GuestError as error:
+        if leaving.stayed:
+            error.add_note(printable(f"  {' and '.join(leaving.stayed)} would not quit"))
+        if leaving.crash is None:
+            raise
+        leaving.crash.add_note(f"  then: {error}")
+    if leaving.crash:
+        raise leaving.crash
+
+
+def _power_off(
+    machine: Machine, switchboard: Switchboard, vm: VM, profile: Profile, leaving: "Leaving | None"
+) -> None:
     qemu, shutdown = machine.qemu, profile.settings.shutdown
     deadline = Deadline(profile.settings.deadlines.shutdown)
     try:
         qemu.wait(qemu.execute("query-status"))
+        if leaving and shutdown.route != "test":
+            qemu.wait(_over_the_wire(switchboard, leaving, deadline, by_finder=shutdown.route == "finder"))
         if shutdown.route == "none":
             return
-        if shutdown.route == "finder":
-            qemu.wait(_by_finder(switchboard, launched, deadline))
-        elif shutdown.route == "function" and shutdown.function:
+        if shutdown.route == "function" and shutdown.function:
             load_function(shutdown.function, profile)(vm)
     except RigError:
         if not qemu.powered_off:
@@ -43,12 +97,9 @@ def shut_down(
         raise qemu.stop_error()
 
 
-async def _by_finder(switchboard: Switchboard, launched: Collection[str], deadline: Deadline) -> None:
-    from macrig.wire.shutdown import (  # 12 ms, which other routes are spared.
-        choose_shut_down,
-        dismiss_dialogs,
-    )
-
+async def _over_the_wire(
+    switchboard: Switchboard, leaving: "Leaving", deadline: Deadline, *, by_finder: bool
+) -> None:
     while True:
         try:
             link = await asyncio.wait_for(switchboard.take_over(), deadline.remaining or 0.001)
@@ -58,9 +109,8 @@ async def _by_finder(switchboard: Switchboard, launched: Collection[str], deadli
             ) from None
         # A line that closed before the request left is followed by a redial.
         with contextlib.closing(link), contextlib.suppress(NeverSent):
-            if launched:
-                await dismiss_dialogs(link, launched, Deadline(deadline.seconds / 4))
-            await choose_shut_down(link, deadline)
+            await leaving.end_programs(link, Deadline(deadline.seconds / 2))
+            await (leaving.choose_shut_down if by_finder else leaving.look_for_crash)(link, deadline)
             return
 
 

@@ -3,19 +3,20 @@
 import pytest
 
 from macrig import VM, Now
-from macrig.rungs.steps import HELLO, verify
+from macrig.rungs.steps import HELLO, need_toolchain, verify
 
 
 @pytest.mark.macrig(name="preflight", cold=True)
 def test_preflight(vm: VM, now: Now) -> None:
     """`vm` has qualified the worker with no host, and `now` the toolchain through one."""
+    extension = now.extension
+    assert extension == "active", f"the NOW Extension is {extension}, and dialogs and Shut Down need it"
+    if not now.toolchain:
+        return
+
     rows = now.call("now_development_environment")["completed"]["groups"][0]["rows"]
     environment = {row["label"]: row["value"] for row in rows}
     assert f"{environment['Toolchain']}@{environment['Version']}" == now.toolchain
-
-    now.call("now_semantic_ui_start")
-    extension = now.call("now_semantic_ui_lifecycle")["value"]["lifecycle"]["lifecycle"]
-    assert extension == "active", f"the NOW Extension is {extension}, and dialogs and Shut Down need it"
     assert now.files.stat(now.projects_folder), (
         f"the guest's share has no {now.projects_folder}. Set wire.projects."
     )
@@ -23,6 +24,7 @@ def test_preflight(vm: VM, now: Now) -> None:
 
 @pytest.mark.macrig(name="simple")
 def test_simple(vm: VM, now: Now) -> None:
+    need_toolchain(now)
     sources = now.sample("hello")
     project = now.create_project("Hello", sources)
     created = project.revision

@@ -8,7 +8,7 @@ import contextlib
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from macrig.wire.connection import Connection, Exchange
 from macrig.wire.errors import OutcomeUnknown, ProtocolError, Refused
@@ -89,6 +89,13 @@ class GuestLink(Connection):
                 return found
             cursor = required(page, "cursor", int)
         raise ProtocolError(f"The guest's process list did not end after {MAX_PROCESS_PAGES} pages.")
+
+    async def tell_process(
+        self, verb: Literal["quit", "front"], psn: Psn, *, timeout: float = COMMAND_SECONDS
+    ) -> Message:
+        """The answer says only that the request was passed on."""
+        message = {"type": f"process.{verb}", "psnHigh": psn.high, "psnLow": psn.low}
+        return expect(await self.request(message, "process.result", timeout=timeout), "process.result")
 
     async def scene(self, *, timeout: float = COMMAND_SECONDS) -> Scene:
         """The first request only arms the NOW Extension; see `Scene.incomplete`."""

@@ -20,8 +20,10 @@ CONTRACT = 2
 CHUNK = 8192
 MAX_CONTROL = 4096
 MAX_PATH = 223
+MAX_FIELD_TEXT = 255
+"""What `textset` writes and `textget` reads."""
 _PATH_KEYS = ("path", "toPath")
-_TEXT_KEYS = (*_PATH_KEYS, "name", "trashedAs", "target", "source", "reason")
+_TEXT_KEYS = (*_PATH_KEYS, "name", "trashedAs", "target", "source", "reason", "text")
 
 
 def encode_message(message: Mapping[str, Any]) -> bytes:

@@ -8,6 +8,15 @@ from macrig.wire.errors import ProtocolError
 from macrig.wire.messages import Message, objects, optional, required
 
 VERSION = 2
+MIRROR_IS_OFF = (
+    "the guest does not allow mirroring, so no window or menu can be read. "
+    "Turn on “Allow this Mac to be mirrored” in New Old World."
+)
+
+
+def mirror_allowed(mirror: Message) -> bool | None:
+    """The guest's Mirror switch, from the output of `mirror`. None if the guest does not report it."""
+    return optional(optional(mirror, "policy", dict) or {}, "enabled", bool)
 
 
 class Psn(NamedTuple):

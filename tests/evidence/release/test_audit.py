@@ -278,7 +278,9 @@ def test_the_release_contract_needs_every_rung_on_mac_os(macrig, tmp_path):
     whole = macrig("gate", ladder("emulator"), "--json")
     assert whole.status == 0
     assert {e["source"] for r in whole.json["requirements"] for e in r["evidence"]} == {
-        f"rung {r}" for r in LADDER
+        f"rung {r}"
+        for r in LADDER
+        if r != "application"  # It is opt-in.
     }
     said = macrig("gate", ladder("reference", level="reference"))
     assert (

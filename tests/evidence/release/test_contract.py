@@ -87,7 +87,11 @@ def test_the_contracts_know_the_whole_ladder():
             names |= {
                 mark.kwargs["name"] for mark in getattr(test, "pytestmark", []) if mark.name == "macrig"
             }
-    assert names == set(LADDER) == set(load_contract(bundled("reports/macrig.toml")).goal[0].ladder)
+    assert (
+        names
+        == set(LADDER)
+        == {name for goal in load_contract(bundled("reports/macrig.toml")).goal for name in goal.ladder}
+    )
 
 
 def state_of(said):

@@ -19,6 +19,7 @@ LADDER = (
         "divergent-promotion",
         "cancelled-job",
         "conformance",
+        "application",
     ),
 )
 _MOST_DAYS = 36500

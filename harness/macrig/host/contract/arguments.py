@@ -16,8 +16,8 @@ def _check_base64(text: str) -> str:
     return text
 
 
-_UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_UuidText = Annotated[str, Field(pattern=f"^{_UUID}$", json_schema_extra={"format": "uuid"})]
+UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_UuidText = Annotated[str, Field(pattern=f"^{UUID}$", json_schema_extra={"format": "uuid"})]
 AttemptID = Annotated[_UuidText, AfterValidator(str.lower)]
 UploadID = Annotated[_UuidText, AfterValidator(str.upper)]
 ProjectID = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
@@ -50,8 +50,8 @@ class Expectations(Model):
     client: Sentence | None = None
 
 
-class RequestQuit(Addressed):
-    reference: Annotated[str, Field(pattern=f"^now-process-{_UUID}$")]
+class OnProcess(Addressed):
+    reference: Annotated[str, Field(pattern=f"^now-process-{UUID}$")]
 
 
 # now_projects
@@ -179,6 +179,7 @@ class Import(GuestMutation):
 class Stage(GuestMutation):
     operation: Literal["stage"]
     project_id: ProjectID
+    projects_folder: ItemPath | None = None
     workspace_id: WorkspaceID | None = None
 
 

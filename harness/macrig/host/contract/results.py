@@ -72,6 +72,7 @@ class Process(Model):
     creator: str | None = None
     size_kb: int | None = Field(default=None, serialization_alias="sizeKB", validation_alias="sizeKB")
     front: bool
+    serial: list[int] | None = None
 
 
 class ProcessSnapshot(Model):

@@ -165,6 +165,7 @@ class Lifecycle(Model):
     requested: int | None = None
     active: int | None = None
     reason: str | None = None
+    mirror_allowed: bool | None = None
     planes: list[Plane]
 
 

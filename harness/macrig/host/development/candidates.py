@@ -26,6 +26,9 @@ class Candidate(BaseModel):
     product_ref: str | None = None
     product_digest: str | None = None
     test_id: str | None = None
+    project_digest: str | None = None
+    """Of what was sent, where the guest's copy differs from that in the reserved area of resource forks."""
+    reserved_area_differs: list[str] = []
 
 
 class Candidates:

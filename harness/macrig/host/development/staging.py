@@ -3,7 +3,9 @@
 import contextlib
 import re
 import secrets
+from dataclasses import replace
 
+from macrig.base.errors import InputError
 from macrig.classic import macbinary
 from macrig.classic.ckproject import MANIFEST
 from macrig.classic.files import ClassicFile, Tree
@@ -14,7 +16,7 @@ from macrig.host.development.candidates import Candidate
 from macrig.host.development.work import PROJECT, STAGE, Work
 from macrig.host.projects.edits import read_manifest
 from macrig.host.refusal import Refusal, as_refusal
-from macrig.wire.errors import NeverSent, Refused
+from macrig.wire.errors import NeverSent, Refused, Unsendable
 from macrig.wire.messages import MAX_PATH, CommandResult, Message
 
 MAX_FILES = 128
@@ -43,7 +45,15 @@ async def stage(work: Work, request: a.Stage) -> None:
                 "now-development-transfer-failed", f"{path!r} was refused: {error}", "answered"
             ) from None
         work.candidates.advance(candidate.id, CandidateState.GUEST_TRANSFERRED)
-        _check_seal(candidate, await work.session.command(STAGE, _seal(candidate)))
+        try:
+            sealed = await work.session.command(STAGE, _seal(candidate))
+        except Refused:
+            if not request.projects_folder or not await _accept_reserved_areas(
+                work, candidate, tree, request.projects_folder
+            ):
+                raise
+            sealed = await work.session.command(STAGE, _seal(candidate))
+        _check_seal(candidate, sealed)
     except NeverSent as error:
         raise Refusal(
             "session-changed", f"Staging {candidate.id} stopped part way. {error}", "unknown"
@@ -134,6 +144,37 @@ async def _put(work: Work, candidate_id: str, path: str, file: ClassicFile) -> N
     )
 
 
+async def _accept_reserved_areas(work: Work, candidate: Candidate, sent: Tree, projects_folder: str) -> bool:
+    """Read an unsealed copy back, and take its digest if it differs only where Mac OS may write.
+
+    Returns False if no file differs. Any other difference is refused, naming the file.
+    """
+    held = {}
+    for path, file in sent.items():
+        place = f"{projects_folder}:.NOW Candidates:{candidate.id}:{path.replace('/', ':')}"
+        try:
+            _, held[path] = macbinary.decode(await work.session.link.get(place, timeout=work.session.timeout))
+        except (Refused, Unsendable, InputError):
+            return False
+        if _without_reserved_area(held[path]) != _without_reserved_area(file):
+            problem = f"The guest's copy of {path!r} is not what was sent."
+            raise Refusal("now-development-candidate-mismatch", problem, "answered")
+    if differing := [path for path in sent if held[path].resource != sent[path].resource]:
+        as_held = {path: replace(file, resource=held[path].resource) for path, file in sent.items()}
+        commit = work.projects.commit_as_held(as_held, candidate.commit)
+        candidate.project_digest, candidate.reserved_area_differs = candidate.digest, differing
+        candidate.commit, candidate.digest = commit.id, commit.digest
+        candidate.state = CandidateState.GUEST_TRANSFERRED
+        work.candidates.put(candidate)
+    return bool(differing)
+
+
+def _without_reserved_area(file: ClassicFile) -> tuple[object, ...]:
+    """Bytes 16 to 127 of a resource fork are the system's, and closing the fork can overwrite them."""
+    fork = file.resource
+    return file.data, len(fork), fork[:16], fork[128:], file.type, file.creator, file.flags
+
+
 def _seal(candidate: Candidate) -> Message:
     measured = {"expectedDigest": candidate.digest, "expectedFiles": candidate.file_count}
     return {"action": SEAL, "candidateID": candidate.id, **measured}
@@ -165,6 +206,8 @@ def _staged(work: Work, candidate: Candidate) -> Completed:
         "State": "verified and inactive",
         "Files": candidate.file_count,
         "Digest": candidate.digest,
+        "Project digest": candidate.project_digest,
+        "Reserved area differs": ", ".join(candidate.reserved_area_differs) or None,
     }
     return work.report(STAGE, rows.items(), "The guest's active project, if it has one, was not touched.")
 

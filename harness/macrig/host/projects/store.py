@@ -136,6 +136,10 @@ class ProjectStore:
                 workspace, base_revision=project.revision, base_guest_digest=project.content_digest
             )
 
+    def commit_as_held(self, tree: Tree, parent: str) -> Commit:
+        """Keep a staged tree as the guest holds it, which is what a promotion would make active."""
+        return self._commit(tree, parent)
+
     def record_guest_digest(self, project_id: str, digest: str) -> None:
         project = self.project(project_id)
         edited = project.workspace_id and self._has_own_work(self.workspace(project.workspace_id))

@@ -10,7 +10,7 @@ from macrig.host.contract import scene_results as r
 from macrig.host.guests import MACHINE
 from macrig.wire.scene import Item, Process, Psn, Rect, Scene, Window
 
-MAX_ITEMS = 64
+MAX_ITEMS = 2 * 96  # All the dialog items and controls that a guest can report.
 MAX_MATCHES = 64
 
 

@@ -18,6 +18,7 @@ from macrig.host.store import Store
 from macrig.host.tasks import spawn
 from macrig.wire.errors import WireError
 from macrig.wire.messages import Message, objects, optional, required
+from macrig.wire.scene import mirror_allowed
 
 DISPATCH_PATIENCE_SECONDS = 1.0
 
@@ -215,5 +216,6 @@ def _lifecycle(mirror: Message, started: bool) -> r.Lifecycle:
         requested=optional(extension, "requested", int),
         active=optional(extension, "active", int),
         reason=optional(extension, "reason", str),
+        mirror_allowed=mirror_allowed(mirror),
         planes=planes,
     )

@@ -22,6 +22,8 @@ WAITED_ON_SECONDS = 0.2
 IDLE_SECONDS = 4.0
 BACK_OFF = 1.6
 REFRESH_SECONDS = 2.0
+# A guest whose transfer lane is busy refuses a scene at once, and may send the next.
+REFRESH_TRIES = 3
 
 
 class NotReady(NotNow):
@@ -84,10 +86,14 @@ class Watcher:
 
     async def refresh(self) -> None:
         """Wait for a scene asked for after this call. A slow guest leaves the last one standing."""
-        if self._polling:
-            begun = self._polls_begun
-            self._hurry.set()
-            await self.until(lambda: self._polls_ended > begun, REFRESH_SECONDS)
+        for _ in range(REFRESH_TRIES) if self._polling else ():
+            if not await self._next_poll() or not self._problem or self._problem[0] != "scene-failed":
+                return
+
+    async def _next_poll(self) -> bool:
+        begun = self._polls_begun
+        self._hurry.set()
+        return await self.until(lambda: self._polls_ended > begun, REFRESH_SECONDS)
 
     async def until(self, done: Callable[[], bool], seconds: float) -> bool:
         """Whether `done` came true before the time ran out or the session ended."""

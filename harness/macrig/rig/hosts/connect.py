@@ -37,6 +37,7 @@ class Connection:
             deadlines.build,
             deadlines.scene,
             deadlines.redial,
+            has_toolchain=profile.settings.wire.toolchain,
         )
         self._session = Session(self._host, context)
         self._is_joined = False

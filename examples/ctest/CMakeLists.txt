@@ -1,0 +1,14 @@
+# Runs a Retro68 program's unit tests in a guest. Configure with Retro68's toolchain file, then run ctest.
+cmake_minimum_required(VERSION 3.12)
+project(Sums C)
+enable_testing()
+
+add_application(SumsTest SumsTest.c)
+
+find_program(MACRIG macrig REQUIRED)
+add_test(NAME sums
+    COMMAND ${MACRIG} run --root ${CMAKE_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/SumsTest.bin)
+# With a pattern to pass on, CTest ignores the exit status. The second pattern keeps a crash after "OK" a failure.
+set_tests_properties(sums PROPERTIES
+    PASS_REGULAR_EXPRESSION "OK"
+    FAIL_REGULAR_EXPRESSION "macrig: ")

@@ -1,0 +1,44 @@
+"""Matching the title that a test gives against the one that a guest reports."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from macrig.base.errors import InputError
+
+Title = str | re.Pattern[str]
+"""The whole title, or a pattern that is searched for in it."""
+
+_TYPED = str.maketrans({"…": "...", "\u2018": "'", "\u2019": "'", "“": '"', "”": '"', "\xa0": " ", "\0": ""})
+
+
+def plain(text: str) -> str:
+    """`text` without the differences that come only from how it was typed."""
+    return re.sub("\r\n?", "\n", unicodedata.normalize("NFC", text)).translate(_TYPED)
+
+
+def matches(wanted: Title, shown: str, longest: int | None = None) -> bool:
+    """`longest` is the length at which the guest cuts titles of this kind."""
+    if isinstance(wanted, re.Pattern):
+        return any(wanted.search(spelling.strip()) for spelling in (shown, plain(shown)))
+    if longest is not None and len(shown) == longest:
+        return plain(wanted).lstrip().startswith(plain(shown).strip())
+    return plain(wanted).strip() == plain(shown).strip()
+
+
+def checked(title: object) -> Title:
+    if not isinstance(title, str | re.Pattern):
+        raise InputError(f"a title is text or a compiled pattern, not {title!r}")
+    return title
+
+
+def quoted(title: Title) -> str:
+    return f"/{title.pattern}/" if isinstance(title, re.Pattern) else repr(title)
+
+
+def nearest(wanted: Title, shown: Iterable[str]) -> str | None:
+    by_key = {plain(title).strip().lower(): title for title in shown if title.strip()}
+    key = plain(wanted.pattern if isinstance(wanted, re.Pattern) else wanted).lower()
+    close = difflib.get_close_matches(key, by_key, n=1, cutoff=0.4)
+    return by_key[close[0]] if close else None
