@@ -34,6 +34,8 @@ def test_a_folder_and_a_container_are_put_whole(now, tmp_path):
     with pytest.raises(InputError, match="1 to 31"):
         now.files.put("", folder_of(tmp_path / "Bad", {"a": b"", "z" * 32: b""}))
     assert now.files.stat("Bad") is None
+    with pytest.raises(InputError, match="as a Path"):
+        now.files.put("Game:", "build/App.bin")
 
 
 def test_a_host_that_fetches_only_the_data_fork_is_not_taken_to_have_fetched_both(tmp_path):

@@ -25,7 +25,7 @@ class ClassicFile:
 
         With `raw`, the data fork is the file's own bytes, and nothing is unwrapped or joined to it.
         """
-        from macrig.classic.reader import load_file  # It is built on this class, and takes 25 ms to import.
+        from macrig.classic.reader import load_file  # It is built on this class, and takes 40 ms to import.
 
         file, notes = load_file(path, raw=raw)
         tell(notes)

@@ -32,6 +32,11 @@ def encode(name: str, file: ClassicFile) -> bytes:
     return b"".join(part.ljust(_padded(len(part)), b"\0") for part in parts)
 
 
+def check(name: str, file: ClassicFile) -> None:
+    """Refuse a name, a type or a creator that no form can hold."""
+    encode(name, ClassicFile(b"", b"", file.type, file.creator))
+
+
 def decode(stream: bytes) -> tuple[str, ClassicFile]:
     """The name and the file. Like the NOW guest, this needs the last fork padded too."""
     if len(stream) < BLOCK or stream[0] or stream[74] or not 1 <= stream[1] <= 63:

@@ -13,9 +13,7 @@ _ENCODERS = {".bin": macbinary.encode, ".as": appledouble.encode_single, ".hqx":
 
 def save_file(file: ClassicFile, path: Path) -> None:
     encode, sidecar = _ENCODERS.get(path.suffix.lower()), f"._{path.name}"
-    macbinary.encode(
-        mac_name(path.stem) if encode else "-", ClassicFile(b"", b"", file.type, file.creator)
-    )  # Checks them.
+    macbinary.check(mac_name(path.stem) if encode else "-", file)
     try:
         if encode:
             write_together(path.parent, {path.name: encode(mac_name(path.stem), file)})

@@ -131,7 +131,7 @@ def pack(
 ) -> None:
     """Make a partitioned HFS image of a folder, for use as a disk or a CD-ROM."""
 
-    from macrig.disk.folders import pack_folder  # The reader would add 25 ms to every check.
+    from macrig.disk.folders import pack_folder  # The reader would add 10 ms to every check.
 
     refuse_to_replace(output, force)
     for note in pack_folder(folder, output, name=name, free=_size_in_bytes(free), raw=raw or ()):

@@ -7,7 +7,7 @@ import os
 import zlib
 from pathlib import Path
 
-from macrig.base.errors import RigError
+from macrig.base.errors import InputError, RigError
 from macrig.base.steps import step
 from macrig.classic import macbinary
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
@@ -96,6 +96,10 @@ class GuestFiles:
         A `Path` is a file, a folder or a container's contents on this computer. If `path` ends in a colon, it
         goes into that folder under its own name.
         """
+        if not isinstance(content, os.PathLike) and not path.rpartition(":")[2]:
+            raise InputError(
+                f"{path!r} is a folder, and this content has no name. Add one, or give a file as a Path."
+            )
         files, folders = (
             _read(content, path) if isinstance(content, os.PathLike) else ({path: as_file(path, content)}, [])
         )

@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from macrig.base.errors import GuestError, InputError
@@ -111,16 +112,23 @@ async def deliver(link: GuestLink, parcels: list[Parcel]) -> None:
         top, _, below = path.partition(":")
         return below if below and top.lower() == share.lower() else path
 
-    for parcel in parcels:
-        try:
-            await _require_system_folder(link, in_share(_destination(parcel.install)).rpartition(":")[0])
-            await _deliver(link, in_share(parcel.path), parcel.file)
-            for folder in parcel.empty_folders:
-                await _make_folder(link, in_share(folder))
-        except WireError as error:
-            raise GuestError(
-                f"the guest did not take {parcel.path}: {error}", category="install-refused"
-            ) from None
+    for install, its_parcels in groupby(parcels, lambda parcel: parcel.install):
+        # One entry never writes a path twice, so each folder is listed once for it.
+        listings: dict[str, list[Message]] = {}
+        for parcel in its_parcels:
+            folder = (path := in_share(parcel.path)).rpartition(":")[0]
+            try:
+                if not listings:
+                    await _require_system_folder(link, in_share(_destination(install)).rpartition(":")[0])
+                if folder not in listings:
+                    listings[folder] = await _entries(link, folder) or []
+                await _deliver(link, path, parcel.file, listings[folder])
+                for empty in parcel.empty_folders:
+                    await _make_folder(link, in_share(empty))
+            except WireError as error:
+                raise GuestError(
+                    f"the guest did not take {parcel.path}: {error}", category="install-refused"
+                ) from None
 
 
 async def _require_system_folder(link: GuestLink, folder: str) -> None:
@@ -137,10 +145,9 @@ async def _make_folder(link: GuestLink, path: str) -> None:
         await _ask(link, "file.mkdir", path=path)
 
 
-async def _deliver(link: GuestLink, path: str, file: ClassicFile) -> None:
+async def _deliver(link: GuestLink, path: str, file: ClassicFile, entries: list[Message]) -> None:
     folder, _, name = path.rpartition(":")
-    entries = await _entries(link, folder)
-    old = next((entry for entry in entries or () if entry["name"].lower() == name.lower()), None)
+    old = next((entry for entry in entries if entry["name"].lower() == name.lower()), None)
     if old and old.get("kind") == "folder":
         raise GuestError(
             f"{path!r} is a folder. End it with a colon to install into it.", category="install-refused"

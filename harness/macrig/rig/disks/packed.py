@@ -54,7 +54,7 @@ def _source_key(source: Path, is_pack: bool, free: int) -> str:
     if (outer := on_this_computer(source) or source).is_dir():
         paths = [outer, *outer.rglob("*")]
     else:
-        from macrig.classic.reader import plain_files  # The reader takes 25 ms to import.
+        from macrig.classic.reader import plain_files  # The reader takes 10 ms to import.
 
         paths = plain_files(outer)
     for path in sorted(paths):
