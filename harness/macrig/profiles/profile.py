@@ -103,7 +103,7 @@ class Profile:
 
 
 def _is_disk_image(path: Path) -> bool:
-    from macrig.classic.reader import needs_packing  # The reader takes 25 ms to import.
+    from macrig.classic.reader import needs_packing  # The reader takes 10 ms to import.
 
     return path.is_file() and not needs_packing(path)
 
