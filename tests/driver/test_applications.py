@@ -32,6 +32,7 @@ def test_what_cannot_be_launched_is_named(now, tmp_path):
         ("Applications:Note", "no file 'Applications:Note'. The nearest name is 'Notes'"),
         ("Applications", "is a folder. It holds"),
         ("Letter", "only an application"),
+        ("Applications/Notes", "colons between its names"),
         ("Nothing", "launching 'Nothing' was refused"),
         ("Other Disk:Notes", "launching 'Other Disk:Notes' was refused"),
     ]:
@@ -97,7 +98,7 @@ def test_a_crash_has_its_type_and_screenshot_and_the_test_can_go_on(vm, now):
     app.menu("Debug", "Crash After Alert…")
     with pytest.raises(Crashed, match="Notes crashed with an error of type 2") as crash:
         app.dialog().press("OK")
-    assert crash.value.screenshot.parent == vm.evidence
+    assert crash.value.screenshot in vm.evidence.iterdir()
     app = now.launch(NOTES)
     app.menu("Debug", "Crash on Quit")
     expect(app.menu_item("Debug", "Crash on Quit")).to_be_checked()
@@ -154,6 +155,21 @@ def test_unsaved_work_open_dialogs_and_a_busy_lane_do_not_hold_up_the_shutdown(v
     assert not disks.exists("Macintosh HD:System Folder:Preferences:Notes Prefs")
     pressed = [event["button"] for event in read_events(vm.evidence) if event["event"] == "dismissal"]
     assert pressed == ["Cancel", "Don\u2019t Save", "Don\u2019t Save"]
+
+
+def test_what_the_test_did_not_launch_is_left_alone_and_named_if_it_crashes_or_holds_up_the_shutdown(user):
+    user.profile("quick", "deadlines.shutdown = 3")
+    result = user.tests("""
+        def drive(now, *item):
+            now.launch("Applications:Notes").menu(*item)
+            now._session.launched.clear()
+
+        def test_crash(now): drive(now, "Debug", "Crash on Quit")
+        def test_alert(now): drive(now, "Apple", "About Notes…")
+    """).pytest("--macrig-image=quick")
+    result.refused(1, "Notes crashed with an error of type 1")
+    assert "Notes" in result.rungs["test_alert"]["failure"]["message"]
+    assert result.events("dismissal", "test_alert") == []
 
 
 def test_a_command_gives_its_rows_or_the_guests_refusal(now):

@@ -97,7 +97,7 @@ class Application:
     def quit(self, timeout: float | None = None) -> bool:
         """Ask it to quit. Returns True once it has, and False if it puts up a question first, as about saving."""
         desktop = self._desktop
-        before = next(desktop.views(desktop.deadline(0), in_front=False))
+        *_, before = desktop.views(desktop.deadline(0))
         if (process := desktop.process()) is None:
             desktop.look_for_crash()
             raise desktop.vanished("before it was asked to quit")

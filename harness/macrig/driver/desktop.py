@@ -164,6 +164,8 @@ class Desktop:
         for alert in finder.dialogs if finder else ():
             if crash := crash_in(alert.text, ended):
                 crash.illustrate(self.session.context.screenshot("crash"))
+                if screenshot := crash.screenshot:  # It is written in the background, and a test may open it.
+                    any(screenshot.exists() for _ in self.session.tries(_WAIT_SECONDS * 5))
                 facts = {
                     "application": crash.application,
                     "error_type": crash.error_type,

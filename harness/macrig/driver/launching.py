@@ -11,7 +11,7 @@ from macrig.driver.applications import Application
 from macrig.driver.desktop import Desktop
 from macrig.driver.errors import Refused
 from macrig.driver.files import GuestFiles
-from macrig.driver.paths import GuestPath, load, locate, put_in_new_folder
+from macrig.driver.paths import GuestPath, load, locate, put_in_new_folder, spelling_hint
 from macrig.driver.session import Session
 from macrig.driver.titles import matches, nearest
 from macrig.wire.crashes import FINDER
@@ -37,7 +37,7 @@ def launch(session: Session, files: GuestFiles, program: GuestPath) -> Applicati
             # The NOW app takes only a name, and refuses one that two applications have.
             session.call("now_launch_software", {"name": name}, correlation)
     except Refused as refusal:
-        raise Refused(f"launching {path!r}", refusal.code, refusal.reason) from None
+        raise Refused(f"launching {path!r}", refusal.code, refusal.reason + spelling_hint(path)) from None
     if "fileType" not in entry:
         # HFS ignores case, and the process has the name as the disk spells it.
         name = next((p["name"] for p in _processes(session) if p["name"].lower() == name.lower()), name)

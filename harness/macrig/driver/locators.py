@@ -87,7 +87,7 @@ class Locator:
     def text(self) -> str:
         """A field's contents, a window's static and editable text with one item a line, or else the title."""
         element = self._wait_for("read", self._desktop.deadline(None)).element
-        if problem := text_problem(element) or (element.text_is_cut and element.text_doubt):
+        if problem := text_problem(element) or element.text_doubt:
             raise GuestError(f"the text of {self._query} cannot be read: {problem}", category="cannot-tell")
         return element.text
 

@@ -28,10 +28,10 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
         path = send(files, Path(path))
     root = session.query("now_guest_files_capabilities")["value"].get("rootLabel", "").removesuffix(":")
     inside = path[len(root) + 1 :] if path.lower().startswith(f"{root.lower()}:") else path.removeprefix(":")
-    if not inside:
+    if not inside or "\0" in inside:
         raise InputError(f"{path!r} names no file. Write a path such as 'Applications:Notes'.")
-    if ":" not in inside and Path(inside).parent != Path() and os.access(inside, os.F_OK):
-        raise InputError(f"{path!r} is a file on this computer. Give it as Path({path!r}) to have it sent.")
+    if "/" in path and os.access(path, os.F_OK):
+        raise InputError(f"{path!r} is not a path in the guest.{spelling_hint(path)}")
     folder, _, name = inside.rpartition(":")
     try:
         entry = files.stat(inside)
@@ -55,7 +55,14 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
         if has_folder
         else f" It has no folder {folder!r}."
     )
-    raise GuestError(f"the guest has no file {inside!r}.{hint}", category="not-found")
+    raise GuestError(f"the guest has no file {inside!r}.{hint}{spelling_hint(path)}", category="not-found")
+
+
+def spelling_hint(path: str) -> str:
+    """For a path that the guest does not have."""
+    if os.access(path, os.F_OK):
+        return f" It is on this computer. Give it as Path({path!r}) to have it sent."
+    return " A path in the guest has colons between its names." if "/" in path else ""
 
 
 def send(files: GuestFiles, local: Path) -> str:

@@ -80,6 +80,11 @@ class WindowView(Element):
     """Why it may hold more than `elements`."""
 
     @property
+    def text_doubt(self) -> str | None:
+        texts = (element for element in self.elements if element.kind in ("label", "field"))
+        return next(filter(None, (element.text_doubt for element in texts)), None)
+
+    @property
     def buttons(self) -> list[Element]:
         """What can be pressed now."""
         return [item for item in self.elements if item.kind in BUTTONS and item.enabled and item.title]

@@ -20,6 +20,8 @@ from macrig.wire.errors import NeverSent
 if TYPE_CHECKING:
     from macrig.wire.shutdown import Leaving
 
+_LAST_LOOK_SECONDS = 5.0
+
 
 def shut_down(
     machine: Machine,
@@ -92,9 +94,18 @@ def _power_off(
         qemu.check()
         steps = {"finder": "Special > Shut Down was chosen", "test": "the test was to shut it down"}
         after = steps.get(shutdown.route, f"{shutdown.function} ran")
-        raise GuestTimeout(f"{after}, and the guest did not power off in {deadline}", category="no-power-off")
+        said = [f"{after}, and the guest did not power off in {deadline}"]
+        if leaving and shutdown.route == "finder":
+            with contextlib.suppress(GuestError, TimeoutError):
+                said += qemu.wait(_obstacles(switchboard, leaving), _LAST_LOOK_SECONDS)
+        raise GuestTimeout(printable(". ".join(said)), category="no-power-off")
     if not qemu.powered_off:
         raise qemu.stop_error()
+
+
+async def _obstacles(switchboard: Switchboard, leaving: "Leaving") -> list[str]:
+    with contextlib.closing(await switchboard.take_over()) as link:
+        return await leaving.obstacles(link)
 
 
 async def _over_the_wire(

@@ -122,7 +122,7 @@ class Leaving:
 
     async def choose_shut_down(self, link: GuestLink, deadline: Deadline) -> None:
         """Try until the Finder takes it. Only QEMU's exit and the volumes prove more."""
-        while True:
+        for pause in pauses(0.05):
             arguments = await self._finder_menu(link, deadline)
             try:
                 await link.command("menuact", arguments, timeout=_patience(deadline))
@@ -131,12 +131,23 @@ class Leaving:
             except Refused as refusal:
                 self._record("shutdown-try", ok=False, problem=str(refusal))
                 if refusal.code in _BUSY and not deadline.expired:
+                    await asyncio.sleep(pause)
                     continue
                 raise GuestError(
                     f"the guest refused Special > Shut Down: {refusal}", category="refused"
                 ) from None
             self._record("shutdown-try", ok=True)
             return
+
+    async def obstacles(self, link: GuestLink) -> list[str]:
+        """The dialogs that stand in the way of a Shut Down that was chosen. A crash's alert is one of them."""
+        deadline, scene = Deadline(_EFFECT_SECONDS), await link.scene()
+        while scene.incomplete and not deadline.expired:
+            await asyncio.sleep(0.05)
+            scene = await link.scene()
+        await self._note_crash(scene)
+        dialogs = (window for window in scene.windows if window.visible and dismissals(window))
+        return [f"{window.app} shows a dialog: {_text(window) or window.title!r}" for window in dialogs]
 
     async def _finder_menu(self, link: GuestLink, deadline: Deadline) -> dict[str, int]:
         """Bring the Finder forward, as often as another program takes the front, and read its menu."""
@@ -166,15 +177,18 @@ class Leaving:
         raise GuestTimeout(f"could not choose Special > Shut Down in {deadline}: {arguments}")
 
     async def _dismiss_crash(self, link: GuestLink, scene: Scene) -> bool:
+        alert, front = await self._note_crash(scene), scene.front_process
+        return bool(alert and front and front.name == FINDER and await self._dismiss(link, alert))
+
+    async def _note_crash(self, scene: Scene) -> Window | None:
         gone = sorted(set(self._launched) - {process.name for process in scene.processes})
         for window in _windows(scene, FINDER):
             if crash := crash_in(_text(window), " or ".join(gone) or None):
                 if self.crash is None:
                     self.crash = crash
                     crash.illustrate(await self._screenshot("crash"))
-                if scene.front_process and scene.front_process.name == FINDER:
-                    return await self._dismiss(link, window)
-        return False
+                return window
+        return None
 
     async def _dismiss(self, link: GuestLink, window: Window) -> bool:
         """Press the least tried of its ways out, and wait for the effect, so that no second press follows it."""
