@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, loops, machines
+from benchmarks import gate, loops, machines, reading
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "labgrid": machines.labgrid,
     "warm": machines.warm,
     "screenshots": machines.screenshots,
+    "reading": reading.reading,
     "gate": gate.gate,
     "unused": machines.unused,
     "ladder": loops.ladder,

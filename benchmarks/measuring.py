@@ -48,6 +48,25 @@ class Row:
         return f"| {self.measure} | {figures} | {target} | {result} |"
 
 
+@dataclass(frozen=True)
+class Count:
+    """A row for how many of some cases went right."""
+
+    measure: str
+    right: int
+    cases: int
+    at_least: float
+
+    @property
+    def is_met(self) -> bool:
+        return self.right >= self.at_least * self.cases
+
+    def __str__(self) -> str:
+        figures = f"{self.right} | of {self.cases} | {self.right / self.cases:.1%}"
+        target = "all" if self.at_least == 1 else f"at least {self.at_least:.0%}"
+        return f"| {self.measure} | {figures} | {target} | {'met' if self.is_met else '**missed**'} |"
+
+
 HEADING = "| Measure | macrig | Against | Ratio | Target | Result |\n|---|---|---|---|---|---|"
 
 

@@ -95,3 +95,46 @@ def test_only_the_compared_pixels_must_be_still(vm, tmp_path):
     (see_through := vm.screen.capture().convert("RGBA")).paste(0, cursor)
     see_through.save(tmp_path / "see-through.png")
     recorder.wait_for("see-through.png")
+
+
+def test_text_and_pictures_are_found_on_the_reference_guest(vm, tmp_path):
+    box = vm.screen.wait_for_text("Macintosh HD")
+    assert vm.screen.text(box) == "Macintosh HD"
+    assert "Trash" in vm.screen.text().splitlines()
+    vm.screen.capture().crop(box).save(label := tmp_path / "label.png")
+    assert vm.screen.find(label) == box
+
+    with pytest.raises(GuestTimeout, match=r"(?s)The nearest is 'Macintosh HD'\. It read: .*Trash"):
+        vm.screen.wait_for_text("Macintosh SE", timeout=0)
+    for look, wanted in ((vm.screen.wait_for_text, "Macintosh HD"), (vm.screen.find, label)):
+        with pytest.raises(GuestTimeout, match=r"not in the region \(0, 0, 300, 20\)"):
+            look(wanted, region=(0, 0, 300, 20), timeout=0)
+    with pytest.raises(InputError, match="does not hold the region"):
+        vm.screen.text((0, 0, 5000, 20))
+    with pytest.raises(InputError, match=r"\(left, top, right, bottom\)"):
+        vm.screen.text((100, 100, 50, 20))
+
+
+@on_linux
+def test_text_is_read_on_linux(vm):
+    run(vm, "print Copied 17 files to Backup")
+    vm.screen.wait_for_text("Copied 17 files to Backup")
+
+
+def test_any_timeout_quotes_the_alert(user):
+    user.tests("def test_it(vm): pass")
+    result = user.pytest("--macrig-fault=boot-alert").refused(1, "the disk is being checked")
+    assert "not shut down properly" in result.rung["failure"]["message"]
+
+
+def test_without_the_extra_reading_says_how_to_get_it_and_all_else_works(user):
+    user.write("conftest.py", "import sys; sys.modules.update(dict.fromkeys(['cv2', 'numpy', 'rapidocr']))")
+    user.tests("""
+        def test_it(vm):
+            with pytest.raises(macrig.InputError, match=r'pip install ".\\[ocr\\]"'):
+                vm.screen.text()
+            vm.screen.wait_until_still(0.1)
+            vm.serial.expect("never", timeout=0)
+    """)
+    result = user.pytest().refused(1, "no 'never' on the serial port", "screen unchanged")
+    assert result.rung["cleanup"] == "clean"

@@ -9,7 +9,7 @@ import typer
 from macrig import __version__
 
 COMMANDS = ("ladder", "run", "report", "verify", "gate", "reproduce", "doctor", "gc")
-GROUPS = ("image", "volume", "pack", "host", "project")
+GROUPS = ("image", "volume", "pack", "host", "project", "screen")
 
 
 def make_app(names: Iterable[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:

@@ -9,7 +9,7 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
 RECEIPT = "receipt.json"
-_INPUT = ("qmp", "keys", "serial-input", "network")
+_INPUT = ("qmp", "keys", "pointer", "serial-input", "network")
 _ENDINGS = {"powered_off": "powered-off", "reset": "restarted-itself", "forced": "power-cut"}
 _OPERATION = ("t", "operation", "attempt", "replayed", "correlation", "facts")
 

@@ -7,17 +7,21 @@ import struct
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from macrig.base.atomic import write_whole
-from macrig.base.errors import MacrigError, RigError
+from macrig.base.errors import InputError, MacrigError, RigError
 from macrig.base.recording import Record
 from macrig.base.text import file_name
 from macrig.machine.qemu import Qemu
+from macrig.machine.text.extra import new_reader
 
 if TYPE_CHECKING:
     from PIL import Image
+
+    from macrig.machine.text.reader import Reader
 
 Recording = Literal["when still", "at once"] | None
 """Whether a stored image is to be written from the screen before it is compared, and when."""
@@ -68,6 +72,17 @@ class Camera:
     def still_for(self) -> float:
         """Seconds since the screen was last seen to change."""
         return time.monotonic() - self._changed_at
+
+    @cached_property
+    def reader(self) -> "Reader":
+        return new_reader()
+
+    def alert(self) -> str | None:
+        """What the alert on the latest frame says. None if there is none, or without the extra `ocr`."""
+        try:
+            return self.reader.alert(decode(self._latest))
+        except InputError:
+            return None
 
     async def frame(self) -> bytes:
         async with self._one_at_a_time:
@@ -126,3 +141,4 @@ class Camera:
     def close(self) -> None:
         self._encoder.shutdown()
         self._latest = self._kept = b""  # Megabytes, which would wait for the cycle collector.
+        vars(self).pop("reader", None)

@@ -113,6 +113,8 @@ class Machine:
             return None
         word, sentence = activity(samples)
         facts = [sentence]
+        if self.camera and (alert := self.camera.alert()):
+            facts.insert(0, alert)
         if self.camera and word != "busy":
             facts.append(f"screen unchanged for {self.camera.still_for:.0f} s")
         facts.append(f'serial ends "{self.serial.tail}"' if self.serial.tail else "nothing on serial")

@@ -1,13 +1,15 @@
 """Comparing the screen with a stored image."""
 
+import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image, ImageChops
 
 from macrig.base.errors import InputError
-
-Box = tuple[int, int, int, int]
+from macrig.machine.arrow import pointer_boxes
+from macrig.machine.geometry import Box, Edges
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,21 @@ class Comparison:
 
 
 class Pattern:
-    def __init__(self, path: Path, region: Box | None, mask: list[Box], tolerance: float) -> None:
+    def __init__(
+        self,
+        path: Path,
+        region: Edges | None,
+        mask: list[Edges],
+        tolerance: float,
+        *,
+        ignore_pointer: bool = False,
+    ) -> None:
         if not 0 <= tolerance < 1:
             raise InputError(f"tolerance is a share of the pixels, from 0 to below 1, not {tolerance}")
         stored = _open(path)
+        self._ignore_pointer = ignore_pointer
+        for pointer in pointer_boxes(stored.convert("RGB")) if ignore_pointer else ():
+            stored.paste(0, pointer)
         if region and stored.size != _size(region):
             if not _inside(region, stored.size):
                 raise InputError(
@@ -62,17 +75,65 @@ class Pattern:
         red, green, blue = ImageChops.difference(actual, self._expected).split()
         largest = ImageChops.lighter(ImageChops.lighter(red, green), blue)
         differing = ImageChops.darker(largest.point(lambda step: 255 if step else 0), self._compared)
+        left, top = self._region[:2] if self._region else (0, 0)
+        seen = self._compared.copy()
+        for pointer in pointer_boxes(screen) if self._ignore_pointer else ():
+            differing.paste(0, pointer.moved(-left, -top))
+            seen.paste(0, pointer.moved(-left, -top))
+        if not seen.getbbox():
+            return Comparison(False, "the pointer covers all that is compared", self._expected, actual)
         count = differing.histogram()[255]
         summary = f"{count} of {self._pixels} pixels differ and {self._allowed} may"
         return Comparison(count <= self._allowed, summary, self._expected, actual, differing)
 
 
-def compared_pixels(
-    screen: Image.Image, region: Box | None, mask: list[Box], stored: Path | None = None
-) -> bytes:
-    """The pixels of `region`, less the boxes in `mask` and what is transparent in the `stored` image."""
+class Picture:
+    """A small image, to be found anywhere on the screen, pixel for pixel. Its transparent pixels match anything."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise InputError(
+                f"there is no image {path}. Cut it from a screenshot, which vm.screen.save makes."
+            )
+        stored = _open(path)
+        self._rgb = stored.convert("RGB")
+        self._opaque = stored.getchannel("A").point(lambda alpha: 255 if alpha else 0)
+        if not self._opaque.getbbox():
+            raise InputError(f"every pixel of {path.name} is transparent, so any screen would match it")
+        pixels, opaque, width = self._rgb.tobytes(), self._opaque.tobytes(), stored.width
+        runs = [
+            (run.start(), y, pixels[3 * (y * width + run.start()) : 3 * (y * width + run.end())])
+            for y in range(stored.height)
+            for run in re.finditer(b"\xff+", opaque[y * width : (y + 1) * width])
+        ]
+        # The busiest stretch of a row is looked for first, as it is found in the fewest wrong places.
+        self._anchor = max(runs, key=lambda run: len(zlib.compress(run[2])))
+
+    def find(self, screen: Image.Image, region: Edges | None) -> Box | None:
+        """The first place from the top."""
+        require_region(screen, region)
+        part, (x, y, anchor) = screen.crop(region), self._anchor
+        pixels, at = part.tobytes(), -1
+        while (at := pixels.find(anchor, at + 1)) >= 0:
+            row, column = divmod(at // 3, part.width)
+            box = Box(0, 0, *self._rgb.size).moved(column - x, row - y)
+            if at % 3 == 0 and _inside(box, part.size):
+                place = part.crop(box)
+                if Image.composite(self._rgb, place, self._opaque).tobytes() == place.tobytes():
+                    return box.moved(*region[:2]) if region else box
+        return None
+
+
+def require_region(screen: Image.Image, region: Edges | None) -> None:
     if region and not _inside(region, screen.size):
         raise InputError(f"the screen is {_dimensions(screen)}, which does not hold the region {region}")
+
+
+def compared_pixels(
+    screen: Image.Image, region: Edges | None, mask: list[Edges], stored: Path | None = None
+) -> bytes:
+    """The pixels of `region`, less the boxes in `mask` and what is transparent in the `stored` image."""
+    require_region(screen, region)
     visible = screen.copy()
     for box in mask:
         visible.paste(0, box)
@@ -82,7 +143,7 @@ def compared_pixels(
     return visible.crop(region).tobytes()
 
 
-def store_pattern(path: Path, screen: Image.Image, region: Box | None) -> None:
+def store_pattern(path: Path, screen: Image.Image, region: Edges | None) -> None:
     """Write the screen to `path`, keeping the transparent parts and the extent of an image already there."""
     old = _open(path) if path.exists() else None
     new = screen if old and old.size == screen.size else screen.crop(region)
@@ -104,11 +165,11 @@ def _open(path: Path) -> Image.Image:
         raise InputError(f"cannot read the image {path}: {error}") from None
 
 
-def _size(box: Box) -> tuple[int, int]:
+def _size(box: Edges) -> tuple[int, int]:
     return box[2] - box[0], box[3] - box[1]
 
 
-def _inside(box: Box, size: tuple[int, int]) -> bool:
+def _inside(box: Edges, size: tuple[int, int]) -> bool:
     return 0 <= box[0] < box[2] <= size[0] and 0 <= box[1] < box[3] <= size[1]
 
 

@@ -1,16 +1,19 @@
 """The guest's screen, for tests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PIL import Image
 
 from macrig.base.errors import GuestTimeout, InputError, RigError
-from macrig.base.steps import step
+from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline, pauses
+from macrig.machine.arrow import pointer_boxes
 from macrig.machine.camera import Camera, Recording, decode
+from macrig.machine.geometry import Box, Edges, as_box
 from macrig.machine.machine import Machine
-from macrig.machine.matching import Box, Pattern, compared_pixels, store_pattern
+from macrig.machine.matching import Pattern, Picture, compared_pixels, require_region, store_pattern
+from macrig.machine.text.phrases import Line, find_phrase, what_was_read
 
 
 class Screen:
@@ -24,7 +27,7 @@ class Screen:
     @step
     def capture(self) -> Image.Image:
         """The screen as it is now."""
-        return decode(self._frame())
+        return capture(self._machine())
 
     @step
     def save(self, name: str) -> Path:
@@ -41,15 +44,17 @@ class Screen:
         self,
         image: str | Path,
         *,
-        region: Box | None = None,
-        mask: list[Box] | None = None,
+        region: Edges | None = None,
+        mask: list[Edges] | None = None,
         tolerance: float = 0.0,
+        ignore_pointer: bool = False,
         timeout: float = 30,
     ) -> None:
         """Wait until the screen looks like `image`, a file that is looked for beside the test.
 
-        Boxes are (left, top, right, bottom) on the screen. Only `region` is compared, less the boxes in
+        Edgeses are (left, top, right, bottom) on the screen. Only `region` is compared, less the boxes in
         `mask` and the image's transparent pixels. `tolerance` is the share of those pixels that may differ.
+        `ignore_pointer` leaves out the arrow, wherever it is on the screen and in the image.
         """
         machine, path, mask = self._machine(), self._images / image, mask or []
         if when := self._recording(path):
@@ -59,17 +64,12 @@ class Screen:
             )
             store_pattern(path, still, region)
             machine.record("screen-updated", image=path.name)
-        pattern = Pattern(path, region, mask, tolerance)
-        deadline, compared = Deadline(timeout), b""
-        for pause in pauses(0.02):
-            if (frame := self._frame()) != compared:
-                compared, comparison = frame, pattern.compare(decode(frame))
-            if comparison.matches:
+        pattern = Pattern(path, region, mask, tolerance, ignore_pointer=ignore_pointer)
+        deadline = Deadline(timeout)
+        for screen in changing_screens(machine, deadline):
+            if (comparison := pattern.compare(screen)).matches:
                 machine.screenshot(path.stem)
                 return
-            if deadline.expired:
-                break
-            machine.qemu.pause(min(pause, deadline.remaining))
 
         files = {}
         for role, picture in comparison.pictures().items():
@@ -85,12 +85,51 @@ class Screen:
         )
 
     @step
+    def find(self, image: str | Path, *, region: Edges | None = None, timeout: float = 30) -> Box:
+        """Wait until a small `image`, a file beside the test, is somewhere on the screen, and return its box."""
+        picture, deadline = Picture(self._images / image), Deadline(timeout)
+        for screen in changing_screens(self._machine(), deadline):
+            if box := picture.find(screen, region and as_box(region)):
+                mark_target(box)
+                return box
+        raise GuestTimeout(
+            f"{Path(image).name} was not {_where(region)} after {deadline}. "
+            "It must match pixel for pixel, with the pointer clear of it.",
+            category="image-not-found",
+        )
+
+    @step
+    def text(self, region: Edges | None = None) -> str:
+        """What the screen says, line by line from the top. It needs the extra `ocr`."""
+        return "\n".join(line.text for line in self._read(self.capture(), region))
+
+    @step
+    def wait_for_text(self, text: str, *, region: Edges | None = None, timeout: float = 30) -> Box:
+        """Wait until the screen has `text`, as whole words and in the same case, and return its box.
+
+        A label that is just `text` comes before a longer one that holds it, and then the first from the top.
+        """
+        if not isinstance(text, str):
+            raise InputError(
+                f"wait_for_text takes plain text, not {text!r}. Search vm.screen.text() for a pattern."
+            )
+        deadline = Deadline(timeout)
+        for screen in changing_screens(self._machine(), deadline):
+            if boxes := find_phrase(lines := self._read(screen, region), text):
+                mark_target(boxes[0])
+                return boxes[0]
+        message = f"{text!r} was not {_where(region)} after {deadline}. {what_was_read(lines, text)}"
+        if any(pointer.overlaps(line.box) for pointer in pointer_boxes(screen) for line in lines):
+            message += "\nThe pointer covers some text. Move it away with vm.mouse.move."
+        raise GuestTimeout(message, category="text-not-found")
+
+    @step
     def wait_until_still(
         self,
         seconds: float = 1,
         *,
-        region: Box | None = None,
-        mask: list[Box] | None = None,
+        region: Edges | None = None,
+        mask: list[Edges] | None = None,
         timeout: float = 30,
     ) -> None:
         """Wait until the screen, or its `region` less the boxes in `mask`, has not changed for `seconds`."""
@@ -110,11 +149,37 @@ class Screen:
                 still, earlier = Deadline(seconds), latest
         return screen
 
-    def _frame(self) -> bytes:
-        return self._machine().qemu.wait(self._camera.frame())
+    def _read(self, screen: Image.Image, region: Edges | None) -> list[Line]:
+        box = None if region is None else as_box(region)
+        require_region(screen, region)
+        return self._camera.reader.read(screen, box)
 
     @property
     def _camera(self) -> Camera:
-        if (camera := self._machine().camera) is None:
-            raise InputError("this machine has no screen. Set screen = true under [machine] in its profile.")
-        return camera
+        return camera_of(self._machine())
+
+
+def camera_of(machine: Machine) -> Camera:
+    if machine.camera is None:
+        raise InputError("this machine has no screen. Set screen = true under [machine] in its profile.")
+    return machine.camera
+
+
+def capture(machine: Machine) -> Image.Image:
+    return decode(machine.qemu.wait(camera_of(machine).frame()))
+
+
+def changing_screens(machine: Machine, deadline: Deadline) -> Iterator[Image.Image]:
+    """The screen now, and again each time that it has changed. The last look is taken after the deadline."""
+    earlier = b""
+    for pause in pauses(0.02):
+        is_last = deadline.expired
+        if (frame := machine.qemu.wait(camera_of(machine).frame())) != earlier:
+            yield decode(earlier := frame)
+        if is_last:
+            return
+        machine.qemu.pause(min(pause, deadline.remaining))
+
+
+def _where(region: Edges | None) -> str:
+    return f"in the region {tuple(region)} of the screen" if region else "on the screen"

@@ -23,6 +23,7 @@ from macrig.switchboard.tap import WireTap
 
 if TYPE_CHECKING:
     from macrig.driver.now import Now
+    from macrig.machine.pointer.mouse import Mouse
     from macrig.machine.screen import Screen
 
 
@@ -82,6 +83,17 @@ class VM:
         )
 
         return Screen(self._machine, self._images, self._recording)
+
+    @cached_property
+    def mouse(self) -> "Mouse":
+        from macrig.machine.pointer.mouse import Mouse  # It needs Pillow too.
+
+        return Mouse(self._machine)
+
+    @step
+    def menu(self, title: str, *items: str, timeout: float = 30) -> None:
+        """Choose from the menu bar by pointer: `vm.menu("Special", "Shut Down")`. It needs the extra `ocr`."""
+        self.mouse._choose((title, *items), timeout)
 
     @cached_property
     def keyboard(self) -> Keyboard:

@@ -1,0 +1,39 @@
+"""Mac OS's low memory, which holds the pointer's place and the button's state, read from outside the guest."""
+
+import struct
+
+from macrig.machine.geometry import Point
+from macrig.machine.machine import Machine
+
+# MTemp, RawMouse and Mouse follow each other. Each is the point as v, then h.
+_POINTS, _THREE_POINTS = 0x828, struct.Struct(">6h")
+_BUTTON, _BUTTON_UP = 0x172, 0x80
+# Mac OS 9.1 had its low memory at physical 0x4000. Any page up to here may hold it.
+_SEARCHED, _PAGE = 0x200000, 0x1000
+
+
+def candidates(machine: Machine) -> dict[int, Point]:
+    """Each page that has three copies of one point where low memory has them, by its address."""
+    memory = read_memory(machine, 0, _SEARCHED)
+    points = {page: _point(memory, page + _POINTS) for page in range(0, _SEARCHED, _PAGE)}
+    return {page: point for page, point in points.items() if point}
+
+
+def read_point(machine: Machine, page: int) -> Point | None:
+    """None while the copies differ, as they do until the pointer is next drawn."""
+    return _point(read_memory(machine, page + _POINTS, _THREE_POINTS.size), 0)
+
+
+def is_button_down(machine: Machine, page: int) -> bool:
+    return not read_memory(machine, page + _BUTTON, 1)[0] & _BUTTON_UP
+
+
+def _point(memory: bytes, at: int) -> Point | None:
+    v, h, *copies = _THREE_POINTS.unpack_from(memory, at)
+    return Point(h, v) if copies == [v, h, v, h] else None
+
+
+def read_memory(machine: Machine, address: int, size: int) -> bytes:
+    dump = machine.places.scratch / "low-memory"
+    machine.qemu.wait(machine.qemu.execute("pmemsave", {"val": address, "size": size, "filename": str(dump)}))
+    return dump.read_bytes()

@@ -1,0 +1,104 @@
+"""Choosing from a menu as a person does: press on its title, read it, drag to the item, and let go."""
+
+from collections.abc import Callable, Sequence
+
+from PIL import Image, ImageChops
+
+from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.waiting import Deadline
+from macrig.machine.arrow import pointer_boxes
+from macrig.machine.geometry import Box, Point
+from macrig.machine.pointer.pointer import Pointer
+from macrig.machine.screen import camera_of, capture, changing_screens
+from macrig.machine.text.phrases import Line, find_phrase, folded, labels, what_was_read
+
+BAR_HEIGHT = 20
+# The two menus whose title is a picture, by how far that is from the left, or from the right if below 0.
+_ICON_MENUS = {"Apple": 22, "Application": -18}
+_LIGHT_SECONDS = 3
+
+
+class Menus:
+    def __init__(self, pointer: Pointer, deadline: Deadline) -> None:
+        self._pointer = pointer
+        self._machine = pointer.machine
+        self._reader = camera_of(pointer.machine).reader
+        self._deadline = deadline
+
+    def choose(self, path: Sequence[str], about_to_choose: Callable[[Point], None]) -> None:
+        """`path` is the title, then the item, then any item of its submenu."""
+        if len(path) < 2 or not all(isinstance(name, str) and name.strip() for name in path):
+            raise InputError(f'give a menu\'s title and its item, as in vm.menu("File", "Quit"), not {path}')
+        self._pointer.bring_to(point := self._title(path[0]), self._deadline)
+        before = capture(self._machine)
+        with self._pointer.held():
+            try:
+                for depth in range(1, len(path)):
+                    item, before = self._item(path[: depth + 1], before)
+                    self._pointer.bring_to(point := item.center, self._deadline)
+                    self._wait_until_lit(item, before, path[: depth + 1])
+            except GuestError:
+                self._pointer.push_up()  # Off every item, so that letting go chooses none.
+                raise
+            about_to_choose(point)
+
+    def _title(self, title: str) -> Point:
+        """High in the title, so that the arrow covers none of the first item."""
+        for screen in changing_screens(self._machine, self._deadline):
+            bar = Box(0, 0, screen.width, BAR_HEIGHT)
+            if boxes := find_phrase(lines := self._reader.read(screen, bar), title):
+                return Point(boxes[0].center.x, boxes[0].top)
+            if title in _ICON_MENUS and lines:
+                return Point(_ICON_MENUS[title] % screen.width, 5)
+            if any(bar.overlaps(box) for box in pointer_boxes(screen)):
+                self._pointer.bring_to(Point(screen.width // 2, 2 * BAR_HEIGHT), self._deadline)
+        raise GuestTimeout(
+            f"the menu bar had no {title!r} after {self._deadline}. {what_was_read(lines, title)}",
+            category="no-menu",
+        )
+
+    def _item(self, path: Sequence[str], before: Image.Image) -> tuple[Box, Image.Image]:
+        """The item's box and the screen that has it. Only text that has appeared since `before` is the menu's."""
+        items: list[Line] = []
+        for screen in changing_screens(self._machine, self._deadline):
+            if opened := _changed(before, screen, Box(0, BAR_HEIGHT, *screen.size)):
+                lines = labels(self._reader.read(screen, opened))
+                items = [line for line in lines if _changed(before, screen, line.box)]
+                if item := _named(items, path[-1]):
+                    return item.box, screen
+        menu = " > ".join(path[:-1])
+        problem = f"had no {path[-1]!r}" if items else "had not opened"
+        detail = what_was_read(items, path[-1]) if items else "An alert may be in the way."
+        raise GuestTimeout(f"the menu {menu} {problem} after {self._deadline}. {detail}", category="no-menu")
+
+    def _wait_until_lit(self, item: Box, unlit: Image.Image, path: Sequence[str]) -> None:
+        """An item that can be chosen changes colour under the pointer."""
+        margin = Box(item.left - 3, item.top, item.left - 1, item.bottom)
+        for screen in changing_screens(self._machine, Deadline(_LIGHT_SECONDS)):
+            if _changed(unlit, screen, margin):
+                return
+        raise GuestError(
+            f"{' > '.join(path)} is disabled: it did not light up under the pointer", category="menu-disabled"
+        )
+
+
+def _named(items: list[Line], name: str) -> Line | None:
+    """An item's ellipsis may be left out, and a check mark before it reads as some one character."""
+    wanted = folded(name)
+    for spelling in (wanted, f"{wanted}..."):
+        for item in items:
+            unmarked = Line(item.words[1:] if len(item.words[0].text) == 1 else item.words)
+            if spelling in (folded(item.text), folded(unmarked.text)):
+                return item
+    return None
+
+
+def _changed(before: Image.Image, after: Image.Image, within: Box) -> Box | None:
+    """The part of `within` in which the screens differ, other than by the pointer."""
+    difference = ImageChops.difference(before, after)
+    if not difference.crop(within).getbbox():
+        return None
+    for pointer in (*pointer_boxes(before), *pointer_boxes(after)):
+        difference.paste(0, pointer)
+    edges = difference.crop(within).getbbox()
+    return Box(*edges).moved(within.left, within.top) if edges else None

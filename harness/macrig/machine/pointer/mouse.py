@@ -1,0 +1,99 @@
+"""The guest's mouse, for tests."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from macrig.base.errors import GuestTimeout, InputError
+from macrig.base.steps import mark_target, step
+from macrig.base.waiting import Deadline
+from macrig.machine.geometry import Point, Target, as_point
+from macrig.machine.machine import Machine
+from macrig.machine.pointer.menus import Menus
+from macrig.machine.pointer.pointer import Pointer
+
+
+class Mouse:
+    """A target is a point (x, y), or a box, which stands for its middle. Only its effect confirms a click."""
+
+    def __init__(self, machine: Callable[[], Machine]) -> None:
+        if machine().camera is None:
+            raise InputError("this machine has no mouse. Set screen = true under [machine] in its profile.")
+        self._machine = machine
+        self._latest = Pointer(machine())
+
+    @property
+    @step
+    def position(self) -> Point:
+        """Where the pointer is. One that is hidden is moved a little, which shows it."""
+        if point := self._pointer.seen():
+            return point
+        with self._recorded("search") as event:
+            event["point"] = point = self._pointer.reveal(Deadline(10))
+        return point
+
+    @step
+    def move(self, target: Target, *, timeout: float = 10) -> None:
+        with self._recorded("move", point=(point := as_point(target))) as event:
+            self._arrive(point, Deadline(timeout), event)
+
+    @step
+    def click(self, target: Target, *, timeout: float = 10) -> None:
+        self._click("click", 1, as_point(target), timeout)
+
+    @step
+    def double_click(self, target: Target, *, timeout: float = 10) -> None:
+        self._click("double_click", 2, as_point(target), timeout)
+
+    @step
+    def drag(self, start: Target, end: Target, *, timeout: float = 10) -> None:
+        """If `end` cannot be reached, the pointer is taken back to `start` before the button is let go."""
+        pointer, origin, goal = self._pointer, as_point(start), as_point(end)
+        pointer.require_on_screen(origin, goal)
+        with self._recorded("drag", point=origin, to=goal) as event:
+            self._arrive(origin, Deadline(timeout), event)
+            with pointer.held():
+                try:
+                    pointer.bring_to(goal, Deadline(timeout))
+                except GuestTimeout as error:
+                    with suppress(GuestTimeout):
+                        pointer.bring_to(origin, Deadline(timeout))
+                    message = str(error).replace("no button was pressed", "the drag was given up")
+                    raise GuestTimeout(message, category=error.category) from None
+                mark_target(goal)
+
+    def _choose(self, path: tuple[str, ...], timeout: float) -> None:
+        """What `vm.menu` does."""
+        with self._recorded("menu", path=list(path)) as event:
+            Menus(self._pointer, Deadline(timeout)).choose(path, lambda point: self._note(point, event))
+
+    def _click(self, action: str, times: int, point: Point, timeout: float) -> None:
+        with self._recorded(action, point=point) as event:
+            self._arrive(point, Deadline(timeout), event)
+            self._pointer.click(times)
+
+    def _arrive(self, point: Point, deadline: Deadline, event: dict[str, Any]) -> None:
+        self._pointer.bring_to(point, deadline)
+        self._note(point, event)
+
+    def _note(self, point: Point, event: dict[str, Any]) -> None:
+        """Keep the screen with the pointer at its target, before the button changes it."""
+        machine = self._machine()
+        machine.screenshot(event["action"], only_if_changed=True)
+        mark_target(point)
+        event.update(point=point, reached=True, screenshot=machine.camera and machine.camera.newest)
+
+    @contextmanager
+    def _recorded(self, action: str, **facts: object) -> Iterator[dict[str, Any]]:
+        """One event for the call, however it ends."""
+        event = {"action": action, "point": None, "reached": False, "screenshot": None, **facts}
+        try:
+            yield event
+        finally:
+            self._machine().record("pointer", **event)
+
+    @property
+    def _pointer(self) -> Pointer:
+        if self._latest.machine is not self._machine():
+            self._latest = Pointer(self._machine())
+        return self._latest

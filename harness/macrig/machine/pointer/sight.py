@@ -1,0 +1,49 @@
+"""Seeing where the pointer is: in low memory once that is known without doubt, and otherwise on the screen."""
+
+from macrig.machine.arrow import find_arrows
+from macrig.machine.geometry import Box, Point
+from macrig.machine.machine import Machine
+from macrig.machine.pointer import low_memory
+from macrig.machine.screen import capture
+
+
+class Sight:
+    def __init__(self, machine: Machine) -> None:
+        self.page: int | None = None
+        """Where low memory is."""
+        self._machine = machine
+        self._candidates: dict[int, Point] = {}
+        self._changing: set[int] = set()
+        self._arrows: set[Point] = set()
+        self._pictures: set[Point] = set()
+
+    def look(self) -> Point | None:
+        if self.page is not None:
+            return low_memory.read_point(self._machine, self.page)
+        screen = capture(self._machine)
+        arrows = self._live_arrows(set(find_arrows(screen)))
+        if point := self._find_low_memory(Box(0, 0, *screen.size), arrows):
+            return point
+        return next(iter(arrows)) if len(arrows) == 1 else None
+
+    def _live_arrows(self, arrows: set[Point]) -> set[Point]:
+        """An arrow that stayed where it was while another appeared is only a picture of one."""
+        if arrows - self._arrows:
+            self._pictures |= arrows & self._arrows
+        self._pictures &= arrows
+        self._arrows = arrows
+        return arrows - self._pictures
+
+    def _find_low_memory(self, screen: Box, arrows: set[Point]) -> Point | None:
+        """It is the only page whose point has changed, if that point is on the screen and no arrow says otherwise."""
+        found = low_memory.candidates(self._machine)
+        self._changing |= {
+            page for page, point in found.items() if self._candidates.get(page, point) != point
+        }
+        self._candidates |= found
+        page = next(iter(self._changing)) if len(self._changing) == 1 else None
+        point = None if page is None else found.get(page)
+        if point and screen.holds(point) and (not arrows or point in arrows):
+            self.page = page
+            return point
+        return None

@@ -1,0 +1,1 @@
+"""Reading the screen. All here but `phrases` and `extra` needs the extra `ocr`."""

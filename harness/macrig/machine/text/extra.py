@@ -1,0 +1,20 @@
+"""The way in to what needs the extra `ocr`, whose libraries take half a second to import."""
+
+from typing import TYPE_CHECKING
+
+from macrig.base.errors import InputError
+
+if TYPE_CHECKING:
+    from macrig.machine.text.reader import Reader
+
+
+def new_reader() -> "Reader":
+    try:
+        from macrig.machine.text.reader import Reader
+    except ImportError as error:
+        raise InputError(
+            f"reading text from the screen needs macrig's extra `ocr` ({error}). "
+            'In macrig\'s folder, run: pip install ".[ocr]"',
+            category="no-ocr",
+        ) from None
+    return Reader()

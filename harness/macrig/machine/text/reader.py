@@ -1,0 +1,130 @@
+"""Reading a screen that mostly stays the same: only what changed since the last reading is read again."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from macrig.machine.arrow import arrow_box, arrow_mask, find_arrows
+from macrig.machine.geometry import Box, Point, around
+from macrig.machine.text.alerts import describe_alert
+from macrig.machine.text.ink import Ink, lift, plain_lines
+from macrig.machine.text.ocr import Pixels, models
+from macrig.machine.text.phrases import HIDDEN, Line, Word, in_reading_order, within
+from macrig.machine.text.words import read_words
+
+# Changes that are so near each other are read together, and with as much round them.
+_NEAR = 16
+
+
+class Reader:
+    """The reader of one machine's screen."""
+
+    def __init__(self) -> None:
+        words = lru_cache(4096)(read_words)
+        self._band = lru_cache(8)(lambda top, bottom: _Band(words))
+
+    def read(self, screen: Image.Image, region: Box | None = None) -> list[Line]:
+        """The lines of an RGB screen, or their words that are in `region`, in reading order."""
+        if region is None:
+            return self._band(0, screen.height).read(screen)
+        # The screen's whole width, so that no word is cut and taken for another.
+        top, bottom = max(region.top - _NEAR, 0), min(region.bottom + _NEAR, screen.height)
+        lines = self._band(top, bottom).read(screen.crop((0, top, screen.width, bottom)))
+        return within([line.moved(0, top) for line in lines], region)
+
+    def alert(self, screen: Image.Image) -> str | None:
+        return describe_alert(screen, self.read(screen))
+
+
+class _Band:
+    """Some rows of the screen, and what was last read in them."""
+
+    def __init__(self, words: Callable[[bytes, int], list[Word]]) -> None:
+        self._words = words
+        self._given = b""
+        self._pixels: Pixels = np.zeros((0, 0, 3), np.uint8)
+        self._lines: list[Line] = []
+        self._answer: list[Line] = []
+
+    def read(self, picture: Image.Image) -> list[Line]:
+        if (given := picture.tobytes()) != self._given:
+            arrows = find_arrows(picture)
+            pixels = _without_arrows(picture, arrows)
+            lines = self._lines if pixels.shape == self._pixels.shape else []
+            for area in self._changes(pixels):
+                lines = [line for line in lines if not line.box.overlaps(area)] + self._read(pixels, area)
+            self._given, self._pixels, self._lines = given, pixels, in_reading_order(_distinct(lines))
+            self._answer = [_doubting_numbers(line, arrows) for line in self._lines]
+        return self._answer
+
+    def _changes(self, pixels: Pixels) -> list[Box]:
+        """Separate areas that hold each changed pixel, and the whole of each line that it touches."""
+        if pixels.shape != self._pixels.shape:
+            return [Box(0, 0, pixels.shape[1], pixels.shape[0])]
+        changed = 255 - cv2.inRange(cv2.absdiff(pixels, self._pixels), (0, 0, 0), (0, 0, 0))
+        joined = cv2.dilate(changed, np.ones((_NEAR // 2 + 1, 2 * _NEAR + 1), np.uint8))
+        outlines, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        areas: list[Box] = []
+        for left, top, width, height in map(cv2.boundingRect, outlines):
+            area, before = Box(left, top, left + width, top + height), None
+            while area != before:
+                touched = [box for box in (*areas, *(line.box for line in self._lines)) if box.overlaps(area)]
+                before, area = area, around([area, *touched])
+            areas = [other for other in areas if not other.overlaps(area)] + [area]
+        return areas
+
+    def _read(self, pixels: Pixels, area: Box) -> list[Line]:
+        view = area.grown(_NEAR, _NEAR).clipped(Box(0, 0, pixels.shape[1], pixels.shape[0]))
+        seen, lines = pixels[view.top : view.bottom, view.left : view.right], []
+
+        def add(ink: Ink | None) -> None:
+            if (
+                ink
+                and ink.box.overlaps(area)
+                and (words := self._words(ink.darkness.tobytes(), ink.box.width))
+            ):
+                lines.append(Line(tuple(words)).moved(ink.box.left, ink.box.top))
+
+        for found in models().find_lines(seen):
+            if found.height <= 2 * found.width + 8:
+                add(lift(pixels, found.moved(view.left, view.top)))
+        for found in plain_lines(seen):
+            loose = found.moved(view.left, view.top)
+            if not any(line.box.overlaps(loose.grown(-2, -3)) for line in lines):
+                add(lift(pixels, loose, may_be_icon=True))
+        return lines
+
+
+def _without_arrows(picture: Image.Image, arrows: list[Point]) -> Pixels:
+    """With paper in each arrow's place. What was there earlier may have changed unseen, so it is not put back."""
+    picture = picture.copy()
+    for box in map(arrow_box, arrows):
+        near = np.asarray(picture.crop(box.grown(8, 2).clipped(Box(0, 0, *picture.size))))
+        picture.paste(tuple(int(level) for level in np.median(near, axis=(0, 1))), box, arrow_mask())
+    return np.asarray(picture)
+
+
+def _doubting_numbers(line: Line, arrows: list[Point]) -> Line:
+    """A number that the arrow touches is marked, since what is left of 10 reads as well as 0."""
+
+    def marked(word: Word) -> Word:
+        is_touched = any(arrow_box(arrow).overlaps(word.box.grown(8, -2)) for arrow in arrows)
+        is_number = any(map(str.isdigit, word.text))
+        return Word(f"{HIDDEN}{word.text}{HIDDEN}", word.box) if is_touched and is_number else word
+
+    return Line(tuple(map(marked, line.words)))
+
+
+def _distinct(lines: list[Line]) -> list[Line]:
+    """Without the words that a longer line has too: the model sometimes finds a line twice, or in overlapping parts."""
+    kept: list[Line] = []
+    for line in sorted(lines, key=lambda line: -line.box.width):
+        taken = [word.box for other in kept if other.box.overlaps(line.box) for word in other.words]
+        if words := tuple(
+            word for word in line.words if not any(box.holds(word.box.center) for box in taken)
+        ):
+            kept.append(Line(words))
+    return kept

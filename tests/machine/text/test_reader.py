@@ -1,0 +1,81 @@
+"""Reading screens: drawn ones, and recordings of Mac OS 9.1."""
+
+import json
+
+from macrig.machine.geometry import Box
+from macrig.machine.text.ocr import Models
+from macrig.machine.text.phrases import find_phrase
+from macrig.machine.text.reader import Reader
+from PIL import Image
+from support.screens import BLACK, PLATINUM, WHITE, desktop, with_alert, with_arrow, write
+
+
+def texts(lines):
+    return [line.text for line in lines]
+
+
+def test_each_style_is_read_with_its_box():
+    screen = desktop()
+    styles = {
+        "Plain label 42": {"paper": WHITE},
+        "Selected Disk": {"ink": WHITE, "paper": BLACK},
+        "Dimmed Options": {"ink": (153, 153, 153), "paper": PLATINUM},
+        "Browse the Network": {"paper": WHITE, "italic": True},
+        "Off": {"paper": PLATINUM},
+    }
+    boxes = {text: write(screen, 60, 60 + 40 * n, text, **styles[text]) for n, text in enumerate(styles)}
+    lines = Reader().read(screen)
+    assert " ".join(texts(lines)) == " ".join(["File Edit Special", *styles])
+    for text, box in boxes.items():
+        (found,) = find_phrase(lines, text)
+        assert max(abs(ours - true) for ours, true in zip(found, box, strict=True)) <= 3, text
+
+
+def test_a_line_that_the_model_overlooks_is_still_read(monkeypatch):
+    monkeypatch.setattr(Models, "find_lines", lambda *_: [])
+    assert texts(Reader().read(desktop())) == ["File", "Edit", "Special"]
+
+
+def test_only_what_changed_is_read_again_and_nothing_stale_is_left(monkeypatch):
+    plain, reader = desktop(), Reader()
+    write(plain, 60, 122, "A label that the alert cuts", paper=WHITE)
+    first, areas, find_lines = reader.read(plain), [], Models.find_lines
+    monkeypatch.setattr(
+        Models, "find_lines", lambda self, rgb: areas.append(rgb.size) or find_lines(self, rgb)
+    )
+
+    assert reader.read(plain.copy()) == reader.read(with_arrow(plain, 300, 300)) == first
+    assert not areas
+    for count in ("18", "19"):
+        lines = reader.read(with_alert(plain, f"There are {count} items."))
+        assert [text for text in texts(lines) if "items" in text or "cuts" in text] == [
+            f"There are {count} items."
+        ]
+    assert areas[1] < areas[0] < len(plain.tobytes()) / 3
+    assert reader.read(plain) == first
+
+
+def test_a_region_cuts_no_word_and_the_arrow_makes_no_other_number():
+    screen, reader = desktop(), Reader()
+    left, top, right, bottom = write(screen, 60, 100, "110 items left", paper=WHITE)
+    assert texts(reader.read(screen, Box(left + 8, top, right - 25, bottom))) == ["110 items"]
+    covered = reader.read(with_arrow(screen, left - 2, top - 4))
+    assert find_phrase(covered, "items left")
+    assert not any(find_phrase(covered, f"{rest} items") for rest in ("10", "0"))
+
+
+def test_screens_of_mac_os(shared):
+    folder, present, missed = shared / "now/upstream/screens", 0, []
+    for labels in json.loads((folder / "labels.json").read_text()):
+        screen, reader = Image.open(folder / labels["file"]).convert("RGB"), Reader()
+        lines = reader.read(screen)
+        assert [phrase for phrase in labels["absent"] if find_phrase(lines, phrase)] == []
+        present += len(labels["present"])
+        missed += [phrase for phrase in labels["present"] if not find_phrase(lines, phrase)]
+        if labels["file"] == "alert.png":
+            assert (
+                reader.alert(screen) == 'an alert says "Security failure. The server reply is invalid." [OK]'
+            )
+        elif labels["file"] != "date-and-time.png":
+            assert reader.alert(screen) is None
+    assert len(missed) <= 0.02 * present, missed
