@@ -23,6 +23,7 @@ if [ "$1" = test ]; then
     need xorriso xorriso xorriso
     need unar unar unar
     need cc "gcc libc6-dev"
+    need cmake cmake cmake
     need git git
     need ps procps
     need openssl openssl
