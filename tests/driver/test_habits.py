@@ -49,14 +49,12 @@ def test_shut_down_is_tried_until_a_busy_finder_takes_it(vm):
     assert [event["ok"] for event in events(vm, "shutdown-try")] == [False, False, True]
 
 
-@pytest.mark.macrig(fault="toolserver")
 def test_the_end_of_a_process_is_the_effect_of_a_press_when_nothing_readable_comes_forward(now):
     app = now.create_project("Hello", now.sample("hello")).stage().build().test()
     app.dialog().press("OK")
     assert not app.is_running
 
 
-@pytest.mark.macrig(fault="resident-tick")
 def test_a_state_is_saved_and_restored_when_the_extension_dials_on_its_tick(vm, now):
     assert events(vm, "start")[-1]["mode"] == "warm"
     assert now.launch("Applications:Notes").quit()

@@ -16,11 +16,12 @@ def seconds_until_next_dial(guest):
     return (guest.dials[0].dialled_at - since) / 1000
 
 
-def test_the_extension_dials_only_after_a_good_handshake(guest):
+def test_the_extension_dials_five_seconds_after_a_good_handshake(guest):
     host = guest.answer(None)
-    guest.sleep(5)
+    guest.sleep(7)
     assert not guest.dials
     host.send(HOST_HELLO)
+    assert 4.9 < seconds_until_next_dial(guest) <= 5
     resident = guest.answer().hello
     assert "role" not in host.hello
     assert (resident["role"], resident["name"], resident["os"]) == (

@@ -3,7 +3,9 @@
 import pytest
 from macrig.classic.receipts import Environment, OpenReceipt
 from support.bare_guest import refused
+from support.guest_desk import forth_application
 from support.guest_projects import PROJECT_ID, build, copied_project, project, stage, text
+from support.native_guest import ask
 
 
 def start(host, candidate):
@@ -107,3 +109,13 @@ def test_opening_needs_codekitten(native, make_disk):
 
 def test_the_pin_is_the_one_that_stored_projects_have(host):
     assert host.command("development")["Toolchain"] == "forth-ffff-00000012"
+
+
+def test_toolserver_is_left_in_front_by_a_product_and_cannot_be_read(guest, host):
+    host.show_projects()
+    host.scene()
+    tree = project(host, {"Ready": forth_application(ask("pause", first=100))}, ["copy|Ready|{product}"])
+    host.command("development-run", productRef=build(host, stage(host, tree))["Product"])
+    guest.sleep(1)
+    front = next(app for app in host.scene()["apps"] if app["front"])
+    assert (front["name"], front["error"]) == ("ToolServer", "ax_oracle_not_found")

@@ -5,9 +5,7 @@ import contextlib
 import pytest
 from macrig.classic.files import ClassicFile
 from support.bare_guest import refused
-from support.guest_desk import forth_application
 from support.guest_projects import build, project, stage, text
-from support.native_guest import ask
 
 
 @pytest.fixture
@@ -58,25 +56,9 @@ def test_a_busy_lane_refuses_every_other_scene(faulty):
         assert host.scene()["version"] == 2
 
 
-def test_toolserver_is_left_in_front_by_a_product_and_cannot_be_read(faulty):
-    guest, host = faulty("toolserver")
-    host.show_projects()
-    host.scene()
-    tree = project(host, {"Ready": forth_application(ask("pause", first=100))}, ["copy|Ready|{product}"])
-    host.command("development-run", productRef=build(host, stage(host, tree))["Product"])
-    guest.sleep(1)
-    front = next(app for app in host.scene()["apps"] if app["front"])
-    assert (front["name"], front["error"]) == ("ToolServer", "ax_oracle_not_found")
-
-
 def test_a_long_banner_pushes_the_error_out_of_the_transcript_row(faulty):
     _, host = faulty("long-banner")
     host.show_projects()
     candidate = stage(host, project(host, {"A": text("a")}, ["compile|Gone|Build/A"]))
     assert "Error" not in build(host, candidate)["Transcript"]
     assert b'no file "Gone"' in host.get(f"Projects:.NOW Candidates:{candidate}:Build:NOW Build.log").data
-
-
-def test_with_resident_tick_the_extension_dials_five_seconds_after_the_application(faulty):
-    guest, host = faulty("resident-tick")
-    assert guest.answer().channel.dialled_at - host.channel.dialled_at == 5000

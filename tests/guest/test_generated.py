@@ -251,6 +251,4 @@ def test_nonsense_on_the_network_does_not_stop_it_dialling(native, packets):
             guest.run(0)
         guest.sleep(70)
         guest.dials.clear()
-        while "role" in (host := guest.answer()).hello:
-            pass
-        assert alive(host)
+        assert alive(guest.connect())

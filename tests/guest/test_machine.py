@@ -110,7 +110,7 @@ def test_shut_down_waits_for_a_program_in_an_alert_on_a_restored_machine(boot, m
     guest = boot(saved)
     host = guest.connect()
     host.put("Before", ClassicFile(b"saving"))
-    for line in (host, guest.resident):
+    for line in (host, guest.answer()):
         line.channel.close()
     guest.wait_for_log("wire down")
     guest.wait_for_log("resident down")

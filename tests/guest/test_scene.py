@@ -98,14 +98,14 @@ def test_without_the_extension_nothing_is_seen_until_a_restart(native, make_disk
 
 
 def test_quitting(host):
-    host.command("launch", target="codekitten")
+    host.command("launch", target='"codekitten"')
     processes = host.processes()
     with refused("quit-refused"):
         host.command("quit", target="New Old World")
     host.ask("process.quit", psnHigh=0, psnLow=processes["CodeKitten"]["psnLow"])
     assert host.command("quit", target="CodeKitten")["Outcome"] == "not-running"
     host.command("launch", target="CodeKitten")
-    assert host.command("quit", target="CodeKitten")["Outcome"] == "gone"
+    assert host.command("quit", target='"CodeKitten"')["Outcome"] == "gone"
     assert list(host.processes()) == ["Finder", "New Old World"]
 
 

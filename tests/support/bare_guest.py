@@ -154,12 +154,13 @@ class BareGuest:
     def __init__(self, disk, fault=None, state=None):
         self._folder = tempfile.TemporaryDirectory(prefix="guest-")
         folder = Path(self._folder.name)
-        self._dials = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self._dials.bind(str(folder / "dial"))
-        self._dials.settimeout(PATIENCE)
+        self._dials, self._clients = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2))
+        for inbox, name in [(self._dials, "dial"), (self._clients, "server")]:
+            inbox.bind(str(folder / name))
+            inbox.settimeout(PATIENCE)
         self._serial, serial = socket.socketpair()
         self._monitor, monitor = socket.socketpair()
-        self._sockets = [self._dials, self._serial, self._monitor]
+        self._sockets = [self._dials, self._clients, self._serial, self._monitor]
         self.log = ""
         command = qemu_command(
             Hardware(
@@ -167,7 +168,7 @@ class BareGuest:
                 memory=256,
                 prom_env={"macrig-fault": fault} if fault else {},
             ),
-            Network(relays={("10.0.2.2", 5250): folder / "dial", SERVER: folder / "dial"}),
+            Network(relays={("10.0.2.2", 5250): folder / "dial", SERVER: folder / "server"}),
             [Drive(disk, "qcow2" if disk.suffix == ".qcow2" else "raw")],
         )
         command += ["-chardev", f"socket,id=serial,fd={serial.fileno()}", "-serial", "chardev:serial"]
@@ -200,20 +201,22 @@ class BareGuest:
         assert "return" in message, message
         return message["return"]
 
-    def accept(self):
-        """The next connection that the guest makes."""
-        channel = socket.socket(fileno=socket.recv_fds(self._dials, 16, 1)[1][0])
+    def _next_connection(self, inbox):
+        channel = socket.socket(fileno=socket.recv_fds(inbox, 16, 1)[1][0])
         self._sockets.append(channel)
         channel.settimeout(PATIENCE)
         return channel
 
+    def accept(self):
+        """The next connection that a program makes to `SERVER`."""
+        return self._next_connection(self._clients)
+
     def answer(self):
-        return Host(self.accept())
+        return Host(self._next_connection(self._dials))
 
     def connect(self):
-        """The application's connection. The extension's is `self.resident`."""
-        host, self.resident = self.answer(), self.answer()
-        return host
+        """The application's connection, which is the first. The extension's follows 5 s later."""
+        return self.answer()
 
     def ask_worker(self, verb, patience=PATIENCE):
         network = self.execute("human-monitor-command", **{"command-line": "info usernet"})

@@ -167,7 +167,9 @@ class NativeGuest:
         return Host(self.dials.popleft(), answer)
 
     def connect(self):
-        host, self.resident = self.answer(), self.answer()
+        """The application's next connection. The extension's are answered, and left alone."""
+        while "role" in (host := self.answer()).hello:
+            pass
         return host
 
     def _take(self, frame):

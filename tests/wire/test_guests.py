@@ -75,9 +75,7 @@ class Reference:
         self.sleep = guest.sleep
 
     def connect(self):
-        while "role" in (host := self.guest.answer()).hello:
-            pass
-        self.host = host
+        self.host = self.guest.connect()
 
     def take_offences(self):
         return []
