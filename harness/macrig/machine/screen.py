@@ -107,7 +107,8 @@ class Screen:
     def wait_for_text(self, text: str, *, region: Edges | None = None, timeout: float = 30) -> Box:
         """Wait until the screen has `text`, as whole words and in the same case, and return its box.
 
-        A label that is just `text` comes before a longer one that holds it, and then the first from the top.
+        A label that is just `text` comes before a longer one that holds it, and then the lowest, since a dialog's
+        button often has the same name as its title.
         """
         if not isinstance(text, str):
             raise InputError(
@@ -116,8 +117,8 @@ class Screen:
         deadline = Deadline(timeout)
         for screen in changing_screens(self._machine(), deadline):
             if boxes := find_phrase(lines := self._read(screen, region), text):
-                mark_target(boxes[0])
-                return boxes[0]
+                mark_target(boxes[-1])
+                return boxes[-1]
         message = f"{text!r} was not {_where(region)} after {deadline}. {what_was_read(lines, text)}"
         if any(pointer.overlaps(line.box) for pointer in pointer_boxes(screen) for line in lines):
             message += "\nThe pointer covers some text. Move it away with vm.mouse.move."

@@ -75,7 +75,8 @@ class Menus:
         """An item that can be chosen changes colour under the pointer."""
         margin = Box(item.left - 3, item.top, item.left - 1, item.bottom)
         for screen in changing_screens(self._machine, Deadline(_LIGHT_SECONDS)):
-            if _changed(unlit, screen, margin):
+            # Twice, since a screen that is caught while it is being drawn differs too.
+            if _changed(unlit, screen, margin) and _changed(unlit, capture(self._machine), margin):
                 return
         raise GuestError(
             f"{' > '.join(path)} is disabled: it did not light up under the pointer", category="menu-disabled"

@@ -82,10 +82,10 @@ class Pointer:
                     raise
 
     def push_up(self) -> None:
-        """To the top of the screen, with no need to see it."""
-        for _ in range(12):
+        """To the top of the screen, with no need to see it. It takes too long for a menu to stay open afterwards."""
+        for _ in range(16):
             self._send("rel", Point(0, -100))
-            self.machine.qemu.pause(_TICK_SECONDS)
+            self.machine.qemu.pause(_BUTTON_SECONDS)
 
     def _search(self, deadline: Deadline) -> Point:
         here = self._when(lambda point: point is not None, 3 * _TICK_SECONDS)

@@ -1,0 +1,90 @@
+"""The mouse, on the reference guest, which logs where its button went down and up."""
+
+import random
+import re
+
+import pytest
+from macrig import GuestTimeout, InputError
+from macrig.evidence.events import read_events
+from macrig.machine.arrow import find_arrow
+from macrig.machine.geometry import Point
+from macrig.machine.pointer import low_memory
+from macrig.machine.pointer.steering import Steering
+from PIL import Image
+
+
+def buttons(vm):
+    logged = re.findall(r"mouse (down|up) at (\d+),(\d+)", vm.serial.text)
+    return [(change, Point(int(x), int(y))) for change, x, y in logged]
+
+
+def click_about(vm, clicks, corners):
+    numbers = random.Random(14)
+    targets = [*corners, *(Point(numbers.randrange(790), numbers.randrange(30, 470)) for _ in range(clicks))]
+    for target in targets:
+        vm.mouse.click(target)
+        assert vm.mouse.position.distance(target) <= 1
+    for _ in targets:
+        vm.serial.expect(r"mouse up at .*\n")
+    assert [change for change, _ in buttons(vm)] == ["down", "up"] * len(targets)
+    assert max(at.distance(targets[number // 2]) for number, (_, at) in enumerate(buttons(vm))) <= 1
+
+
+def test_each_click_arrives_at_its_target(vm):
+    click_about(vm, 12, [Point(0, 0), Point(799, 599), Point(0, 599)])
+    assert vm.mouse._pointer._sight.page == 0x4000
+
+
+def test_with_only_the_arrow_to_go_by(vm, monkeypatch):
+    monkeypatch.setattr(low_memory, "candidates", lambda _: {})
+    click_about(vm, 6, [Point(0, 0), Point(790, 590)])
+    pressed = len(buttons(vm))
+    with pytest.raises(GuestTimeout, match="clear of the right and bottom edges"):
+        vm.mouse.click((799, 599), timeout=2)
+    assert len(buttons(vm)) == pressed
+
+
+def test_a_pointer_that_does_not_follow_is_never_pressed(vm, monkeypatch):
+    vm.mouse.move((300, 300))
+    monkeypatch.setattr(Steering, "move", lambda *_: Point(0, 1))
+    with pytest.raises(
+        GuestTimeout, match=r"could not be brought to \(500, 200\).*last seen at \(\d+, \d+\)"
+    ):
+        vm.mouse.click((500, 200), timeout=0.5)
+    monkeypatch.undo()
+    vm.mouse.click((40, 300))
+    vm.serial.expect("mouse up")
+    assert len(buttons(vm)) == 2
+    failed = [event for event in read_events(vm.evidence) if event["event"] == "pointer"][1]
+    assert (failed["point"], failed["reached"]) == ([500, 200], False)
+
+
+def test_a_drag_moves_a_window_and_is_recorded_with_its_screenshot(vm):
+    title = vm.screen.wait_for_text("New Old World", region=(0, 400, 400, 600))
+    vm.mouse.drag(title, (400, 200))
+    moved = vm.screen.wait_for_text("World", region=(300, 180, 500, 220))
+    assert abs(moved.right - (400 + title.width // 2)) <= 4
+    (event,) = [event for event in read_events(vm.evidence) if event["event"] == "pointer"]
+    assert (event["action"], event["point"], event["to"]) == ("drag", list(title.center), [400, 200])
+    vm.shut_down()
+
+    assert (
+        find_arrow(Image.open(vm.evidence / event["screenshot"]).convert("RGB")).distance(title.center) <= 1
+    )
+
+
+def test_a_comparison_can_leave_the_pointer_out(vm, tmp_path):
+    vm.screen.capture().save(stored := tmp_path / "desktop.png")
+    vm.mouse.move((300, 300))
+    vm.screen.wait_for(stored, ignore_pointer=True, timeout=0)
+    with pytest.raises(GuestTimeout):
+        vm.screen.wait_for(stored, timeout=0)
+
+
+def test_bad_targets_are_refused_before_any_input(vm):
+    for target, words in (((800, 10), "800x600"), ("OK", "wait_for_text"), ((9, 9, 5, 20), "some width")):
+        with pytest.raises(InputError, match=words):
+            vm.mouse.click(target)
+    with pytest.raises(InputError, match="800x600"):
+        vm.mouse.drag((10, 100), (-1, 100))
+    assert find_arrow(vm.screen.capture()) is None  # It shows at the first move.
