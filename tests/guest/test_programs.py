@@ -61,6 +61,7 @@ def test_the_program_decides_what_is_drawn_and_the_screen_is_otherwise_still(boo
         host.command("ditemact", element=first["pushButton"]["ref"], item=1)
     host.command("key", named="return")
     wait_for_exit(host)
+    host.command("front", target="New Old World")  # The first build leaves ToolServer there.
     assert guest.screen() == before != one
 
 
