@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, loops, machines, reading
+from benchmarks import gate, linux, loops, machines, reading
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -17,7 +17,12 @@ BENCHMARKS = {
     "reading": reading.reading,
     "gate": gate.gate,
     "unused": machines.unused,
-    "ladder": loops.ladder,
+    "restores": linux.restores,
+    "private-memory": linux.private_memory,
+    "labgrid-linux": linux.labgrid,
+    "prepared": linux.prepared,
+    "typing": linux.typing,
+    "workers": loops.workers,
     "evidence": loops.evidence,
     "growth": loops.growth,
     "memory": machines.memory,

@@ -1,8 +1,7 @@
-"""The whole ladder, the cost of evidence, and how staging and import grow."""
+"""Two workers, the cost of evidence, and how staging and import grow."""
 
 import json
 import statistics
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from benchmarks.measuring import ONLY_MACRIG, PYTEST, Row, command, side_by_side
 LOOPS = """
 import pytest
 from macrig.rungs.test_basics import test_simple as simple
-@pytest.mark.parametrize("n", range(10))
+@pytest.mark.parametrize("n", range({count}))
 def test_loop(vm, now, n): simple(vm, now)
 """
 GROWTH = """
@@ -32,17 +31,16 @@ def test_growth(vm, now, shape, n):
 """
 
 
-def ladder(folder: Path) -> Iterator[Row]:
-    macrig = (sys.executable, "-m", "macrig", "ladder")
-    command(folder, *macrig, "--rung=simple")()  # Makes the saved state.
-    jobs = [command(folder, *macrig, *flags) for flags in ([], ["--cold"], ["-n", "2"])]
-    warm, cold, two = side_by_side(jobs, 3, warm_up=False)
-    yield Row("The whole ladder, warm, against `--cold`", warm, cold, faster_by=2)
-    yield Row("The ladder with `-n 2`, against one worker", two, warm, faster_by=1.6)
+def workers(folder: Path) -> Iterator[Row]:
+    (folder / "test_loops.py").write_text(LOOPS.format(count=60))
+    run = (*PYTEST, *ONLY_MACRIG, "-p", "xdist.plugin", "test_loops.py")
+    command(folder, *run, "-k", "59")()  # Makes the saved state.
+    two, one = side_by_side([command(folder, *run, "-n", "2"), command(folder, *run)], 2, warm_up=False)
+    yield Row("60 `simple` loops with `-n 2`, against one worker", two, one, faster_by=1.6)
 
 
 def evidence(folder: Path) -> Iterator[Row]:
-    (folder / "test_loops.py").write_text(LOOPS)
+    (folder / "test_loops.py").write_text(LOOPS.format(count=10))
     run = (*PYTEST, *ONLY_MACRIG, "test_loops.py")
     recorded, silent = side_by_side(
         [command(folder, *run), command(folder, *run, "-p", "benchmarks.no_evidence")], 5

@@ -2,9 +2,9 @@
 
 import contextlib
 import io
+import json
 import os
 import statistics
-import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -13,53 +13,27 @@ from pathlib import Path
 
 import macrig
 import pytest
-from macrig.cache.store import Cache
-from macrig.disk.qemu_tools import find_tool
+from macrig.cache.store import MANIFEST, Cache
 from macrig.evidence.events import EventLog
 from macrig.machine.camera import as_png
-from macrig.machine.command import Network, qemu_command
-from macrig.profiles.hardware import Hardware
 from macrig.profiles.profile import load_profile
+from macrig.rig.disks.saved import SavedState
 from macrig.rig.hosts.builtin import HostFactory
 from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 from PIL import Image
 
-from benchmarks import bare
-from benchmarks.measuring import ONLY_MACRIG, PYTEST, ROOT, Row, command, side_by_side
+from benchmarks import bare, peers
+from benchmarks.measuring import ONLY_MACRIG, PYTEST, Row, command, side_by_side
 from scripts.soak.bench import new_bench
 from scripts.soak.trials import many_lifecycles
 
-LABGRID = ("labgrid==26.0.1", "pytest==9.2.0")
-LABGRID_SETUP = """
-targets:
-  main:
-    drivers:
-      QEMUDriver:
-        qemu_bin: qemu
-        machine: mac99,via=pmu
-        cpu: g4
-        memory: 512M
-        extra_args: -nodefaults -no-user-config -no-reboot -vga none
-        nic: user,model=sungem,ipv6=off,restrict=on
-tools:
-  qemu: {qemu}
-"""
 LABGRID_TEST = """
 def test_prompt(target):
     qemu = target.get_driver("QEMUDriver")
     qemu.on()
     qemu.expect("0 > ")
     qemu.off()
-"""
-BARE_TEST = """
-import subprocess
-def test_prompt():
-    with subprocess.Popen([*{command}, "-serial", "stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as qemu:
-        said = b""
-        while not said.endswith(b"0 > "):
-            said += qemu.stdout.read1()
-        qemu.kill()
 """
 EMPTY_TESTS = """
 import pytest
@@ -87,38 +61,17 @@ def cold(folder: Path) -> Iterator[Row]:
 
 
 def labgrid(folder: Path) -> Iterator[Row]:
-    python = ROOT / ".venv/labgrid/bin/python"
-    if not (python.parent / "labgrid-client").exists():
-        print("Installing labgrid in .venv/labgrid", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *LABGRID], check=True, stdout=sys.stderr)
-    (folder / "setup.yaml").write_text(LABGRID_SETUP.format(qemu=find_tool("qemu-system-ppc")))
     (folder / "test_theirs.py").write_text(LABGRID_TEST)
     (folder / "test_ours.py").write_text("def test_prompt(vm): vm.serial.expect('0 > ')")
     ours = (*PYTEST, *ONLY_MACRIG, "--macrig-image=firmware", "test_ours.py")
-    theirs: tuple[str | Path, ...] = (
-        python,
-        *PYTEST[1:],
-        "--disable-plugin-autoload",
-        "-p",
-        "labgrid.pytestplugin",
-        "--lg-env=setup.yaml",
-    )
     jobs = [
         command(folder, *ours, "--macrig-cold"),
         command(folder, *ours),
-        command(folder, *theirs, "test_theirs.py"),
+        peers.labgrid(folder, "-vga none"),
     ]
-    (folder / "test_bare.py").write_text(
-        BARE_TEST.format(command=qemu_command(Hardware(screen=False), Network(), []))
-    )
-    jobs.append(command(folder, *PYTEST, "--disable-plugin-autoload", "test_bare.py"))
-    booted, restored, other, floor = side_by_side(jobs, 15)
-    yield Row(
-        "That as a whole one-test pytest process, against labgrid's QEMU driver", booted, other, at_most=0.65
-    )
+    booted, restored, other = side_by_side(jobs, 15)
+    yield Row("That as a whole one-test pytest process, against labgrid's QEMU driver", booted, other)
     yield Row("The same from a saved state, as macrig runs by default", restored, other)
-    yield Row("The same cold with no harness at all, which is the least possible", floor, other)
 
 
 class _Stopwatch:
@@ -137,9 +90,13 @@ class _Stopwatch:
         start = time.perf_counter()
         result = yield
         self.times[item.originalname].append(time.perf_counter() - start)
-        (saved,) = (path.parent for path in Cache().shelf("warm").glob("*/blank-0.qcow2"))
+        states = (
+            SavedState(path.parent, json.loads(path.read_text()))
+            for path in Cache().shelf("warm").glob(f"*/{MANIFEST}")
+        )
+        (state,) = (state for state in states if "guest_model" in state.facts["identity"])
         start = time.perf_counter()
-        bare.restore_and_shut_down(self._profile, saved, self._folder)
+        bare.restore_and_shut_down(self._profile, state, self._folder)
         self.times["bare"].append(time.perf_counter() - start)
         return result
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from macrig.driver.now import Now
     from macrig.driver.projects import Project
     from macrig.driver.sources import Sources
+    from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
     from macrig.wire.crashes import Crashed
@@ -31,6 +32,7 @@ __all__ = [
     "Build",
     "BuildFailed",
     "Candidate",
+    "Checkpoint",
     "ClassicFile",
     "Crashed",
     "Dialog",

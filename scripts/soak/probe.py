@@ -39,8 +39,10 @@ def pytest_configure(config: pytest.Config) -> None:
         make_line(self, guest, tap)
         _wires.append(guest[0])
 
-    def watched_port(self: serial_port.SerialPort, log: Path, earlier: bytes = b"") -> None:
-        make_port(self, log, earlier)
+    def watched_port(
+        self: serial_port.SerialPort, log: Path, earlier: bytes = b"", note: str | None = None
+    ) -> None:
+        make_port(self, log, earlier, note)
         _wires.clear()
         _serial_ends[:] = [self.qemu_end]
 

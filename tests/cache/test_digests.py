@@ -2,6 +2,8 @@
 
 import os
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from macrig.cache import digests
 from macrig.cache.store import Cache
 
@@ -26,3 +28,18 @@ def test_a_file_that_was_only_just_written_is_not_remembered(tmp_path, monkeypat
     (tmp_path / "base").write_bytes(b"one")
     digests.file_digest(tmp_path / "base", cache := Cache(tmp_path / "cache"))
     assert list(cache.shelf("digests").iterdir()) == []
+
+
+@settings(max_examples=20)
+@given(st.dictionaries(st.integers(0, 2**20), st.integers(1, 255), max_size=3), st.integers(0, 2**20))
+def test_a_sparse_digest_is_of_the_contents_and_not_of_the_holes(tmp_path_factory, spots, other):
+    def digest(spots, *, with_holes):
+        with (path := tmp_path_factory.mktemp("sparse") / "memory").open("wb") as file:
+            file.truncate(2**20 + 1) if with_holes else file.write(bytes(2**20 + 1))
+            for at, byte in spots.items():
+                file.seek(at)
+                file.write(bytes([byte]))
+        return digests.file_digest(path, Cache(), mostly_holes=True)
+
+    assert digest(spots, with_holes=True) == digest(spots, with_holes=False)
+    assert digest(spots, with_holes=True) != digest(spots | {other: spots.get(other, 0) ^ 1}, with_holes=True)

@@ -51,6 +51,11 @@ def test_restarts_the_network_and_scripts(user):
     assert user.finish(user.start("note")).passed().rung["name"] == "note"
 
 
+def test_saved_states(user):
+    write_files(user, "docs/saved-states.md", "python")
+    assert len(user.pytest().passed().rungs) == 3
+
+
 def test_the_example_for_any_guest(user):
     shutil.copytree(ROOT / "examples/any-guest", user.path, dirs_exist_ok=True)
     assert len(user.pytest().passed().rungs) == 2

@@ -48,3 +48,17 @@ def test_a_bake_becomes_the_next_version_only_if_it_qualifies(user, disk):
     assert not list(first.parent.glob("*draft*"))
     with open_volumes(second) as (volume,):
         assert volume.find("Forth:Toolbox")
+
+
+def test_a_script_takes_the_persons_place(user, disk):
+    assert add(user, disk).status == 0
+    user.write("steps.py", "def install(now):\n    now.files.put('Baked', 'in')\ndef slip(vm):\n    1 / 0")
+    user.macrig("image", "bake", "mine", "--script", "absent.py").refused(
+        2, "cannot run the script absent.py"
+    )
+    user.macrig("image", "bake", "mine", "--script", "steps.py:slip").refused(
+        1, "steps.py, line 4: ZeroDivisionError"
+    )
+    user.macrig("image", "bake", "mine", "--script", "steps.py:install").refused(0, "is now mine-2.qcow2")
+    with open_volumes(user.path / "vm-images/mine-2.qcow2") as (volume,):
+        assert volume.read("Baked").data == b"in"

@@ -11,27 +11,34 @@ from macrig.machine import decrementer
 from macrig.machine.command import Network
 from macrig.machine.machine import Machine, Places
 from macrig.machine.processor import read_registers
-from macrig.machine.states import restore_state, save_state
+from macrig.machine.states import memory_of, restore_state, save_state
 from macrig.profiles.hardware import Hardware
 from support.processes import until
 
 SET = 0x70000000
 LOOP = 0xFFF0010C
+MTDEC_R3 = 0x7C7603A6
+# Sets the decrementer, clears r3 and spins.
+SPINNING = [0x3C600000 | SET >> 16, MTDEC_R3, 0x38600000, 0x48000000]
+# Allows naps, sets the decrementer and naps. Its interrupt, 0x800 further on, begins again.
+NAPPING = [0x3C600040, 0x7C70FBA6, 0x3C600100, MTDEC_R3, 0x3C800004, 0x60848040, 0x7C800124, 0x48000000]
+NAPPING += [0] * (0x200 - len(NAPPING)) + [0x4BFFF800]
 
 
-def firmware(path):
-    """An ELF file whose reset vector sets the decrementer, clears r3 and spins."""
-    code = struct.pack(">4I", 0x3C600000 | SET >> 16, 0x7C7603A6, 0x38600000, 0x48000000)
+def firmware(path, words):
+    """An ELF file with these instructions at the reset vector."""
+    code = struct.pack(f">{len(words)}I", *words)
     header = b"\x7fELF\1\2\1".ljust(16, b"\0") + struct.pack(
         ">HHIIIIIHHHHHH", 2, 20, 1, 0, 52, 0, 0, 52, 32, 1, 0, 0, 0
     )
-    path.write_bytes(header + struct.pack(">8I", 1, 84, 0xFFF00100, 0xFFF00100, 16, 16, 5, 4) + code)
+    path.write_bytes(header + struct.pack(">8I", 1, 84, 0xFFF00100, 0xFFF00100, len(code), len(code), 5, 4) + code)
     return path
 
 
 @pytest.fixture
-def start(tmp_path):
-    hardware = Hardware(screen=False, memory=64, arguments=("-bios", str(firmware(tmp_path / "rom"))))
+def start(tmp_path, request):
+    rom = firmware(tmp_path / "rom", getattr(request, "param", SPINNING))
+    hardware = Hardware(screen=False, memory=64, arguments=("-bios", str(rom)))
     with contextlib.ExitStack() as holds:
         sockets = make_socket_folder()
         holds.callback(shutil.rmtree, sockets)
@@ -50,14 +57,14 @@ def saved(start, tmp_path):
     qemu = (machine := start()).qemu
     assert until(lambda: qemu.wait(read_registers(qemu)).program_counter == LOOP)
     qemu.wait(qemu.execute("stop"))
-    return tmp_path / "state", qemu.wait(save_state(machine, tmp_path / "state"))
+    return tmp_path, save_state(machine, tmp_path, 60)
 
 
 def test_it_goes_on_from_where_it_was_and_nothing_else_has_changed(start, saved):
-    qemu = (machine := start(restoring=True)).qemu
+    qemu = (machine := start(memory=memory_of(*saved))).qemu
     qemu.wait(restore_state(machine, *saved))
     registers = qemu.wait(read_registers(qemu))
-    assert 0 < registers.decrementer <= saved[1] < SET
+    assert 0 < registers.decrementer <= saved[1]["decrementer"] < SET
     assert registers.program_counter == LOOP
     assert "GPR00 0000000000000000 0000000000000000 0000000000000000 0000000000000000" in qemu.wait(
         qemu.human("info registers")
@@ -67,11 +74,21 @@ def test_it_goes_on_from_where_it_was_and_nothing_else_has_changed(start, saved)
 
 def test_a_timer_that_cannot_be_set_again_makes_warm_starts_unsafe(start, saved, monkeypatch):
     monkeypatch.setattr(decrementer, "_MTDEC_R3", 0x60000000)  # nop
-    qemu = (machine := start(restoring=True)).qemu
+    qemu = (machine := start(memory=memory_of(*saved))).qemu
     with pytest.raises(RigError, match="Warm starts on it are unsafe"):
-        qemu.wait(restore_state(machine, saved[0], saved[1] // 2))
+        qemu.wait(restore_state(machine, saved[0], saved[1] | {"decrementer": SET // 2}))
 
 
-def test_a_guest_that_sleeps_on_it_starts_warm(user, tmp_path):
-    user.cache = tmp_path / "cache"
-    assert user.tests("def test_it(vm): pass").pytest().passed().rung["start"] == "warm"
+@pytest.mark.parametrize("start", [NAPPING], indirect=True, ids=["napping"])
+def test_a_processor_that_is_stopped_asleep_is_restored(start, tmp_path):
+    qemu = (machine := start()).qemu
+
+    def stop_if_asleep():
+        qemu.wait(qemu.execute("stop"))
+        return qemu.wait(read_registers(qemu)).is_asleep or qemu.wait(qemu.execute("cont"))
+
+    assert until(stop_if_asleep)
+    facts = save_state(machine, tmp_path, 60)
+    qemu = (machine := start(memory=memory_of(tmp_path, facts))).qemu
+    qemu.wait(restore_state(machine, tmp_path, facts), 20)
+    assert until(lambda: (now := qemu.wait(read_registers(qemu))).is_asleep and now.decrementer <= 1 << 24)

@@ -1,8 +1,11 @@
 """The keyboard."""
 
+import string
+
 import pytest
 from macrig import InputError
 from macrig.machine.keyboard import keys_for_chord
+from support.linux import on_linux
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,10 @@ def test_no_key_of_a_long_line_is_lost(user):
     """)
     user.pytest("--macrig-image=typed", "--macrig-cold").passed()
     assert "via=pmu" in (user.out / "test_it/qemu-command.log").read_text()
+
+
+@on_linux
+def test_a_long_line_reaches_linux_whole(vm):
+    text = "".join(vm.random.choices(string.ascii_letters + string.digits + "!@#-", k=150))
+    vm.keyboard.type(f"echo {text}\n")
+    assert vm.serial.expect(r"ok (\S*)\s")[1] == text

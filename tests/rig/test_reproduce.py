@@ -67,7 +67,7 @@ def test_a_copied_run_cannot_bring_a_command_with_it(runner, user):
 
 
 def test_holding_gives_a_screen_and_a_prompt_then_gates_and_marks_the_run(runner, user):
-    failing = "def test_it(now): now.files.put('Clue', 'x'); assert False"
+    failing = "def test_it(now): now.files.put(clue := 'Clue', 'x'); assert False"
     runner.tests(failing).pytest().refused(1)
     process = user.tests(failing).start("macrig", *copied(runner, user), "--hold", "--vnc")
     while not (
@@ -79,7 +79,7 @@ def test_holding_gives_a_screen_and_a_prompt_then_gates_and_marks_the_run(runner
     with socket.create_connection(("127.0.0.1", int(address[1]))) as viewer:
         assert viewer.recv(4) == b"RFB "
     result = user.finish(
-        process, "print('Clue' in now.files.names(), vm.qmp.execute('query-status')['status'])\n"
+        process, "print(clue in now.files.names(), vm.qmp.execute('query-status')['status'])\n"
     )
     assert "True running" in result.out
     assert (result.status, result.rung["cleanup"], len(result.events("held"))) == (1, "clean", 1)

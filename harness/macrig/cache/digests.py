@@ -1,6 +1,7 @@
 """SHA-256 of large files, remembered for as long as the file is provably the same."""
 
 import contextlib
+import errno
 import hashlib
 import os
 import re
@@ -15,6 +16,7 @@ from macrig.cache.store import Cache
 # A file written twice within one tick of the file system's clock keeps its times, so a digest is
 # remembered only for a file that had already been left alone for longer than the coarsest such tick.
 SETTLE_SECONDS = 2.0
+_BLOCK = 64 * 1024
 
 
 def signature(path: Path) -> tuple[int, ...]:
@@ -34,7 +36,8 @@ def has_settled(path: Path) -> bool:
     return time.time() - path.stat().st_ctime > SETTLE_SECONDS
 
 
-def file_digest(path: Path, cache: Cache) -> str:
+def file_digest(path: Path, cache: Cache, *, mostly_holes: bool = False) -> str:
+    """Its SHA-256. For a file of `mostly_holes`, that of only its blocks that are not zero, with their places."""
     accounted_for(path.absolute())
     before = signature(path)
     note = cache.shelf("digests") / hashlib.sha256(os.fsencode(f"{path.absolute()}{before}")).hexdigest()
@@ -44,9 +47,25 @@ def file_digest(path: Path, cache: Cache) -> str:
 
     settled = has_settled(path)
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = (
+            _sparse_digest(file.fileno()) if mostly_holes else hashlib.file_digest(file, "sha256").hexdigest()
+        )
     if signature(path) != before:
         raise RigError(f"{path} changed while it was being read. Stop whatever is writing to it.")
     if settled:
         write_whole(note, digest.encode())
     return digest
+
+
+def _sparse_digest(descriptor: int) -> str:
+    digest, zeros, at = hashlib.sha256(os.fstat(descriptor).st_size.to_bytes(8)), bytes(_BLOCK), 0
+    while True:
+        try:
+            at = os.lseek(descriptor, at, os.SEEK_DATA) // _BLOCK * _BLOCK
+        except OSError as error:
+            if error.errno != errno.ENXIO:
+                raise
+            return digest.hexdigest()
+        if not zeros.startswith(block := os.pread(descriptor, _BLOCK, at)):
+            digest.update(at.to_bytes(8) + block)
+        at += _BLOCK

@@ -9,6 +9,7 @@ from macrig.cache.store import Cache, Entry
 
 # Longest unused first within each, and in this order, so that what is dearest to make again goes last.
 _BOUNDED = ("kept", "warm", "layers", "images")
+_OF_ONE_RUN = ("scratch", "prepared")
 _DAY = 24 * 3600
 
 
@@ -23,7 +24,7 @@ class Collection:
 def collect(cache: Cache, max_bytes: int, max_days: float) -> Collection:
     result, oldest = Collection(), time.time() - max_days * _DAY
     sizes = {
-        path: _size(path) for kind in ("scratch", *_BOUNDED) for path in _oldest_first(cache.shelf(kind))
+        path: _size(path) for kind in (*_OF_ONE_RUN, *_BOUNDED) for path in _oldest_first(cache.shelf(kind))
     }
     result.remaining_bytes = sum(sizes.values())
 
@@ -33,7 +34,7 @@ def collect(cache: Cache, max_bytes: int, max_days: float) -> Collection:
             if (entry := Entry.hold(path, alone=True)) is None:
                 result.in_use += 1
                 continue
-            unwanted = path.parent.name == "scratch" or entry.manifest is None or _last_used(path) < oldest
+            unwanted = path.parent.name in _OF_ONE_RUN or entry.manifest is None or _last_used(path) < oldest
             if unwanted or (to_fit and result.remaining_bytes > max_bytes):
                 entry.remove()
                 result.removed += 1

@@ -8,7 +8,7 @@ import typer
 
 from macrig import __version__
 
-COMMANDS = ("ladder", "run", "report", "verify", "gate", "reproduce", "doctor", "gc")
+COMMANDS = ("run", "shell", "ladder", "report", "verify", "gate", "reproduce", "doctor", "gc")
 GROUPS = ("image", "volume", "pack", "host", "project", "screen")
 
 

@@ -17,6 +17,7 @@ from macrig.images.add import add_image
 from macrig.images.bake import Draft
 from macrig.images.disk_checks import lacks_now, offline_checks
 from macrig.images.qualify import live_checks
+from macrig.images.script import load_script
 from macrig.machine.command import best_viewer
 from macrig.profiles.options import find_root
 from macrig.profiles.profile import Profile, known_profiles, load_profile
@@ -161,10 +162,15 @@ def bake(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Throw away the draft of an unfinished bake.")
     ] = False,
+    script: Annotated[
+        str | None,
+        typer.Option(metavar="FILE[:FUNCTION]", help="Python that does the steps, in place of a person."),
+    ] = None,
 ) -> None:
-    """Boot a writable copy for the steps that only a person may do. If it qualifies, it is the next version."""
+    """Boot a writable copy, for a person or a script to change. If it qualifies, it is the next version."""
 
     draft = Draft(profile := load_profile(name, _root()))
+    steps, attached = load_script(script) if script else None, [path.absolute() for path in attach or ()]
     if fresh:
         draft.discard()
 
@@ -175,9 +181,10 @@ def bake(
         print("Going on from the last bake's draft." if draft.is_resumed else f"Booted a draft of {name}.")
         print(f"{screen}\nWhen you are done, shut it down: on Mac OS, with Special > Shut Down.", flush=True)
 
-    draft.boot(
-        "vnc" if vnc else best_viewer(profile.hardware), [as_path(path) for path in attach or ()], tell
-    )
+    if steps:
+        draft.run(*steps, attached)
+    else:
+        draft.boot("vnc" if vnc else best_viewer(profile.hardware), attached, tell)
     if not all(check.ok for check in _qualify(draft.profile)):
         raise GuestError(
             f"the draft does not qualify, so {name} is unchanged. Bake again to go on from the draft."

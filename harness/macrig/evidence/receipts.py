@@ -6,20 +6,18 @@ from macrig.evidence.events import Event
 from macrig.evidence.lives import Life, lives_of, worst_life
 from macrig.evidence.provenance import UNKNOWN, provenance
 from macrig.evidence.run import Run
-from macrig.evidence.rung import Rung
+from macrig.evidence.rung import Rung, summarize
 
 RECEIPT = "receipt.json"
-_INPUT = ("qmp", "keys", "pointer", "serial-input", "network")
+_INPUT = ("qmp", "keys", "pointer", "serial-input", "network", "checkpoint", "rewind")
 _ENDINGS = {"powered_off": "powered-off", "reset": "restarted-itself", "forced": "power-cut"}
+_PREPARED = ("function", "ran_for", "operations", "input")
 _OPERATION = ("t", "operation", "attempt", "replayed", "correlation", "facts")
 
 
 def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
     """In the format of its run, since `verify` compares it with the stored one byte for byte."""
     lives = lives_of(events)
-    operations = [
-        {key: event.get(key) for key in _OPERATION} for event in events if event["event"] == "receipt"
-    ]
     facts = {
         "format": run.format,
         "run": run.plan.id,
@@ -29,7 +27,7 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
         "level": rung.level or UNKNOWN,
         "touched": rung.touched,
         "failure": vars(rung.failure) if rung.failure else None,
-        "loop": {"outcome": rung.loop, "operations": operations},
+        "loop": {"outcome": rung.loop, "operations": _operations(events)},
         "cleanup": _cleanup(worst_life(lives)),
         "input": [event for event in events if event["event"] in _INPUT],
         "provenance": provenance(run, rung),
@@ -37,6 +35,8 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
     if run.format > 1:
         facts["lives"] = [_life(life) for life in lives if life.had_machine]
         facts |= {"warnings": rung.warnings, "tries": rung.tries, "untracked": rung.untracked}
+        prepared = (event for event in events if event["event"] == "prepared")
+        facts["prepared"] = next(({key: event.get(key) for key in _PREPARED} for event in prepared), None)
     return facts
 
 
@@ -58,3 +58,16 @@ def _life(life: Life) -> dict[str, Any]:
         "ending": next(endings, UNKNOWN),
         "cleanup": _cleanup(life),
     }
+
+
+def summary_of_preparation(events: list[Event]) -> dict[str, Any]:
+    """What the receipt of each test that starts from a prepared state says of how it was made."""
+    return {
+        "operations": _operations(events),
+        "input": [event for event in events if event["event"] in _INPUT],
+        "touched": summarize("", events).touched,
+    }
+
+
+def _operations(events: list[Event]) -> list[dict[str, Any]]:
+    return [{key: event.get(key) for key in _OPERATION} for event in events if event["event"] == "receipt"]

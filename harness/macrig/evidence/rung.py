@@ -106,7 +106,7 @@ def summarize(folder: str, events: list[Event]) -> Rung:
             _shared((key, event[key]) for key in ("stage", "seconds", "ok")) for event in every("stage-end")
         ],
         loop=_loop(reports, failure),
-        touched=next((how for kind, how in _TOUCHES.items() if every(kind)), None),
+        touched=next((how for kind, how in _TOUCHES.items() if every(kind)), last("prepared").get("touched")),
         began=head.get("time"),
         restarts=len(lives) - 1,
         # In format 1, a retry shows only as a second machine.

@@ -26,7 +26,7 @@ from macrig.rig.vm import VM
 
 
 class _DraftMac(EmulatedMac):
-    """It runs on a draft's overlays, and a person decides when it is up and when it is done."""
+    """It runs on a draft's overlays, which stay where they are even if they fail the gate."""
 
     def __init__(self, overlays: dict[int, Path], setup: Setup) -> None:
         super().__init__(setup)
@@ -45,6 +45,17 @@ class _DraftMac(EmulatedMac):
                     raise InputError(f"the draft {overlay} belongs to another version. Bake with --fresh.")
         return self._boot_overlays()
 
+    def _check_disks(self) -> None:
+        for overlay in self._draft.values():
+            if (check := check_image(overlay, deep=True)).verdict != "clean":
+                remedy = "Bake again to go on from there, and end by shutting the guest down."
+                message = f"the draft is {check.verdict}: {'; '.join(check.reasons)}. {remedy}"
+                raise GateError(message, category=f"volume-{check.verdict}")
+
+
+class _HandsOnMac(_DraftMac):
+    """A person decides when it is up and when it is done."""
+
     def _boot_overlays(self) -> Identity:
         with self._stage("boot"):
             self._launch()
@@ -52,13 +63,6 @@ class _DraftMac(EmulatedMac):
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         """The person has done it."""
-
-    def _check_disks(self) -> None:
-        for overlay in self._draft.values():
-            if (check := check_image(overlay, deep=True)).verdict != "clean":
-                remedy = "Bake again to go on from there, and end by shutting the guest down."
-                message = f"the draft is {check.verdict}: {'; '.join(check.reasons)}. {remedy}"
-                raise GateError(message, category=f"volume-{check.verdict}")
 
 
 class Draft:
@@ -91,9 +95,9 @@ class Draft:
 
         Each restart is gated, and gets a new QEMU. `tell` is given where to look, and the number of that life.
         """
-        profile = self._profile.attaching(attach).changed(install=(), expect=Expect())
+        profile = self._plain(attach)
         with kept_logs("bake", profile.name) as (events, launch):
-            rig = Rig(profile, events, replace(launch, viewer=viewer), partial(_DraftMac, self.overlays))
+            rig = Rig(profile, events, replace(launch, viewer=viewer), partial(_HandsOnMac, self.overlays))
             with rig as vm:
                 for life in itertools.count(1):
                     tell(
@@ -105,6 +109,17 @@ class Draft:
                     if not rig.mac.machine.qemu.was_reset:
                         break
                     vm.restart()
+
+    def run(self, script: Callable[[VM], object], folder: Path, attach: list[Path]) -> None:
+        """In place of a person, `script` gets the guest once it is up. It looks for stored images in `folder`."""
+        with kept_logs("bake", self._profile.name) as (events, launch):
+            launch = replace(launch, images=folder)
+            with Rig(self._plain(attach), events, launch, partial(_DraftMac, self.overlays)) as vm:
+                script(vm)
+
+    def _plain(self, attach: list[Path]) -> Profile:
+        """What each run installs is no part of the image."""
+        return self._profile.attaching(attach).changed(install=(), expect=Expect())
 
     @property
     def profile(self) -> Profile:

@@ -41,6 +41,28 @@ class Drive:
     cdrom: bool = False
 
 
+@dataclass(frozen=True)
+class MappedMemory:
+    """A file that is the guest's memory. Unless it is `shared`, what the guest writes never reaches it."""
+
+    path: Path
+    name: str
+    """QEMU's own for it, which a state goes by."""
+    size: int
+    shared: bool = False
+
+    @property
+    def options(self) -> list[str]:
+        backend = f"id={self.name},size={self.size},mem-path={_escaped(str(self.path))}"
+        share = "on" if self.shared else "off"
+        return [
+            "-object",
+            f"memory-backend-file,{backend},share={share}",
+            "-M",
+            f"memory-backend={self.name}",
+        ]
+
+
 def qemu_program(hardware: Hardware) -> str:
     """The absolute path of the QEMU that runs this machine."""
     if hardware.program != QEMU and not shutil.which(hardware.program):

@@ -1,17 +1,13 @@
 """The guest's USB keyboard, with a US layout."""
 
-import asyncio
 import string
 from collections.abc import Callable
 
 from macrig.base.errors import InputError
 from macrig.base.steps import step
 from macrig.base.tables import suggestion
+from macrig.machine.key_pace import pacing
 from macrig.machine.machine import Machine
-from macrig.machine.qemu import Qemu
-
-# QEMU queues 16 key events and drops the rest, so each is given time to be read.
-EVENT_SECONDS = 0.03
 
 _PUNCTUATION = (
     "grave_accent minus equal bracket_left bracket_right backslash semicolon apostrophe comma dot slash"
@@ -90,12 +86,13 @@ class Keyboard:
     def _send(self, chords: list[list[str]], **typed: str) -> None:
         machine = self._machine()
         machine.record("keys", **typed)
-        machine.qemu.wait(_strike(machine.qemu, chords))
+        machine.qemu.wait(_strike(machine, chords))
 
 
-async def _strike(qemu: Qemu, chords: list[list[str]]) -> None:
-    for keys in chords:
-        for key, down in [*((key, True) for key in keys), *((key, False) for key in reversed(keys))]:
-            event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": key}}}
-            await qemu.execute("input-send-event", {"events": [event]})
-            await asyncio.sleep(EVENT_SECONDS)
+async def _strike(machine: Machine, chords: list[list[str]]) -> None:
+    async with pacing(machine) as pace:
+        for keys in chords:
+            for key, down in [*((key, True) for key in keys), *((key, False) for key in reversed(keys))]:
+                event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": key}}}
+                await machine.qemu.execute("input-send-event", {"events": [event]})
+                await pace.sent()

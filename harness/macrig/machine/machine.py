@@ -5,14 +5,14 @@ import re
 import secrets
 import shlex
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
 from macrig.base.recording import Record
 from macrig.machine.camera import Camera
-from macrig.machine.command import NETWORK, Drive, Network, Viewer, qemu_command
+from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
 from macrig.machine.serial_port import SerialPort
@@ -40,12 +40,13 @@ class Machine:
         record: Record,
         *,
         life: int = 1,
-        restoring: bool = False,
+        memory: MappedMemory | None = None,
         earlier_serial: bytes = b"",
+        serial_note: str | None = None,
         viewer: Viewer | None = None,
         monitor_seconds: float = MONITOR_SECONDS,
     ) -> None:
-        """Start QEMU. When `restoring`, it waits for a saved state instead of booting.
+        """Start QEMU. Given the `memory` of a saved state, it waits for the rest instead of booting.
 
         Each `life` after the first has logs of its own, such as serial-2.log.
         """
@@ -53,17 +54,19 @@ class Machine:
         self.network = network
         self.record = record
         self._viewer = viewer
+        self.hardware = hardware
+        self._drives = drives
         self._forwards: dict[int, int] = {}
         command = qemu_command(hardware, network, drives, viewer)
-        if restoring:
-            command += ["-incoming", "defer"]
+        if memory:
+            command += [*memory.options, "-incoming", "defer"]
 
         def log(name: str) -> Path:
             return places.evidence / (f"{name}.log" if life == 1 else f"{name}-{life}.log")
 
         log("qemu-command").write_text(shlex.join(command) + "\n", errors="surrogateescape")
         with contextlib.ExitStack() as undo:
-            self.serial = SerialPort(log("serial"), earlier_serial)
+            self.serial = SerialPort(log("serial"), earlier_serial, serial_note)
             undo.callback(self.serial.close)
             self.qemu = Qemu(
                 command,
@@ -83,6 +86,18 @@ class Machine:
                 undo.callback(self.camera.close)
             self._undo = undo.pop_all()
 
+    def twin(self, memory: MappedMemory) -> "Machine":
+        """A second QEMU that this machine can move into. It leaves no evidence."""
+        return Machine(
+            self.hardware,
+            self.network,
+            self._drives,
+            replace(self.places, evidence=self.places.sockets),
+            lambda *_, **__: None,
+            memory=memory,
+            monitor_seconds=self.qemu.monitor_seconds,
+        )
+
     def when_stopped(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run `work` on the background loop once QEMU has exited, frozen or lost its disk."""
 
@@ -99,8 +114,11 @@ class Machine:
     def screenshot(self, name: str, *, only_if_changed: bool = False) -> Path | None:
         """For the evidence. It never raises, so that it cannot hide the error that it illustrates."""
         if self.camera:
-            with contextlib.suppress(MacrigError):
+            was_told = self.qemu.has_told_of_stop
+            try:
                 return self.qemu.wait(self.camera.keep(name, only_if_changed=only_if_changed))
+            except MacrigError:
+                self.qemu.has_told_of_stop = was_told
         return None
 
     def diagnose(self) -> tuple[Activity, str] | None:

@@ -44,6 +44,8 @@ class Qemu:
     ) -> None:
         self.events: list[dict[str, Any]] = []
         self.monitor_seconds = monitor_seconds
+        self.has_told_of_stop = False
+        """Whether a caller has been given the error that says why it stopped."""
         self._log = log
         self._record = record
         self._client = QMPClient()
@@ -82,13 +84,18 @@ class Qemu:
 
     def wait(self, work: Coroutine[Any, Any, T], seconds: float | None = None) -> T:
         """Run `work`. Raises TimeoutError after `seconds`, or QEMU's own words as soon as it stops."""
-        return background.run(self._race(work, seconds))
+        try:
+            return background.run(self._race(work, seconds))
+        except MacrigError:
+            self.has_told_of_stop = not self.running
+            raise
 
     def pause(self, seconds: float) -> None:
         self.wait(asyncio.sleep(seconds))
 
     def check(self) -> None:
         if self._stopped.is_set():
+            self.has_told_of_stop = True
             raise self.stop_error()
 
     def wait_for_exit(self, seconds: float | None) -> bool:

@@ -17,7 +17,6 @@ class Serial:
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
-        self._reader: _Reader | None = None
 
     @property
     def text(self) -> str:
@@ -27,9 +26,10 @@ class Serial:
     @step
     def expect(self, pattern: str | re.Pattern[str], timeout: float = 30) -> re.Match[str]:
         """Wait for a regular expression: `vm.serial.expect(r"(\\d+) MB")[1]`."""
-        if self._reader is None or self._reader.machine is not self._machine():
-            self._reader = _Reader(self._machine())
-        return self._reader.search(re.compile(pattern), timeout)
+        machine = self._machine()
+        match = _Reader(machine, machine.serial.matched).search(re.compile(pattern), timeout)
+        machine.serial.matched += match.end()
+        return match
 
     @step
     def send(self, text: str) -> None:
@@ -51,10 +51,10 @@ def ask(machine: Machine, text: str, pattern: str, timeout: float) -> None:
 class _Reader(SpawnBase):  # type: ignore[type-arg]
     """pexpect's matching, over output that something else drains."""
 
-    def __init__(self, machine: Machine, start: int = 0) -> None:
+    def __init__(self, machine: Machine, start: int) -> None:
         super().__init__(encoding="mac_roman")
         self.delayafterread = None
-        self.machine = machine
+        self._machine = machine
         self._position = start
 
     def search(self, pattern: re.Pattern[str], timeout: float) -> re.Match[str]:
@@ -64,7 +64,7 @@ class _Reader(SpawnBase):  # type: ignore[type-arg]
         return self.match
 
     def read_nonblocking(self, size: int = 1, timeout: float | None = None) -> str:
-        port = self.machine.serial
+        port = self._machine.serial
         if len(port.output) <= self._position:
             if port.overflowed:
                 message = (
@@ -72,7 +72,7 @@ class _Reader(SpawnBase):  # type: ignore[type-arg]
                 )
                 raise GuestError(message, category="serial-flood")
             try:
-                self.machine.qemu.wait(port.read_from(self._position), timeout or 0)
+                self._machine.qemu.wait(port.read_from(self._position), timeout or 0)
             except TimeoutError:
                 raise pexpect.TIMEOUT("no output") from None
             except MacrigError:

@@ -15,12 +15,15 @@ _TAIL = 120
 class SerialPort:
     """`output` is all that has come out of it."""
 
-    def __init__(self, log: Path, earlier: bytes = b"") -> None:
+    def __init__(self, log: Path, earlier: bytes = b"", note: str | None = None) -> None:
+        """`earlier` is what a restored guest had printed. With a `note`, the log already has that, and goes on."""
         self.output = bytearray(earlier)
+        self.matched = 0
+        """How much of the output the test has read past."""
         self._ours, self.qemu_end = socket.socketpair()
         self._ours.setblocking(False)
-        self._log = log.open("wb", buffering=0)
-        self._log.write(earlier)
+        self._log = log.open("ab" if note else "wb", buffering=0)
+        self._log.write(f"\r\n[macrig: {note}]\r\n".encode() if note else earlier)
         self._arrived = asyncio.Event()
         self._closed = False
         background.loop().call_soon_threadsafe(background.loop().add_reader, self._ours, self._drain)

@@ -1,68 +1,106 @@
-"""Saving a running machine's state to a file, and starting another machine from it."""
+"""Saving a machine's state, and starting another machine from it.
+
+A state is two files: the guest's memory as it is, and the rest. A restored machine maps the first privately, so
+restoring takes no longer for a guest that uses more, and any number of machines share one copy.
+"""
 
 import asyncio
 import contextlib
 import shutil
 import socket
 from pathlib import Path
+from typing import Any
 
 from macrig.base.errors import RigError
 from macrig.machine import decrementer
+from macrig.machine.command import MappedMemory
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Qemu
 
+STATE, MEMORY = "state", "memory"
 _FULL_SPEED = 2**40
 
+StateFacts = dict[str, Any]
+"""What restoring needs to know beyond the two files."""
 
-async def save_state(machine: Machine, path: Path) -> int:
-    """Save a stopped machine, and return its decrementer, which `restore_state` needs.
 
-    The state goes through a socket, which every QEMU version can write to.
+def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
+    """Save a stopped machine into `folder`. It has then let go of its disks, and cannot run again.
+
+    QEMU leaves out of a state only memory that it shares with a file, which a running machine must not. So the
+    machine first moves into a second QEMU that does, and that never runs.
     """
-    qemu, address = machine.qemu, machine.places.sockets / "save"
-    ticks = await decrementer.read_for_saving(qemu, machine.places.sockets)
+    qemu, sockets = machine.qemu, machine.places.sockets
+    ticks = qemu.wait(decrementer.read_for_saving(qemu, sockets), seconds)
+    backend = qemu.wait(qemu.execute("qom-get", {"path": "/machine", "property": "memory-backend"}))
+    size = qemu.wait(qemu.execute("qom-get", {"path": backend, "property": "size"}))
+    facts = {"decrementer": ticks, "memory_name": backend.rpartition("/")[2], "memory_bytes": size}
+    with contextlib.closing(machine.twin(memory_of(folder, facts, shared=True))) as twin:
+        twin.qemu.wait(_expect_state(twin.qemu, sockets / "move", mapped=False), seconds)
+        try:
+            qemu.wait(_send_state(qemu, sockets / "move", mapped=False), seconds)
+        except RigError:
+            twin.qemu.check()  # Its own words say more than a broken pipe does.
+            raise
+        twin.qemu.wait(_finish_migration(twin.qemu, "save"), seconds)
+        twin.qemu.wait(_write_state(twin.qemu, sockets / "save", folder / STATE), seconds)
+        twin.qemu.quit()
+    return facts
 
-    def copy(connection: socket.socket) -> None:
-        connection.setblocking(True)
+
+def memory_of(folder: Path, facts: StateFacts, *, shared: bool = False) -> MappedMemory:
+    return MappedMemory(folder / MEMORY, facts["memory_name"], facts["memory_bytes"], shared)
+
+
+async def restore_state(machine: Machine, folder: Path, facts: StateFacts) -> None:
+    """Load a state into a machine that was started on its memory, and let it run."""
+    qemu, address = machine.qemu, machine.places.sockets / "restore"
+    await _expect_state(qemu, address, mapped=True)
+    with socket.socket(socket.AF_UNIX) as connection, (folder / STATE).open("rb") as file:
+        connection.connect(str(address))
+        connection.setblocking(False)
+        with contextlib.suppress(ConnectionError):  # QEMU says next what it made of what it read.
+            await asyncio.get_running_loop().sock_sendfile(connection, file)
+        await _finish_migration(qemu, "restore")
+    if await decrementer.put_right(qemu, machine.places.sockets, facts["decrementer"]):
+        machine.record("decrementer-restored", ticks=facts["decrementer"])
+    await qemu.execute("cont")
+
+
+async def _write_state(qemu: Qemu, address: Path, path: Path) -> None:
+    """Through a socket, which every QEMU version can write to."""
+
+    def copy() -> None:
+        connection, _ = listener.accept()
         with connection, connection.makefile("rb") as stream, path.open("wb") as file:
             shutil.copyfileobj(stream, file)
 
     address.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(str(address))
-        listener.listen()
-        listener.setblocking(False)
-        await _report_migration(qemu)
-        await qemu.execute("migrate-set-parameters", {"max-bandwidth": _FULL_SPEED})
-        await qemu.execute("migrate", {"uri": f"unix:{address}"})
-        connection, _ = await asyncio.get_running_loop().sock_accept(listener)
-    await asyncio.to_thread(copy, connection)
-    await _finish_migration(qemu, "save")
-    return ticks
+    with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
+        listener.settimeout(qemu.monitor_seconds)
+        await asyncio.gather(asyncio.to_thread(copy), _send_state(qemu, address, mapped=True))
 
 
-async def restore_state(machine: Machine, path: Path, ticks: int) -> None:
-    """Load a state into a machine that waits for one, and let it run."""
-    qemu, address = machine.qemu, machine.places.sockets / "restore"
-    loop = asyncio.get_running_loop()
+async def _expect_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
     address.unlink(missing_ok=True)
-    await _report_migration(qemu)
+    await _set_up_migration(qemu, mapped=mapped)
     await qemu.execute("migrate-incoming", {"uri": f"unix:{address}"})
-    with socket.socket(socket.AF_UNIX) as connection, path.open("rb") as file:
-        connection.connect(str(address))
-        connection.setblocking(False)
-        with contextlib.suppress(ConnectionError):  # QEMU says next what it made of what it read.
-            await loop.sock_sendfile(connection, file)
-        await _finish_migration(qemu, "restore")
-    if await decrementer.put_right(qemu, machine.places.sockets, ticks):
-        machine.record("decrementer-restored", ticks=ticks)
-    await qemu.execute("cont")
 
 
-async def _report_migration(qemu: Qemu) -> None:
-    await qemu.execute(
-        "migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]}
-    )
+async def _send_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
+    qemu.events[:] = [
+        event for event in qemu.events if event["event"] != "MIGRATION"
+    ]  # Those of its own arrival.
+    await _set_up_migration(qemu, mapped=mapped)
+    await qemu.execute("migrate-set-parameters", {"max-bandwidth": _FULL_SPEED})
+    await qemu.execute("migrate", {"uri": f"unix:{address}"})
+    await _finish_migration(qemu, "save")
+
+
+async def _set_up_migration(qemu: Qemu, *, mapped: bool) -> None:
+    wanted = {"events": True, "x-ignore-shared": mapped}
+    capabilities = [{"capability": name, "state": state} for name, state in wanted.items()]
+    await qemu.execute("migrate-set-capabilities", {"capabilities": capabilities})
 
 
 async def _finish_migration(qemu: Qemu, verb: str) -> None:

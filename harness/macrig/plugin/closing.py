@@ -10,11 +10,13 @@ import pytest
 from macrig.base.errors import InputError
 from macrig.base.interrupts import uninterrupted
 from macrig.base.text import printable
+from macrig.cache.store import Cache
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
 from macrig.evidence.tries import begin_try
 from macrig.plugin.flags import CONTROLLER, FAILURE_LOG
+from macrig.rig.prepared import forget_prepared
 
 CLOSING = "macrig-closing"
 _MESSAGE = 2000
@@ -87,6 +89,7 @@ class Closing:
             self.problem = f"macrig could not write {self.folder.path}: {error.strerror}"
         except InputError as error:
             self.problem = f"macrig could not sign {self.folder.path}: {error}"
+        forget_prepared(Cache(), self.folder.plan.id)
         bad = any(rung.outcome in ("failed", "error", "incomplete", "interrupted") for rung in self.rungs)
         if (bad or self.problem) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

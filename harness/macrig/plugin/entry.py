@@ -21,7 +21,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "macrig(image=None, fault=None, cold=False, attach=(), install=(), name=None): this test's machine",
+        "macrig(image=None, fault=None, cold=False, attach=(), install=(), prepare=None, name=None): its machine",
     )
     config.pluginmanager.register(FailureLog(), FAILURE_LOG)
     if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):

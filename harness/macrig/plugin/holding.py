@@ -1,6 +1,5 @@
 """Stopping at a failure, with the machine alive, for a person to look around."""
 
-import code
 import contextlib
 import sys
 import traceback
@@ -9,37 +8,45 @@ from typing import Any
 import pytest
 
 from macrig.base.text import printable
+from macrig.rig.rig import Rig
+
+_NOT_THE_USERS = (
+    "macrig",
+    "_pytest",
+    "pytest",
+    "pluggy",
+    "contextlib",
+    "runpy",
+    "__main__",
+    "typer",
+    "click",
+)
 
 
-def hold(config: pytest.Config, error: BaseException, screen: str | None, names: dict[str, Any]) -> None:
-    """A Python prompt that holds `names`. `screen` says where to look. Returns when the person leaves it."""
-    lines = [
-        "",
-        "Held at this failure:",
-        printable("".join(traceback.format_exception_only(error))).rstrip(),
-        "",
-    ]
-    if screen:
-        lines.append(screen)
-    lines.append(
-        f"This prompt has {' and '.join(names)}. Ctrl-D shuts the machine down and gates it as usual."
-    )
+def hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
+    """A Python prompt with the failed test's variables. Returns when the person leaves it."""
+    from macrig.rig.prompt import Prompt  # With the driver, 25 ms.
 
-    def leave() -> None:
-        raise SystemExit  # The built-in exit() would close standard input as well.
-
+    heading = "\nHeld at this failure:\n" + printable("".join(traceback.format_exception_only(error)))
     capture: Any = config.pluginmanager.get_plugin("capturemanager")
     if capture:
         capture.suspend(in_=True)
     try:
-        with (
-            contextlib.redirect_stdout(sys.__stdout__),
-            contextlib.redirect_stderr(sys.__stderr__),
-            contextlib.suppress(SystemExit),
-        ):
-            with contextlib.suppress(ImportError):
-                import readline  # noqa: F401 - gives the prompt its history
-            code.InteractiveConsole(names | {"exit": leave, "quit": leave}).interact("\n".join(lines), "")
+        with contextlib.redirect_stdout(sys.__stdout__), contextlib.redirect_stderr(sys.__stderr__):
+            Prompt(rig, _variables(error)).open(heading)
     finally:
         if capture:
             capture.resume()
+
+
+def _variables(error: BaseException) -> dict[str, Any]:
+    """Those of the test, and of any of its own functions that it was in. The innermost win."""
+    outer = reversed([frame for frame, _ in traceback.walk_stack(None)])
+    variables: dict[str, Any] = {}
+    for frame in (*outer, *(frame for frame, _ in traceback.walk_tb(error.__traceback__))):
+        module, file = frame.f_globals.get("__name__", ""), frame.f_code.co_filename
+        if module.startswith("macrig.rungs") or (
+            module.partition(".")[0] not in _NOT_THE_USERS and "site-packages" not in file
+        ):
+            variables = frame.f_globals | variables | dict(frame.f_locals)
+    return variables

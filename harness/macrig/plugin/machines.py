@@ -1,8 +1,9 @@
 """Giving each rung its machine."""
 
 import contextlib
+import inspect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from macrig.plugin.fixtures import uses
 from macrig.plugin.holding import hold
 from macrig.plugin.planning import read_mark
 from macrig.profiles.profile import Profile
+from macrig.rig.launch import Preparation
 from macrig.rig.rig import Rig
 from macrig.rig.run import RunSetup
 from macrig.rig.vm import VM
@@ -29,6 +31,7 @@ class Machines:
         self.rig: Rig | None = None
         self._config = config
         self._run = run
+        self._preparations: dict[object, Preparation] = {}
         self._was_held = False
         self._failed_boots: dict[tuple[str, str | None], list[str]] = defaultdict(list)
 
@@ -38,7 +41,10 @@ class Machines:
         if workers and self._config.getoption("macrig_hold"):
             raise InputError("holding a machine needs the terminal. Run without -n.")
         self._run.refuse_unhonoured(map(read_mark, items))
-        for profile in map(self._profile, items):
+        for item in items:
+            profile = self._profile(item)
+            if function := read_mark(item).prepare:
+                self._plan_preparation(function, item, profile)
             if workers > 1 and (shared := profile.settings.shared_part):
                 raise InputError(f"{shared} serves one test at a time. Run without -n.")
             if ladder and profile.settings.wire is None:
@@ -46,6 +52,35 @@ class Machines:
                     f"the ladder tests NOW, and {profile.name} is a guest without it. "
                     f"Run your own tests on it with: pytest --macrig-image={profile.name}"
                 )
+
+    def _plan_preparation(
+        self, function: Callable[[VM], object], item: pytest.Item, profile: Profile
+    ) -> None:
+        """Every process has the same tests in the same order, so each gives a function the same number."""
+        name = getattr(function, "__name__", type(function).__name__)
+        if shared := profile.settings.shared_part:
+            raise InputError(f"{item.nodeid} has prepare={name}, and {shared} cannot be saved and restored.")
+        try:
+            inspect.signature(function).bind("vm")
+        except TypeError:
+            raise InputError(
+                f"{item.nodeid}: prepare={name} must take one argument, vm. It has vm.now."
+            ) from None
+        if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+            raise InputError(
+                f"{item.nodeid}: prepare={name} would never run. Write a plain function, with no yield."
+            )
+
+        def call(vm: VM) -> None:
+            try:
+                function(vm)
+            except (
+                pytest.fail.Exception
+            ) as failure:  # It is no Exception, so it would not be kept for the other tests.
+                raise AssertionError(failure.msg) from failure
+
+        key = f"{self._run.id}-{len(self._preparations)}"
+        self._preparations.setdefault(function, Preparation(call, key, name))
 
     def load_hosts(self, items: list[pytest.Item]) -> None:
         """The built-in host then loads while the first machine starts."""
@@ -69,9 +104,10 @@ class Machines:
         profile = self._profile(item)
         launch = replace(
             self._run.launch(read_mark(item), name, item.path.parent),
+            preparation=self._preparations.get(read_mark(item).prepare),
             needs_now=uses(item, "now"),
             viewer=self._config.getoption("macrig_hold"),
-            on_failure=lambda error: self._hold(error, events),
+            on_failure=lambda error, rig: self._hold(error, rig, events),
         )
         self.rig, self._was_held = Rig(profile, events, launch), False
         failed_boots = self._failed_boots[str(profile.path), profile.fault]
@@ -89,16 +125,11 @@ class Machines:
             failed_boots.clear()
             yield vm
 
-    def _hold(self, error: BaseException, events: EventLog) -> None:
-        if self._config.getoption("macrig_hold") and self.rig and not self._was_held:
+    def _hold(self, error: BaseException, rig: Rig, events: EventLog) -> None:
+        if self._config.getoption("macrig_hold") and not self._was_held:
             self._was_held = True
             events.record("held")
-            hold(
-                self._config,
-                error,
-                self.rig.mac.show_screen(),
-                {"vm": self.rig.vm, "now": self.rig.qualified_now},
-            )
+            hold(self._config, error, rig)
 
     def close(self) -> None:
         """Kill what an interrupted rung has left, since its fixtures are not finalised."""

@@ -15,6 +15,7 @@ from macrig.plugin.machines import Machines
 from macrig.plugin.planning import make_plan, project_root, read_options
 from macrig.plugin.runner import Runner
 from macrig.plugin.shipping import Courier
+from macrig.rig.prepared import forget_prepared
 from macrig.rig.run import RunSetup
 
 _ONLY_LISTING = ("collectonly", "showfixtures", "show_fixtures_per_test")
@@ -55,6 +56,7 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     if only_setting_up or not given["shares_disk"]:
         entry = run.cache.new("scratch")
         holds.callback(entry.remove)
+        holds.callback(forget_prepared, run.cache, run.id)
         run.path = entry.path
     elif from_controller:
         holds.callback(RunFolder(run.path, plan).close)

@@ -15,6 +15,8 @@ class Hardware:
     cpu: str | None = None
     screen: bool = True
     resolution: str | None = None
+    key_seconds: float = 0
+    """The least time between two key events."""
     kernel: str | None = None
     initrd: str | None = None
     append: str | None = None

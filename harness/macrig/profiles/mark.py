@@ -1,9 +1,11 @@
 """What one test asks of its machine, beyond the options of its run: the keywords of `@pytest.mark.macrig`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from macrig.base.errors import InputError
 from macrig.base.tables import build
 from macrig.classic.paths import as_path
 from macrig.profiles.options import as_toml_gives, split_install
@@ -19,10 +21,13 @@ class Mark:
     attach: tuple[str, ...] = ()
     install: tuple[str, ...] = ()
     name: str | None = None
+    prepare: Any = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, object]) -> "Mark":
-        return build(cls, as_toml_gives(keywords))
+        if (prepare := keywords.get("prepare")) is not None and not callable(prepare):
+            raise InputError(f"prepare must be a function that takes vm, not {prepare!r}")
+        return replace(build(cls, as_toml_gives({**keywords, "prepare": None})), prepare=prepare)
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
         """`profile`, with what this attaches and installs. Their paths count from `folder`."""

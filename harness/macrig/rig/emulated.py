@@ -8,17 +8,17 @@ from macrig.base import background
 from macrig.base.errors import GuestError, InputError, MacrigError, RigError
 from macrig.base.opened import unwatched
 from macrig.base.sockets import open_inbox
-from macrig.cache.store import Entry
 from macrig.machine.command import Network
 from macrig.machine.diagnosis import Activity
 from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
-from macrig.machine.states import restore_state
+from macrig.machine.states import memory_of, restore_state
 from macrig.rig import saving
 from macrig.rig.disks import warm
 from macrig.rig.disks.bases import find_bases
 from macrig.rig.disks.overlays import Disks
+from macrig.rig.disks.saved import SERIAL, SavedState
 from macrig.rig.failures import RIG_FAULTS, storage_fault
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.places import make_places
@@ -43,6 +43,9 @@ class EmulatedMac:
         self._latest: Machine | None = None
         self._awaits_gate = False
         self._life = 0
+        self._is_gated = False
+        self._qualified: dict[str, Any] = {}
+        """The `identity` and the `level` that this life has recorded."""
 
     @property
     def machine(self) -> Machine:
@@ -65,6 +68,7 @@ class EmulatedMac:
             holds.callback(lambda: background.run(self.switchboard.close()))
             self.network = GuestNetwork(lambda: self.machine, places.sockets, self._record)
             holds.callback(self.network.close)
+            holds.callback(self._close_latest)
             dial = (
                 {(settings.wire.address, settings.wire.port): places.sockets / "dial"}
                 if settings.wire
@@ -80,9 +84,8 @@ class EmulatedMac:
             self._record("identity", facts=facts)
 
     def power_on(self) -> Identity:
-        self._life += 1
+        self._begin_life()
         if self._life > 1:
-            self._record("life", number=self._life)
             return self._boot_overlays()
         if (reason := self._setup.launch.cold_reason) is None:
             key = warm.warm_key(self._profile, self.disks.bases, self._qemu.facts, self.disks.installed)
@@ -92,6 +95,12 @@ class EmulatedMac:
                 reason = str(refusal)
         self._record("start", mode="cold", reason=reason)
         return self.boot()
+
+    def _begin_life(self) -> None:
+        self._life += 1
+        self._is_gated, self._qualified = False, {}
+        if self._life > 1:
+            self._record("life", number=self._life)
 
     def boot(self) -> Identity:
         with self._stage("prepare"):
@@ -109,35 +118,52 @@ class EmulatedMac:
         self.machine.screenshot("ready")
         return identity
 
-    def save(self, entry: Entry) -> int:
+    def save(self, folder: Path) -> dict[str, Any]:
         with self._stage("save"):
-            return saving.save(
-                self.machine, self.switchboard, self.disks.overlays, self._profile.settings, entry
-            )
+            facts = saving.save(self.machine, self.switchboard, self.disks, self._profile.settings, folder)
+        self._awaits_gate = False
+        return facts | self._qualified
 
-    def restore(self, entry: Entry, saved: dict[str, Any]) -> Identity:
-        seconds = self._profile.settings.deadlines.restore
+    def restore(self, state: SavedState) -> Identity:
         with self._stage("restore"):
-            self.disks.lay_over_state(entry)
-            # The boot's output comes first, so that a test reads the same on a warm machine as on a cold one.
-            machine = self._launch(restoring=True, earlier_serial=(entry.path / warm.SERIAL).read_bytes())
-            try:
-                machine.qemu.wait(
-                    restore_state(machine, entry.path / warm.STATE, saved["decrementer"]), seconds
-                )
-            except TimeoutError:
-                raise RigError(
-                    f"QEMU had not loaded the state after {seconds:g} s", category="state"
-                ) from None
-            machine.start_filming("ready")  # While the guest redials.
+            self._load(state).start_filming("ready")  # While the guest redials.
             qualifier = Qualifier(self, self._setup)
             qualifier.wait_for_restore()
         with self._stage("qualify"):
-            if (identity := qualifier.qualify()) != saved["identity"]:
-                raise GuestError(f"it says that it is {identity}, and was saved as {saved['identity']}")
+            if (identity := qualifier.qualify()) != state.facts["identity"]:
+                raise GuestError(f"it says that it is {identity}, and was saved as {state.facts['identity']}")
             return self._identified(identity)
 
-    def _launch(self, *, restoring: bool = False, earlier_serial: bytes = b"") -> Machine:
+    def resume(self, state: SavedState, why: str | None) -> Identity:
+        """The probe is not run: it is for a guest that has just booted, and this one has been used."""
+        if self._life == 0 or self._is_gated:
+            self._begin_life()
+        with self._stage("restore"):
+            if not state.is_untouched:
+                raise RigError(
+                    f"the saved state in {state.folder} has been changed or removed", category="state"
+                )
+            self._load(state, why).start_filming(None if why else "ready")
+            Qualifier(self, self._setup).wait_for_redial()
+        self._report({key: state.facts[key] for key in ("identity", "level")})
+        return dict(state.facts["identity"])
+
+    def _load(self, state: SavedState, why: str | None = None) -> Machine:
+        """Its output so far comes first, so that a test reads the same on a restored machine as on one that ran."""
+        self.discard()
+        self.disks.lay_over_state(state.folder)
+        earlier, seconds = (state.folder / SERIAL).read_bytes(), self._profile.settings.deadlines.restore
+        machine = self._launch(
+            memory=memory_of(state.folder, state.facts), earlier_serial=earlier, serial_note=why
+        )
+        machine.serial.matched = state.facts["serial_matched"]
+        try:
+            machine.qemu.wait(restore_state(machine, state.folder, state.facts), seconds)
+        except TimeoutError:
+            raise RigError(f"QEMU had not loaded the state after {seconds:g} s", category="state") from None
+        return machine
+
+    def _launch(self, **restoring: Any) -> Machine:
         if self._latest:
             self._latest.close()
             background.run(self.switchboard.start_afresh())
@@ -151,13 +177,11 @@ class EmulatedMac:
             self._places,
             self._record,
             life=self._life,
-            restoring=restoring,
-            earlier_serial=earlier_serial,
             viewer=self._setup.launch.viewer,
             monitor_seconds=self._profile.settings.deadlines.monitor,
+            **restoring,
         )
         self._awaits_gate = True
-        self._setup.holds.callback(machine.close)
         machine.when_stopped(self.switchboard.hang_up)  # A frozen QEMU keeps its connections open.
         return machine
 
@@ -165,16 +189,31 @@ class EmulatedMac:
         """The level follows from what booted: not from the disks, which may be copies or may never have been read."""
         said = f"{self.machine.serial.output.decode('mac_roman')} {identity.get('guest_model')}"
         has_system = self.switchboard.hello is not None or has_left_firmware(self.machine)
-        self._record("level", level="emulator" if has_system and REFERENCE_MARK not in said else "reference")
-        self._record("identity", facts=identity | {"qemu_version": self.machine.qemu.version})
+        self._report(
+            {
+                "identity": identity,
+                "level": "emulator" if has_system and REFERENCE_MARK not in said else "reference",
+            }
+        )
         return identity
 
+    def _report(self, qualified: dict[str, Any]) -> None:
+        if qualified != self._qualified:
+            self._qualified = qualified
+            self._record("level", level=qualified["level"])
+            self._record(
+                "identity", facts=qualified["identity"] | {"qemu_version": self.machine.qemu.version}
+            )
+
     def discard(self) -> None:
-        """End a machine that no test was given, with no gate."""
-        if self._latest:
-            self._latest.close()
+        """End this QEMU and throw away what it wrote, with no gate."""
+        self._close_latest()
         self._awaits_gate = False
         self.disks.discard()
+
+    def _close_latest(self) -> None:
+        if self._latest:
+            self._latest.close()
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         with self._stage("shutdown"):
@@ -189,7 +228,7 @@ class EmulatedMac:
                     "release", powered_off=qemu.powered_off, reset=qemu.was_reset, forced=qemu.running
                 )
                 qemu.quit()
-                self._awaits_gate = False
+                self._awaits_gate, self._is_gated = False, True
             with self._stage("gate"):
                 self._check_disks()
                 if fault := self.fault():

@@ -28,7 +28,9 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
 
 def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
     """Write the failure event, and add the same facts to the error as notes."""
-    screenshot = mac.screenshot(f"failure-{stage}")
+    was_explained = "_screenshot" in vars(error)
+    screenshot = mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)
+    vars(error)["_screenshot"] = screenshot
     diagnosis = mac.diagnose() if isinstance(error, GuestTimeout) else None
     if isinstance(error, MacrigError):
         if (fault := mac.fault()) and fault.category != error.category:
@@ -47,5 +49,14 @@ def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog)
         screenshot=screenshot.name if screenshot else None,
         activity=diagnosis[0] if diagnosis else None,
     )
-    error.add_note(f"  stage: {stage}; cause: {category}")
-    error.add_note(f"  evidence: {screenshot or events.folder}")
+    if not was_explained:
+        error.add_note(f"  stage: {stage}; cause: {category}")
+        error.add_note(f"  evidence: {screenshot or events.folder}")
+
+
+def _borrowed_screenshot(error: BaseException, events: EventLog) -> Path | None:
+    """That of the machine that failed as it installed files or prepared a state for this one."""
+    with suppress(OSError):
+        if taken := vars(error).get("_screenshot"):
+            return Path(shutil.copy(taken, events.folder / f"{taken.parent.name}-{taken.name}"))
+    return None

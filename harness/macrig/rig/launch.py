@@ -3,10 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from macrig.cache.store import Cache
 from macrig.machine.command import Viewer
 from macrig.rig.hosts.builtin import HostFactory
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A function that sets a machine up once, for all the tests of a run that name it."""
+
+    function: Callable[[Any], object]
+    key: str
+    """The same in each process of the run. It begins with the run's ID."""
+    name: str
 
 
 @dataclass(frozen=True)
@@ -15,6 +26,7 @@ class Launch:
     hosts: HostFactory
     cold_reason: str | None = None
     """Why it must boot. Without one it is restored from a saved state."""
+    preparation: Preparation | None = None
     needs_now: bool = False
     """The host then starts beside the machine, instead of when `vm.now` is first used."""
     images: Path = Path()
@@ -23,5 +35,5 @@ class Launch:
     seed: str = ""
     viewer: Viewer | None = None
     on_stage: Callable[[str], None] = lambda stage: None
-    on_failure: Callable[[BaseException], None] = lambda error: None
-    """Called while the machine is still as the failure left it."""
+    on_failure: Callable[[BaseException, Any], None] = lambda error, rig: None
+    """Called with the rig, while the machine is still as the failure left it."""

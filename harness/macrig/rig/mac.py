@@ -1,6 +1,6 @@
 """What a rig needs of a Mac, whether it is emulated or real."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.overlays import Disks
+from macrig.rig.disks.saved import SavedState
 from macrig.rig.launch import Launch
 from macrig.rig.stages import Stages
 from macrig.switchboard.switchboard import Switchboard
@@ -31,6 +32,8 @@ class Setup:
     stages: Stages
     holds: ExitStack
     """Frees all that they take, when the rig closes."""
+    new_rig: Callable[[Profile, EventLog, Launch], Any]
+    """Makes another rig, for the machine that installs files or prepares a state."""
 
 
 class Mac(Protocol):
@@ -54,6 +57,15 @@ class Mac(Protocol):
 
     def power_on(self) -> Identity:
         """Returns once the guest is up and qualified."""
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Save it as it is, which ends its QEMU. Returns what `resume` needs to know."""
+
+    def resume(self, state: SavedState, why: str | None) -> Identity:
+        """Go on from a saved state, in place of whatever runs. `why` is noted in a serial log that goes on."""
+
+    def discard(self) -> None:
+        """End what runs, with no gate."""
 
     def shut_down(self, vm: Any, launched: Collection[str]) -> None:
         """Returns once the guest has powered off. `vm` is for a profile's own function."""

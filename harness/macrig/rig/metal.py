@@ -27,9 +27,14 @@ class RealMac:
 
     @property
     def machine(self) -> NoReturn:
-        raise InputError("this test needs QEMU, and the profile is for a real Mac")
+        self._refuse()
 
     disks = network = machine
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise InputError("this test needs QEMU, and the profile is for a real Mac")
+
+    save = resume = discard = _refuse
 
     def prepare(self) -> None:
         metal, holds = self._metal, self._setup.holds

@@ -17,6 +17,7 @@ from macrig.evidence.events import EventLog
 from macrig.evidence.run import Plan
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.tries import begin_try
+from macrig.machine.command import best_viewer
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
 from macrig.rig.rig import Rig
@@ -64,13 +65,31 @@ def open_vm(
         **{"host_url": host_url, "token_file": token_file, "wire_port": wire_port},
         **{"commit": commit, "sign_key": sign_key},
     }
-    here, mark = Path.cwd(), Mark.of({"name": name, "attach": attach})
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    with open_run(
+        flags, Mark.of({"name": name, "attach": attach}), root, Path(script) if script else None
+    ) as rig:
+        yield rig.vm
+
+
+@contextlib.contextmanager
+def open_run(
+    flags: Mapping[str, object],
+    mark: Mark,
+    root: Place | None,
+    script: Path | None,
+    *,
+    by_hand: bool = False,
+    vnc: bool = False,
+) -> Iterator[Rig]:
+    """A run of one rung, which `script` stands for. One run `by_hand` shows its screen, and proves nothing."""
+    here, name = Path.cwd(), mark.name or "vm"
     project = Path(root).resolve() if root else find_root(here)
     build(Options, given := as_toml_gives(flags))
     options = replace(resolve_options(given, {}, project, here), shard=None)
     with contextlib.ExitStack() as holds:
         run = holds.enter_context(contextlib.closing(RunSetup(options, project, new_run_id())))
-        used, script = run.watch_files(), getattr(sys.modules["__main__"], "__file__", None)
+        used = run.watch_files()
         run.refuse_unhonoured([mark])
         profile = run.profile(mark, here)
         run.check_signing_key()
@@ -85,9 +104,19 @@ def open_vm(
         holds.enter_context(_sealing(folder))
         events = holds.enter_context(contextlib.closing(begin_try(run.path, rung, profile.name)))
         files = [project / "pyproject.toml", *(here / path for path in mark.attach)]
-        holds.callback(used.record, events, Path(script) if script else None, files)
-        with _reported(Rig(profile, events, run.launch(mark, name, here)), events) as vm:
-            yield vm
+        holds.callback(used.record, events, script, files)
+        launch = run.launch(mark, name, here)
+        if by_hand:
+            events.record("held")
+            launch = replace(
+                launch,
+                viewer="vnc" if vnc else best_viewer(profile.hardware),
+                needs_now=profile.settings.wire is not None,
+            )
+        with _reported(rig := Rig(profile, events, launch), events):
+            if launch.needs_now:
+                rig.now()
+            yield rig
 
 
 @contextlib.contextmanager

@@ -22,8 +22,13 @@ class Probe:
         self._settings = setup.profile.settings.worker
 
     def after_boot(self, seconds: float) -> Identity:
+        try:
+            return self._probe(seconds)
+        finally:
+            self._machine.serial.matched = 0  # The test still reads from the first line.
+
+    def _probe(self, seconds: float) -> Identity:
         settings, profile, deadline = self._settings, self._setup.profile, Deadline(seconds)
-        # A view of its own, so that the test's serial port still starts at the first line.
         vm = VM(self._mac, self._setup.events, profile.folder, partial(self._record_if_new, deadline))
         if settings.probe == "port":
             return self._ask_worker(seconds)

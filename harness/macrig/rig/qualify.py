@@ -40,9 +40,12 @@ class Qualifier:
 
     def wait_for_restore(self) -> None:
         """A restored guest is up at once, so it is probed while it sits out its redial."""
-        self._probed = self._probe.after_restore(seconds := self._settings.deadlines.restore)
+        self._probed = self._probe.after_restore(self._settings.deadlines.restore)
+        self.wait_for_redial()
+
+    def wait_for_redial(self) -> None:
         if self._settings.wire:
-            self._wait_for_dial(self._settings.wire, seconds)
+            self._wait_for_dial(self._settings.wire, self._settings.deadlines.restore)
 
     def qualify(self) -> Identity:
         """The probe and the NOW guest, each on its own, so that one's failure does not hide the other's."""

@@ -2,34 +2,33 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
-from macrig.base.errors import MacrigError
-from macrig.base.opened import unwatched
+from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
-from macrig.rig.disks.layers import layered_bases
+from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.released import ReleasedDisks
+from macrig.rig.disks.saved import SavedState
 from macrig.rig.emulated import EmulatedMac
 from macrig.rig.failures import record_failure
 from macrig.rig.launch import Launch
-from macrig.rig.mac import Mac, Setup
+from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.metal import RealMac
+from macrig.rig.prepared import prepared_state
 from macrig.rig.qualify import require_expected_build
 from macrig.rig.shutdown import wait_for_reset
 from macrig.rig.stages import Stages
 from macrig.rig.vm import VM
 
-# Each of these takes about 20 ms to import, so they load when a test first needs them.
+# The driver and the installer take about 20 ms each to import, so they load when a test first needs them.
 if TYPE_CHECKING:
     from macrig.driver.now import Now
-    from macrig.rig.disks.install import Parcel
     from macrig.rig.hosts.connect import Connection
 
 # What a step can raise because the machine reset under it.
@@ -46,7 +45,7 @@ class Rig:
         self, profile: Profile, events: EventLog, launch: Launch, kind: Callable[[Setup], Mac] | None = None
     ) -> None:
         self.stages = Stages(events.record, launch.on_stage)
-        self._setup = Setup(profile, launch, events, self.stages, contextlib.ExitStack())
+        self._setup = Setup(profile, launch, events, self.stages, contextlib.ExitStack(), Rig)
         self.mac = (kind or (RealMac if profile.settings.metal else EmulatedMac))(self._setup)
         self.vm = VM(
             self.mac,
@@ -57,6 +56,7 @@ class Rig:
             launch.seed,
         )
         self._connection: Connection | None = None
+        self._checkpoints: list[Checkpoint] = []
         self._is_on = False
         self._verdict: Exception | None = None
         self._explained: list[BaseException] = []
@@ -66,8 +66,12 @@ class Rig:
     def __enter__(self) -> VM:
         try:
             with self._explaining():
-                self._prepare()
-            self._power_on()
+                state = self._prepare()
+            if state:
+                self._setup.events.record("start", mode="prepared", clock_behind=state.age)
+                self._resume(state, None)
+            else:
+                self._power_on(self.mac.power_on)
         except BaseException:
             self.close()
             raise
@@ -102,7 +106,7 @@ class Rig:
             self.stages.ok = False
             self._steps.locate(error)
             record_failure(error, self.stages.latest, self.mac, self._setup.events)
-            self._setup.launch.on_failure(error)
+            self._setup.launch.on_failure(error, self)
 
     # For the steps
 
@@ -122,12 +126,7 @@ class Rig:
         return self._connection.now if self._connection else None
 
     def now(self) -> "Now":
-        if now := self.qualified_now:
-            return now
-        with self._explaining(), self.stages.stage("qualify"):
-            now = self._connect().qualify()
-        self.stages.begin("test")
-        return now
+        return self.qualified_now or self._qualify_host(lambda: self._connect().qualify())
 
     def shut_down(self) -> ReleasedDisks:
         disks = self.mac.disks
@@ -159,64 +158,100 @@ class Rig:
         self._release(await_reset)
         self._start_again()
 
+    def checkpoint(self) -> Checkpoint:
+        self._setup.events.record("checkpoint", number=(number := len(self._checkpoints) + 1))
+        (folder := self.mac.scratch / f"checkpoint-{number}").mkdir(exist_ok=True)
+        self._checkpoints.append(point := Checkpoint(number, self.save_into(folder)))
+        self._resume(point._state, f"checkpoint {number}")
+        return point
+
+    def save_into(self, folder: Path) -> SavedState:
+        """Save the machine, its disks and its host's store. That ends its QEMU, with no gate."""
+        self.mac.machine.qemu.check()
+        self._raise_what_went_unnoticed()
+        self._is_on = False
+        with self._deciding():
+            facts = self.mac.save(folder)
+            if self._connection and self._connection.now:
+                facts["host"] = self._connection.save(folder)
+        return SavedState.seal(folder, facts)
+
+    def rewind(self, point: Checkpoint) -> None:
+        if point not in self._checkpoints:
+            raise InputError(f"rewind takes what this machine's vm.checkpoint() returned, not {point!r}")
+        qemu = self.mac.machine.qemu
+        if qemu.powered_off:
+            self._release(lambda: None)
+        elif self._is_on and not qemu.has_told_of_stop:
+            qemu.check()
+        self._raise_what_went_unnoticed()
+        self._setup.events.record("rewind", to=point.number)
+        self._resume(point._state, f"rewound to checkpoint {point.number}")
+
+    def _raise_what_went_unnoticed(self) -> None:
+        if self._verdict:
+            raise self._verdict
+        if self._connection and self._connection.now:
+            self._connection.require_own_host()
+            if self._is_on and self.mac.machine.qemu.running:
+                self._connection.raise_unnoticed_crash()
+
     # Turning it on
 
-    def _prepare(self) -> None:
+    def _prepare(self) -> SavedState | None:
+        """Returns the prepared state to start from, if there is one."""
+        setup = self._setup
         self.mac.prepare()
-        if self._setup.launch.needs_now:
+        if setup.launch.needs_now and not setup.launch.preparation:
             with self.stages.stage("prepare"):
                 self._connect()
-        if self._setup.profile.settings.install:
-            self._add_installed_layer()
+        if setup.profile.settings.install:
+            from macrig.rig.installing import add_installed_layer
 
-    def _power_on(self) -> None:
-        """A machine that does not come up is gated, and its error stands."""
-        try:
-            with self._explaining():
-                identity = self.mac.power_on()
-                if self._setup.profile.settings.expect != Expect():
-                    with self.stages.stage("qualify"):
-                        require_expected_build(identity, self._setup.profile, self._setup.events.record)
-        except Exception as error:
-            self._verdict = error
-            with contextlib.suppress(MacrigError), self._explaining():
-                self.mac.gate()
-            raise
+            add_installed_layer(self.mac.disks, setup)
+        if setup.launch.preparation is None:
+            return None
+        self.stages.begin("prepare")
+        return prepared_state(setup.launch.preparation, self.mac.disks, setup)
+
+    def _power_on(self, start: Callable[[], Identity]) -> None:
+        self._is_on = False
+        with self._deciding():
+            identity = start()
+            if self._setup.profile.settings.expect != Expect():
+                with self.stages.stage("qualify"):
+                    require_expected_build(identity, self._setup.profile, self._setup.events.record)
         self._is_on = True
         self.stages.begin("test")
 
     def _start_again(self) -> None:
-        self._power_on()
+        self._power_on(self.mac.power_on)
         if self._connection and self._connection.now:
-            with self._explaining(), self.stages.stage("qualify"):
-                self._connection.qualify()
-            self.stages.begin("test")
+            self._qualify_host(self._connection.qualify)
+
+    def _resume(self, state: SavedState, why: str | None) -> None:
+        def start() -> Identity:
+            self.mac.discard()
+            if "host" in state.facts or self._connection:
+                with self.stages.stage("restore"):
+                    self._connect().load(state.folder if "host" in state.facts else None)
+            return self.mac.resume(state, why)
+
+        self._power_on(start)
+        if self._connection and (self._connection.now or "host" in state.facts):
+            self._qualify_host(partial(self._connection.qualify, state.facts.get("host")))
+
+    def _qualify_host(self, qualify: Callable[[], "Now"]) -> "Now":
+        with self._explaining(), self.stages.stage("qualify"):
+            now = qualify()
+        self.stages.begin("test")
+        return now
 
     def _connect(self) -> "Connection":
         from macrig.rig.hosts.connect import Connection
 
         self._connection = self._connection or Connection(self.mac, self._setup)
         return self._connection
-
-    def _add_installed_layer(self) -> None:
-        from macrig.rig.disks.install import read_parcels
-
-        setup, disks = self._setup, self.mac.disks
-        with self.stages.stage("install"):
-            installs, own = setup.profile.settings.install, setup.profile.own_installs
-            with unwatched():
-                builds = read_parcels(setup.profile.changed(install=installs[: len(installs) - len(own)]))
-            its_own = read_parcels(setup.profile.changed(install=own))
-            disks.installed = [parcel.facts for parcel in (*builds, *its_own)]
-            listed = [
-                *(parcel.facts for parcel in builds),
-                *({**parcel.facts, "own": True} for parcel in its_own),
-            ]
-            setup.events.record("identity", facts={"installed": listed})
-            install = partial(_installing, [*builds, *its_own], setup)
-            disks.bases = layered_bases(
-                setup.profile, disks.bases, disks.installed, install, setup.launch.cache, setup.holds
-            )
 
     # Turning it off
 
@@ -239,32 +274,21 @@ class Rig:
             raise self._verdict
 
     @contextlib.contextmanager
+    def _deciding(self) -> Iterator[None]:
+        """For a step that the machine does not survive failing. It is then gated, and the error stands."""
+        try:
+            with self._explaining():
+                yield
+        except Exception as error:
+            self._verdict = error
+            with contextlib.suppress(MacrigError), self._explaining():
+                self.mac.gate()
+            raise
+
+    @contextlib.contextmanager
     def _explaining(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self.explain(error)
             raise
-
-
-@contextlib.contextmanager
-def _installing(parcels: "list[Parcel]", setup: Setup) -> Iterator[list[Path]]:
-    """On a machine of its own, with evidence of its own, so that its gate is never taken for the test's."""
-    from macrig.rig.disks.install import deliver, restore_finder_flags
-
-    async def over_the_wire() -> None:
-        with contextlib.closing(await rig.mac.switchboard.take_over()) as link:
-            await deliver(link, parcels)
-
-    plain = setup.profile.changed(install=(), expect=Expect())
-    launch = replace(
-        setup.launch, cold_reason="to install files", needs_now=False, viewer=None, on_failure=lambda _: None
-    )
-    events = EventLog(setup.events.folder / "install")
-    with contextlib.closing(events), (rig := Rig(plain, events, launch)) as vm:
-        with rig.stages.stage("install"):
-            rig.mac.machine.qemu.wait(over_the_wire())
-        overlays = vm.shut_down().images
-        with rig.stages.stage("install"):
-            restore_finder_flags(parcels, overlays)
-        yield overlays

@@ -1,17 +1,15 @@
 """Saving a qualified machine at a moment when it has no connection, since none survives a restore."""
 
 import asyncio
-import shutil
 from pathlib import Path
 
 from macrig.base.errors import RigError
 from macrig.base.waiting import pauses
-from macrig.cache.store import Entry
-from macrig.disk.overlay import create_overlay
 from macrig.machine.machine import Machine
-from macrig.machine.states import save_state
+from macrig.machine.states import StateFacts, save_state
 from macrig.profiles.settings import Settings, Wire
-from macrig.rig.disks import warm
+from macrig.rig.disks.overlays import Disks
+from macrig.rig.disks.saved import SERIAL
 from macrig.switchboard.switchboard import Switchboard
 
 # How long before the guest's next dial it is stopped. A busy computer can miss the first margins.
@@ -20,30 +18,24 @@ _CLOSING_TRIES = 20
 
 
 def save(
-    machine: Machine, switchboard: Switchboard, overlays: dict[int, Path], settings: Settings, entry: Entry
-) -> int:
-    """Save the machine into `entry`, which is the end of it. Returns its decrementer."""
-
-    async def stop_and_save() -> int:
-        if settings.wire:
-            await _stop_before_redial(machine, switchboard, settings.wire)
-        else:
-            await _stop_between_connections(machine)
-        return await save_state(machine, entry.path / warm.STATE)
-
+    machine: Machine, switchboard: Switchboard, disks: Disks, settings: Settings, folder: Path
+) -> StateFacts:
+    """Save the machine into `folder`, which is the end of it."""
+    seconds = settings.deadlines.redial + settings.deadlines.restore
     try:
-        ticks = machine.qemu.wait(stop_and_save(), settings.deadlines.redial + settings.deadlines.restore)
+        if settings.wire:
+            machine.qemu.wait(_stop_before_redial(machine, switchboard, settings.wire), seconds)
+        else:
+            machine.qemu.wait(_stop_between_connections(machine), seconds)
+        facts = save_state(machine, folder, seconds)
     except TimeoutError:
         raise RigError("the machine's state was not saved in time", category="state") from None
-    machine.qemu.quit()
     machine.close()
     if machine.serial.overflowed:  # Each restored machine would begin with its log full.
-        raise RigError("the guest flooded its serial port while it booted", category="state")
-    (entry.path / warm.SERIAL).write_bytes(machine.serial.output)
-    for number, overlay in overlays.items():
-        shutil.move(overlay, warm.saved_overlay(entry, number))
-        create_overlay(warm.blank_overlay(entry, number), warm.saved_overlay(entry, number))
-    return ticks
+        raise RigError("the guest flooded its serial port before it was saved", category="state")
+    (folder / SERIAL).write_bytes(machine.serial.output)
+    disks.save_into(folder)
+    return facts | {"serial_matched": machine.serial.matched}
 
 
 async def _stop_between_connections(machine: Machine) -> None:

@@ -17,6 +17,7 @@ from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import Qmp
 from macrig.machine.serial import Serial
+from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.mac import Mac
 from macrig.switchboard.tap import WireTap
@@ -37,6 +38,10 @@ class Lifecycle(Protocol):
     def restart(self) -> None: ...
 
     def restarting(self, timeout: float | None) -> AbstractContextManager[None]: ...
+
+    def checkpoint(self) -> Checkpoint: ...
+
+    def rewind(self, point: Checkpoint) -> None: ...
 
 
 class VM:
@@ -133,15 +138,23 @@ class VM:
         """
         return self._rig.restarting(timeout)
 
+    @step
+    def checkpoint(self) -> Checkpoint:
+        """Save the memory, the disks and the host's store as they are now. Open connections end."""
+        return self._rig.checkpoint()
+
+    @step
+    def rewind(self, point: Checkpoint) -> None:
+        """Go back to a checkpoint, any number of times. A crash that went unnoticed is raised instead."""
+        self._rig.rewind(point)
+
     def _machine(self) -> Machine:
         return self._mac.machine
 
     @property
     def _rig(self) -> Lifecycle:
         if self._given_rig is None:
-            raise InputError(
-                "a probe cannot use now, shut the machine down or restart it: it is still starting"
-            )
+            raise InputError("a probe can only look at the machine and type: it is still starting")
         return self._given_rig
 
     def __repr__(self) -> str:

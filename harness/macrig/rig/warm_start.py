@@ -1,11 +1,11 @@
 """Starting a machine from a saved state, and making that state if there is none."""
 
-import time
 from typing import Any, Protocol
 
 from macrig.base.errors import MacrigError, RigError
 from macrig.cache.store import Entry
 from macrig.rig.disks import warm
+from macrig.rig.disks.saved import SavedState
 from macrig.rig.failures import RIG_FAULTS
 from macrig.rig.mac import Identity, Mac, Setup
 
@@ -17,11 +17,7 @@ class NoWarmStart(Exception):
 class Restorable(Mac, Protocol):
     def boot(self) -> Identity: ...
 
-    def save(self, entry: Entry) -> int: ...
-
-    def restore(self, entry: Entry, saved: dict[str, Any]) -> Identity: ...
-
-    def discard(self) -> None: ...
+    def restore(self, state: SavedState) -> Identity: ...
 
 
 def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
@@ -43,12 +39,10 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
     manifest = entry.manifest or {"unusable": "another run found the saved state damaged"}
     if "unusable" in manifest:
         raise NoWarmStart(f"restoring does not work for this image: {manifest['unusable']}")
-    # A restored guest's clock goes on from where it was saved.
-    setup.events.record(
-        "start", mode="warm", key=key, clock_behind=round(time.time() - manifest["saved_at"], 1)
-    )
+    state = SavedState(entry.path, manifest)
+    setup.events.record("start", mode="warm", key=key, clock_behind=state.age)
     try:
-        identity = mac.restore(entry, manifest)
+        identity = mac.restore(state)
     except MacrigError as error:
         if warm.is_intact(entry, manifest, cache):
             _raise_if_this_computers(error, mac)
@@ -64,16 +58,16 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
 
 def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
     setup.events.record("start", mode="cold", reason="no saved state yet")
-    identity = mac.boot()
+    mac.boot()
     try:
-        facts = {"identity": identity, "decrementer": mac.save(entry), "saved_at": time.time()}
-        mac.restore(entry, facts)  # Nobody else is given a state that has not worked once.
+        state = SavedState.seal(entry.path, mac.save(entry.path))
+        mac.restore(state)  # Nobody else is given a state that has not worked once.
     except MacrigError as error:
         _raise_if_this_computers(error, mac)
         mac.discard()
         return warm.unusable(entry, str(error))
     mac.discard()
-    return warm.describe(entry, facts, setup.launch.cache)
+    return warm.describe(state, setup.launch.cache)
 
 
 def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:

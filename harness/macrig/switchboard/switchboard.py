@@ -67,6 +67,10 @@ class Switchboard:
             [await self._offer(line) for line in sorted(self._lines, key=lambda line: line.hello.resident)]
         )
 
+    def detach(self) -> None:
+        """For a host that has ended. Its port may pass to another machine's."""
+        self._attached = self._host = None
+
     async def take_over(self) -> "GuestLink":
         """The application's line, for the harness's own use. No host gets a dial until `start_afresh`."""
         from macrig.wire.link import GuestLink  # 12 ms, which a guest without NOW is spared.

@@ -6,7 +6,10 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 
+import psutil
 import pytest
+from macrig import GateError
+from macrig.cache.gc import collect
 from macrig.cache.store import Cache
 from macrig.profiles.profile import load_profile
 from macrig.rig.disks.bases import find_bases
@@ -49,7 +52,7 @@ def test_a_state_is_shared_across_runs_unless_cold_is_asked_for(alone):
     assert (result.rung["start"], "restore" in stages(result)) == ("cold", False)
 
 
-@pytest.mark.parametrize("damage", ["flipped", "half-written"])
+@pytest.mark.parametrize("damage", ["flipped", "memory", "half-written"])
 def test_a_damaged_state_is_rebuilt(alone, damage):
     alone.pytest(FIRMWARE).passed()
     (state,) = alone.cache.glob("v1/warm/*/state")
@@ -57,6 +60,10 @@ def test_a_damaged_state_is_rebuilt(alone, damage):
         data = bytearray(state.read_bytes())
         data[len(data) // 2] ^= 1
         state.write_bytes(data)
+    elif damage == "memory":
+        with state.with_name("memory").open("r+b") as memory:
+            memory.seek(100 << 20)  # A hole.
+            memory.write(b"!")
     else:
         state.with_name("manifest.json").unlink()
     result = alone.pytest(FIRMWARE).passed()
@@ -139,3 +146,36 @@ def test_a_flooded_serial_log_is_not_saved_for_every_later_machine(user, tmp_pat
     rung = user.pytest("--macrig-image=any").passed().rung
     assert rung["start"] == "cold"
     assert "flooded its serial port" in rung["start_reason"]
+
+
+def test_memory_is_mapped_privately_and_counted_by_what_it_occupies(alone, monkeypatch):
+    monkeypatch.setenv("MACRIG_CACHE", str(alone.cache))
+    with alone.open_vm("firmware") as vm:
+        (memory,) = alone.cache.glob("v1/warm/*/memory")
+        assert [
+            each.perms
+            for each in psutil.Process(vm.pid).memory_maps(grouped=False)
+            if each.path == str(memory)
+        ] == ["rw-p"]
+        vm.firmware.run("4000000 100000 ff fill")
+        result = collect(Cache(), max_bytes=0, max_days=0)
+        assert (result.removed, memory.stat().st_size, result.remaining_bytes < 64 << 20) == (
+            0,
+            512 << 20,
+            True,
+        )
+    with alone.open_vm("firmware") as vm:
+        assert vm.firmware.run("4000000 c@ .") == "0"
+    with (
+        pytest.raises(GateError, match="memory changed while the machine ran"),
+        alone.open_vm("firmware"),
+        memory.open("r+b") as file,
+    ):
+        file.write(b"!")
+
+
+def test_a_copied_cache_is_read_again_and_used(alone):
+    alone.pytest(FIRMWARE).passed()
+    for path in alone.cache.glob("v1/warm/*/*"):
+        os.utime(path)
+    assert "boot" not in stages(alone.pytest(FIRMWARE).passed())

@@ -4,17 +4,18 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from macrig.base.errors import GateError
+from macrig.base.errors import GateError, RigError
 from macrig.cache.digests import is_unchanged, signature
-from macrig.cache.store import Cache, Entry
+from macrig.cache.store import Cache
 from macrig.disk.chain import inspect_file
-from macrig.disk.overlay import create_overlay
+from macrig.disk.overlay import create_overlay, rebase_overlay
 from macrig.evidence.events import EventLog
 from macrig.machine.command import Drive
-from macrig.rig.disks import warm
+from macrig.machine.states import MEMORY
 from macrig.rig.disks.bases import Base, require_clean
 from macrig.rig.disks.gate import check_unchanged, judge, read_disk
 from macrig.rig.disks.kept import keep_disks
+from macrig.rig.disks.saved import blank_overlay, saved_overlay
 
 
 class Disks:
@@ -48,12 +49,22 @@ class Disks:
         for number in self._new_overlays():
             create_overlay(self.overlays[number], self.bases[number].path)
 
-    def lay_over_state(self, entry: Entry) -> None:
+    def lay_over_state(self, folder: Path) -> None:
         """Make the overlays for a restore."""
         for number in self._new_overlays():
-            shutil.copyfile(warm.blank_overlay(entry, number), self.overlays[number])
-            saved = warm.saved_overlay(entry, number)
-            self._saved_layers[saved] = signature(saved)
+            shutil.copyfile(blank_overlay(folder, number), self.overlays[number])
+        under = [folder / MEMORY, *(saved_overlay(folder, number) for number in self.overlays)]
+        self._saved_layers, self._gated = {path: signature(path) for path in under}, {}
+
+    def save_into(self, folder: Path) -> None:
+        """Each overlay takes in the saved layer under it, so that states do not rest on each other."""
+        for unsound in check_unchanged(self._saved_layers):
+            raise RigError(unsound.reasons[0], category="state")
+        for number, overlay in self.overlays.items():
+            if self._saved_layers:
+                rebase_overlay(overlay, self.bases[number].path)
+            shutil.move(overlay, saved_overlay(folder, number))
+            create_overlay(blank_overlay(folder, number), saved_overlay(folder, number))
 
     def _new_overlays(self) -> dict[int, Path]:
         numbers = (number for number, base in enumerate(self.bases) if not base.cdrom)

@@ -11,11 +11,19 @@ from macrig import __version__
 from macrig.base.errors import RigError
 from macrig.cache.digests import file_digest
 from macrig.cache.store import Cache, Entry
+from macrig.machine.states import MEMORY, STATE
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.bases import Base
+from macrig.rig.disks.saved import SavedState
 
-STATE = "state"
-SERIAL = "serial.log"
+_FACTS = {
+    "identity": dict,
+    "decrementer": int,
+    "memory_name": str,
+    "memory_bytes": int,
+    "saved_at": float,
+    "serial_matched": int,
+}
 # What stopped a restore may have been passing, such as an overloaded computer.
 _TRY_AGAIN_SECONDS = 6 * 3600
 
@@ -29,7 +37,7 @@ def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[
     facts = {
         "macrig": __version__,
         "qemu": qemu,
-        "machine": asdict(settings.machine) | dict.fromkeys(["program", "kernel", "initrd"]),
+        "machine": asdict(settings.machine) | dict.fromkeys(["program", "kernel", "initrd", "key_seconds"]),
         "network": asdict(settings.network),
         "wire": settings.wire and [settings.wire.address, settings.wire.port, settings.wire.redial_seconds],
         "worker": asdict(settings.worker) | _probe_files(profile),
@@ -50,15 +58,6 @@ def _probe_files(profile: Profile) -> dict[str, object]:
     return {"image": contents(profile.settings.worker.image or ""), "function": [contents(source), function]}
 
 
-def saved_overlay(entry: Entry, number: int) -> Path:
-    return entry.path / f"saved-{number}.qcow2"
-
-
-def blank_overlay(entry: Entry, number: int) -> Path:
-    """An empty layer over the saved one. Copying it is quicker than running qemu-img for each machine."""
-    return entry.path / f"blank-{number}.qcow2"
-
-
 def is_sound(entry: Entry, cache: Cache) -> bool:
     manifest = entry.manifest or {}
     if "unusable" in manifest:
@@ -67,18 +66,27 @@ def is_sound(entry: Entry, cache: Cache) -> bool:
 
 
 def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
+    """Files that were copied, as by a CI system's cache, are read again. Untouched ones need not be."""
     try:
-        files = manifest["files"]
-        whole = STATE in files and isinstance(manifest["identity"], dict)
-        whole = whole and isinstance(manifest["decrementer"], int) and isinstance(manifest["saved_at"], float)
-        return whole and all(file_digest(entry.path / name, cache) == files[name] for name in files)
-    except (OSError, KeyError, TypeError, RigError):
+        state, files = SavedState(entry.path, manifest), manifest["files"]
+        whole = (
+            all(isinstance(manifest[key], kind) for key, kind in _FACTS.items())
+            and {STATE, MEMORY} <= files.keys()
+        )
+        return whole and (
+            state.is_untouched or all(_digest(entry.path / name, cache) == files[name] for name in files)
+        )
+    except (OSError, KeyError, TypeError, AttributeError, RigError):
         return False
 
 
-def describe(entry: Entry, facts: dict[str, Any], cache: Cache) -> dict[str, Any]:
-    """The manifest of a state. `facts` has the guest's `identity`, its `decrementer`, and the time `saved_at`."""
-    return facts | {"files": {path.name: file_digest(path, cache) for path in entry.path.iterdir()}}
+def describe(state: SavedState, cache: Cache) -> dict[str, Any]:
+    """The manifest of a state."""
+    return state.facts | {"files": {path.name: _digest(path, cache) for path in state.folder.iterdir()}}
+
+
+def _digest(path: Path, cache: Cache) -> str:
+    return file_digest(path, cache, mostly_holes=path.name == MEMORY)
 
 
 def unusable(entry: Entry, reason: str) -> dict[str, Any]:

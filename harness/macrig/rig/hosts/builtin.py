@@ -99,10 +99,13 @@ class BuiltinHost:
     def __init__(self, factory: HostFactory, root: Path, events: EventLog) -> None:
         self.token = secrets.token_hex(32)
         self._factory = factory
-        self._root = root
+        self.store = root
         self._events = events
         self._log = events.folder / "host.log"
-        self._number, self._report = factory.start(root, self.token, self._log)
+        self.start()
+
+    def start(self) -> None:
+        self._number, self._report = self._factory.start(self.store, self.token, self._log)
 
     def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
         """Wait until the host listens, and give it the guest's line."""
@@ -135,14 +138,14 @@ class BuiltinHost:
 
     def restart(self) -> None:
         self.close()
-        self._number, self._report = self._factory.start(self._root, self.token, self._log)
+        self.start()
         self.join(*self._joined)
 
     def close(self) -> None:
         self._factory.kill(self._number)
         self._report.close()
         with contextlib.suppress(OSError):
-            shutil.copyfile(self._root / "traffic.jsonl", self._events.folder / "host-traffic.jsonl")
+            shutil.copyfile(self.store / "traffic.jsonl", self._events.folder / "host-traffic.jsonl")
 
     def __repr__(self) -> str:
         return "<the built-in host>"

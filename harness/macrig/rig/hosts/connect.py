@@ -1,5 +1,9 @@
 """One machine's connection to its NOW host."""
 
+import shutil
+from pathlib import Path
+from typing import Any
+
 from macrig.base.errors import InputError, RigError
 from macrig.driver.now import Now
 from macrig.driver.qualification import qualify
@@ -8,6 +12,9 @@ from macrig.rig.hosts.builtin import BuiltinHost
 from macrig.rig.hosts.external import AttachedHost, CommandHost
 from macrig.rig.mac import Mac, Setup
 from macrig.switchboard.tap import WireTap
+
+_NOT_STORE = "traffic*"
+"""The built-in host's record of its traffic is evidence, so it is never rewound."""
 
 
 class Connection:
@@ -52,7 +59,34 @@ class Connection:
     def launched(self) -> set[str]:
         return self._session.launched
 
-    def qualify(self) -> Now:
+    def require_own_host(self) -> None:
+        if not self._host.can_restart:
+            raise InputError(
+                "macrig did not start this host, so it cannot save its store. Use the built-in host."
+            )
+
+    def raise_unnoticed_crash(self) -> None:
+        """Raise for a program that crashed without the test being told."""
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """End the host, and copy its store into `folder`. Returns what `qualify` needs, to go on from there."""
+        self._host.close()
+        shutil.copytree(self._host.store, folder / "host", ignore=shutil.ignore_patterns(_NOT_STORE))
+        return {"launched": sorted(self.launched)}
+
+    def load(self, folder: Path | None) -> None:
+        """Start the host again on the store that was saved in `folder`, or on an empty one."""
+        self.require_own_host()
+        self._host.close()
+        self._mac.switchboard.detach()
+        for path in (path for path in self._host.store.glob("*") if not path.match(_NOT_STORE)):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if folder:
+            shutil.copytree(folder / "host", self._host.store, dirs_exist_ok=True)
+        self._host.start()
+        self._is_joined = False
+
+    def qualify(self, saved: dict[str, Any] | None = None) -> Now:
         """Give the host the guest's line, and check what only a host can ask about. Each life needs this."""
         record, name = self._setup.events.record, self._setup.profile.settings.host.name
         if not self._is_joined:
@@ -61,6 +95,7 @@ class Connection:
         if name and self._host.kind != "builtin":
             record("identity", facts={"host_name": name})
         self.launched.clear()
+        self.launched.update(saved["launched"] if saved else ())
         tap = WireTap(self._mac.switchboard, record)
         asked = len(tap.commands("development"))
         qualify(self._session)

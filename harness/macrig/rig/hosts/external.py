@@ -27,6 +27,7 @@ class AttachedHost:
 
     kind = "attached"
     can_restart = False
+    store = Path(os.devnull)
 
     def __init__(self, profile: Profile) -> None:
         settings = profile.settings.host
@@ -48,8 +49,7 @@ class AttachedHost:
     def kill(self) -> None:
         raise InputError("macrig did not start this host, so it does not kill it")
 
-    def restart(self) -> None:
-        self.kill()
+    restart = start = kill
 
     def close(self) -> None:
         """It goes on running."""
@@ -69,9 +69,10 @@ class CommandHost:
         self._profile = profile
         self._events = events
         self._log = root / "host.log"
+        self.store = root / "store"
         self._token_file = profile.locate(settings.token_file) if settings.token_file else root / "token"
         self._values = {
-            "root": root / "store",
+            "root": self.store,
             "token_file": self._token_file,
             "lane": f"macrig-{secrets.token_hex(6)}",
         }
@@ -79,9 +80,9 @@ class CommandHost:
         root.mkdir(mode=0o700, exist_ok=True)
         if not settings.token_file:
             read_token(self._token_file, create=True)
-        self._launch()
+        self.start()
 
-    def _launch(self) -> None:
+    def start(self) -> None:
         # Another program can take a port between our look and the host's bind; `join` then draws again.
         with socket.create_server((_LOOPBACK, 0)) as first, socket.create_server((_LOOPBACK, 0)) as second:
             self._ports = {"port": first.getsockname()[1], "wire_port": second.getsockname()[1]}
@@ -109,7 +110,7 @@ class CommandHost:
             ):
                 draws += 1
                 self._child.kill()
-                self._launch()
+                self.start()
             self.check()
             wire = (_LOOPBACK, self._ports["wire_port"])
             if self._listens() and self._token_file.exists() and background.run(switchboard.attach(wire)):
@@ -151,7 +152,7 @@ class CommandHost:
 
     def restart(self) -> None:
         self._child.kill()
-        self._launch()
+        self.start()
         self.join(*self._joined)
 
     def close(self) -> None:

@@ -1,0 +1,187 @@
+"""Saved states and typing, on Linux. The reference guest is too small to show what they cost."""
+
+import contextlib
+import runpy
+import shlex
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import macrig
+import psutil
+from macrig.cache.store import Cache
+from macrig.evidence.events import EventLog
+from macrig.profiles.profile import Profile, load_profile
+from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.launch import Launch, Preparation
+from macrig.rig.rig import Rig
+
+from benchmarks import bare, peers
+from benchmarks.measuring import ONLY_MACRIG, PYTEST, ROOT, Row, command, side_by_side
+from scripts import linux_images
+
+run = runpy.run_path(str(ROOT / "examples/linux/guest.py"))["run"]
+RELEASED = "7e53b9e"
+
+# The first release reads this too.
+PROFILE = """
+format = 1
+extends = "firmware"
+machine = {{ screen = true }}
+disks = [{{ file = "{image}" }}]
+worker = {{ probe = "serial", pattern = "linux ready" }}
+shutdown = {{ route = "function", function = "../steps.py:power_off" }}
+deadlines = {{ boot = 120 }}
+"""
+STEPS = r"""
+def power_off(vm):
+    vm.serial.send("off\n")
+
+def run(vm, command):
+    vm.serial.send(f"{command}\n")
+    vm.serial.expect(r"(?m)^ok.*\n")
+"""
+FIVE_TESTS = """
+import pytest
+from steps import run
+@pytest.mark.parametrize("n", range(5))
+def test_echo(vm, n): run(vm, "write /hd/Note hello")
+"""
+FIVE_TESTS_FOR_LABGRID = """
+import pytest
+@pytest.mark.parametrize("n", range(5))
+def test_echo(target, n):
+    qemu = target.get_driver("QEMUDriver")
+    qemu.on()
+    qemu.expect("linux ready", timeout=120)
+    qemu.sendline("write /hd/Note hello")
+    qemu.expect("ok")
+    qemu.off()
+    target.deactivate(qemu)
+"""
+SHARED_SET_UP = """
+import pytest
+from steps import run
+def set_up(vm): run(vm, "sleep 3000")
+@pytest.mark.parametrize("n", range(10))
+class TestShared:
+    def test_repeated(self, vm, n): set_up(vm); run(vm, "echo")
+    @pytest.mark.macrig(prepare=set_up)
+    def test_prepared(self, vm, n): run(vm, "echo")
+"""
+TYPING = r"""
+import random, string, time
+def test_typing(vm):
+    letters = random.Random(0).choices(string.ascii_lowercase * 4 + string.ascii_uppercase + string.digits, k=494)
+    start = time.perf_counter()
+    vm.keyboard.type(f"echo {''.join(letters)}\n")
+    assert vm.serial.expect(r"ok (\S*)\s")[1] == "".join(letters)
+    with open("seconds", "a") as seconds:
+        print(time.perf_counter() - start, file=seconds)
+"""
+_TESTS = (*PYTEST, *ONLY_MACRIG, "--macrig-image=linux")
+
+
+def _image() -> Path:
+    return (linux_images.provide() or sys.exit(linux_images.ABSENT)) / "boot.img"
+
+
+def _project(folder: Path, sends: bool = True) -> Profile:
+    text = PROFILE.format(image=_image())
+    if sends:
+        text = text.replace('ready" }', 'ready", send = "echo linux ready\\n" }')
+    (folder / "vm-images").mkdir(parents=True)
+    (folder / "vm-images/linux.toml").write_text(text)
+    (folder / "steps.py").write_text(STEPS)
+    return load_profile("linux", folder)
+
+
+def restores(folder: Path) -> Iterator[Row]:
+    """Each is timed from the end of the last machine until the new one has answered a command."""
+    profile = _project(folder)
+    with macrig.open_vm("linux", root=folder) as vm:
+        idle = vm.checkpoint()
+        run(vm, "fill 200")
+        full = vm.checkpoint()
+
+        def rewind(point: macrig.Checkpoint) -> None:
+            vm.rewind(point)
+            run(vm, "echo")
+
+        def by_hand() -> None:
+            with bare.restored(profile, full._state, folder) as machine:
+                machine.ask("echo")
+
+        large, small, script = side_by_side([partial(rewind, full), partial(rewind, idle), by_hand], 21)
+    yield Row("A restore with 200 MiB in use, against the same guest idle", large, small, at_most=1.25)
+    yield Row("A rewind, against a bare restore", large, script, at_most=1.3)
+
+
+def private_memory(folder: Path) -> Iterator[Row]:
+    """Every machine has read all 200 MiB since it was restored."""
+    profile = _project(folder)
+    launch = Launch(
+        Cache(), HostFactory(), preparation=Preparation(lambda vm: run(vm, "fill 200"), "0", "fill")
+    )
+    with contextlib.ExitStack() as machines:
+        logs = [machines.enter_context(contextlib.closing(EventLog(folder / str(n)))) for n in range(8)]
+        ours = [machines.enter_context(Rig(profile, events, launch)) for events in logs]
+        sums = {run(vm, "sum") for vm in ours}
+        mapped = _median_private([vm.pid for vm in ours])
+        state = ours[0].checkpoint()._state
+        bare.write_stream(profile, state, stream := folder / "stream")
+        theirs = [
+            machines.enter_context(bare.restored(profile, state, folder, stream=stream)) for _ in range(8)
+        ]
+        if len(sums | {machine.ask("sum") for machine in theirs}) != 1:
+            sys.exit("A restored guest's memory has changed.")
+        streamed = _median_private([machine.pid for machine in theirs])
+    measure = "Private memory of each of eight such machines, against streaming it in"
+    yield Row(measure, mapped, streamed, at_most=0.2, unit="MiB")
+
+
+def _median_private(pids: list[int]) -> float:
+    return float(statistics.median(psutil.Process(pid).memory_full_info().uss for pid in pids) / 2**20)
+
+
+def labgrid(folder: Path) -> Iterator[Row]:
+    _project(folder)
+    (folder / "test_ours.py").write_text(FIVE_TESTS)
+    (folder / "test_theirs.py").write_text(FIVE_TESTS_FOR_LABGRID)
+    disk = shlex.quote(f"file={_image()},format=raw,snapshot=on")
+    theirs = peers.labgrid(folder, f"-vga std -usb -drive {disk} -drive if=ide,index=1,media=cdrom")
+    ours = command(folder, *_TESTS, "test_ours.py")
+    ours()
+    *restored, booted = side_by_side([ours, ours, ours, theirs], 1, warm_up=False)
+    measure = "Five Linux tests with a fresh machine each, against labgrid"
+    yield Row(measure, statistics.median(restored), booted, faster_by=20)
+
+
+def prepared(folder: Path) -> Iterator[Row]:
+    _project(folder)
+    (folder / "test_shared.py").write_text(SHARED_SET_UP)
+    jobs = [command(folder, *_TESTS, "-k", kind) for kind in ("test_prepared", "test_repeated")]
+    jobs[0]()
+    once, repeated = side_by_side(jobs, 2, warm_up=False)
+    yield Row(
+        "Ten tests that share a 3 s set-up: prepared, against repeating it", once, repeated, faster_by=6
+    )
+
+
+def typing(folder: Path) -> Iterator[Row]:
+    _project(folder, sends=False)
+    (folder / "test_typing.py").write_text(TYPING)
+    archive = subprocess.run(
+        ["git", "archive", RELEASED, "harness"], cwd=ROOT, check=True, capture_output=True
+    )
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    test = (*_TESTS, "--macrig-cold", "test_typing.py")
+    command(folder, *test)()
+    command(folder, "env", f"PYTHONPATH={folder}/harness", *test)()
+    ours, released = map(float, (folder / "seconds").read_text().split())
+    yield Row(
+        f"Typing 500 characters on Linux with none lost, against {RELEASED}", ours, released, faster_by=2.5
+    )

@@ -1,0 +1,73 @@
+"""`macrig shell`: a Python prompt on a machine."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from macrig.base.text import printable
+from macrig.cli.recording import Recording
+from macrig.profiles.mark import Mark
+from macrig.profiles.options import find_root, split_install
+from macrig.rig.open_vm import open_run
+from macrig.rig.prompt import Prompt
+
+
+def shell(
+    image: Annotated[
+        str | None, typer.Option(metavar="PROFILE", help="A name in vm-images/, or a .toml file.")
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write what worked to this new test file.")
+    ] = None,
+    install: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE=GUEST:PATH", help="Put a file into the guest first. Repeatable."),
+    ] = None,
+    attach: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="A folder, starter pack or image to attach. Repeatable."),
+    ] = None,
+    fault: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")
+    ] = None,
+    cold: Annotated[bool, typer.Option("--cold", help="Boot instead of restoring a saved state.")] = False,
+    vnc: Annotated[
+        bool, typer.Option("--vnc", help="Serve the screen on loopback instead of a window.")
+    ] = False,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/"),
+    ] = None,
+) -> None:
+    """Explore a machine at a Python prompt. On exit it is shut down and gated like any run."""
+    mark = Mark.of({"name": "shell", "attach": attach, "install": install})
+    recording = Recording(record, _keywords(mark, image, fault, record.parent)) if record else None
+    flags = {"image": image, "fault": fault, "cold": cold or None, "out": out}
+    with open_run(flags, mark, None, None, by_hand=True, vnc=vnc) as rig:
+        Prompt(rig, {}, recording.add if recording else lambda source: None).open("The machine is up.")
+        print("Shutting down.", flush=True)
+    print(printable(f"It passed the gate. Run folder: {rig.vm.evidence.parent}"))
+    if recording:
+        said = (
+            f"Run it with: pytest {recording.path}"
+            if recording.count
+            else "Nothing was done, so no test was written."
+        )
+        print(printable(said))
+
+
+def _keywords(mark: Mark, image: str | None, fault: str | None, folder: Path) -> dict[str, object]:
+    """The mark of a test in `folder` that gets the same machine."""
+
+    def moved(path: str, start: Path) -> str:
+        return os.path.relpath(Path(path).expanduser(), start) + "/" * path.endswith("/")
+
+    is_file = image and (image.endswith(".toml") or "/" in image)
+    return {
+        "image": moved(image, find_root(Path.cwd())) if image and is_file else image,
+        "fault": fault,
+        "attach": [moved(path, folder) for path in mark.attach],
+        "install": [f"{moved(file, folder)}={to}" for file, to in map(split_install, mark.install)],
+    }

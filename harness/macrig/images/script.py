@@ -1,0 +1,43 @@
+"""The script that `image bake` runs in place of a person."""
+
+import inspect
+import runpy
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from macrig.base.errors import GuestError, InputError, MacrigError
+from macrig.rig.vm import VM
+
+
+def load_script(given: str) -> tuple[Callable[[VM], None], Path]:
+    """A function that runs it, and its folder. `FILE.py` is run with `vm` defined, and `FILE.py:NAME` is called."""
+    file, _, name = given.rpartition(":") if ".py:" in given else (given, "", "")
+    try:
+        compile((path := Path(file).absolute()).read_bytes(), file, "exec")
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"cannot run the script {file}: {error}") from None
+
+    def run(vm: VM) -> None:
+        try:
+            names = runpy.run_path(str(path), {"vm": vm})
+            if name and not callable(names.get(name)):
+                raise InputError(f"{file} has no function {name}")
+            if name:  # As a test would, it names what it takes.
+                wanted = inspect.signature(names[name]).parameters
+                names[name](*(vm.now if each == "now" else vm for each in wanted))
+        except Exception as error:
+            lines = [
+                frame.lineno
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == str(path)
+            ]
+            where = f"{file}, line {lines[-1]}" if lines else file
+            if not isinstance(error, MacrigError):
+                raise GuestError(
+                    f"{where}: {type(error).__name__}: {error}", category="script-failed"
+                ) from None
+            error.add_note(f"  at {where}")
+            raise
+
+    return run, path.parent

@@ -1,0 +1,51 @@
+"""A saved machine in its folder: a warm state, a prepared one, or a checkpoint."""
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from macrig.cache.digests import is_unchanged, signature
+from macrig.machine.states import MEMORY
+
+SERIAL = "serial.log"
+_DAY = 24 * 3600
+
+
+@dataclass(frozen=True)
+class SavedState:
+    folder: Path
+    facts: dict[str, Any]
+    """What restoring needs, as JSON."""
+
+    @classmethod
+    def seal(cls, folder: Path, facts: dict[str, Any]) -> "SavedState":
+        """Its files are dated back, so that any write changes their signatures, however soon it comes."""
+        files, now = [path for path in folder.iterdir() if path.is_file()], time.time()
+        for path in files:
+            os.utime(path, (now, now - _DAY))
+        return cls(
+            folder, facts | {"saved_at": now, "signatures": {path.name: signature(path) for path in files}}
+        )
+
+    @property
+    def is_untouched(self) -> bool:
+        signatures = self.facts["signatures"]
+        return MEMORY in signatures and all(
+            is_unchanged(self.folder / name, tuple(signatures[name])) for name in signatures
+        )
+
+    @property
+    def age(self) -> float:
+        """In seconds. A restored guest's clock is behind by so much."""
+        return round(time.time() - float(self.facts["saved_at"]), 1)
+
+
+def saved_overlay(folder: Path, number: int) -> Path:
+    return folder / f"saved-{number}.qcow2"
+
+
+def blank_overlay(folder: Path, number: int) -> Path:
+    """An empty layer over the saved one. Copying it is quicker than running qemu-img for each machine."""
+    return folder / f"blank-{number}.qcow2"

@@ -1,0 +1,59 @@
+"""A Python prompt on a running machine, for `macrig shell` and for a held failure."""
+
+import code
+import contextlib
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+import macrig
+from macrig.base.errors import MacrigError
+from macrig.base.text import printable
+from macrig.rig.rig import Rig
+
+
+class Prompt(code.InteractiveConsole):
+    def __init__(
+        self, rig: Rig, variables: dict[str, Any], worked: Callable[[str], None] = lambda source: None
+    ) -> None:
+        """`worked` is given the source of each statement that raised nothing."""
+        self._rig = rig
+        self._worked = worked
+        self._source = ""
+        ours = {"vm": rig.vm, "now": rig.qualified_now, "macrig": macrig}
+        super().__init__({**variables, **ours, "exit": _leave, "quit": _leave})
+
+    def open(self, heading: str) -> None:
+        """Returns when the person leaves it."""
+        lines = [heading, self._rig.mac.show_screen()]
+        if now := self._rig.qualified_now:
+            token_file = self._rig.mac.scratch / "token"
+            token_file.touch(mode=0o600)
+            token_file.write_text(now.host.token)
+            lines.append(f"An MCP client can join at {now.host.url}, with the bearer token in {token_file}")
+        lines.append("This prompt has vm and now.")
+        lines.append("Ctrl-D shuts the machine down and gates it as usual.")
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (importing it is what gives the prompt its history)
+        with contextlib.suppress(SystemExit):
+            self.interact(printable("\n".join(filter(None, lines))), "")
+
+    def runsource(self, source: str, filename: str = "<input>", symbol: str = "single") -> bool:
+        self._source = source
+        return super().runsource(source, filename, symbol)
+
+    def runcode(self, code: CodeType) -> None:
+        try:
+            exec(code, self.locals)
+        except SystemExit:
+            raise
+        except MacrigError as error:
+            self.write(printable(f"{type(error).__name__}: {error}\n"))
+        except BaseException:
+            self.showtraceback()
+        else:
+            self._worked(self._source)
+
+
+def _leave() -> None:
+    raise SystemExit  # The built-in exit() would close standard input as well.

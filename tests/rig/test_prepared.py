@@ -1,0 +1,90 @@
+"""`prepare=` on the mark."""
+
+import json
+import shutil
+
+import pytest
+
+COUNTED = """
+    def count():
+        with open("calls", "a") as calls:
+            calls.write("!")
+"""
+
+
+def test_it_runs_once_and_each_test_starts_from_what_it_left(user):
+    user.tests(f"""{COUNTED}
+    def set_up(vm):
+        count()
+        vm.now.files.put("Prepared", "1")
+        vm.now.create_project("Ready", vm.now.sample("hello"))
+        vm.serial.expect("mounted")
+
+    @pytest.mark.macrig(prepare=set_up)
+    @pytest.mark.parametrize("n", range(4))
+    def test_it(vm, now, n):
+        assert {{"Prepared", "Mine"}} & set(now.files.names()) == {{"Prepared"}}
+        assert list(now.projects().values()) == ["Ready"]
+        assert vm.serial.expect("mounted|desktop ready")[0] == "desktop ready"
+        now.files.put("Mine", "2")
+        now.create_project("Mine", now.sample("hello"))
+
+    def test_plain(now): assert now.projects() == {{}}
+    """)
+    result = user.pytest("-n", "2").passed()
+    assert (user.path / "calls").read_text() == "!"
+    assert [rung["start"] for rung in result.run["rungs"]] == ["prepared"] * 4 + ["warm"]
+    for folder in user.out.glob("test_it*"):
+        prepared = json.loads((folder / "receipt.json").read_text())["prepared"]
+        assert (prepared["function"], prepared["operations"][0]["operation"]) == ("set_up", "create")
+        assert (folder / "prepare/events.jsonl").exists()
+    assert user.macrig("verify", user.out).status == 0
+    assert not list(user.cache.glob(f"v1/prepared/{result.run['plan']['id']}-*"))
+
+
+def test_two_closures_of_one_function_are_two_states(user):
+    user.tests("""
+        def defining(number):
+            return lambda vm: vm.firmware.run(f"{number} value kept")
+
+        @pytest.mark.parametrize("n", [pytest.param(n, marks=pytest.mark.macrig(prepare=defining(n))) for n in (1, 2)])
+        def test_it(vm, n): assert vm.firmware.run("kept .") == str(n)
+    """)
+    user.pytest("--macrig-image=firmware").passed()
+
+
+def test_a_failure_is_reported_once_and_reproduced(user):
+    user.tests(f"""{COUNTED}
+    def set_up(vm):
+        count()
+        pytest.fail("no document")
+
+    pytestmark = pytest.mark.macrig(prepare=set_up)
+    def test_first(vm): pass
+    def test_second(vm): pass
+    """)
+    first, second = (rung["failure"] for rung in user.pytest().refused(1).run["rungs"])
+    assert (first["stage"], first["message"]) == ("prepare", "AssertionError: no document")
+    assert (user.out / "test_first" / first["screenshot"]).exists()
+    assert (second["category"], "set_up failed for test_first" in second["message"]) == (
+        "prepare-failed",
+        True,
+    )
+    assert (user.path / "calls").read_text() == "!"
+    again = user.macrig(
+        "reproduce", shutil.move(user.out, user.path / "night"), "test_second", "--out", user.out
+    )
+    assert (again.rung["failure"]["message"], (user.path / "calls").read_text()) == (first["message"], "!!")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "words"),
+    [
+        ("'set_up'", "must be a function"),
+        ("lambda vm, now: 0", "one argument"),
+        ("lambda vm: (yield)", "would never run"),
+    ],
+)
+def test_a_mistake_stops_the_run(user, prepare, words):
+    user.tests(f"@pytest.mark.macrig(prepare={prepare})\ndef test_it(vm): pass")
+    user.pytest().refused(pytest.ExitCode.USAGE_ERROR, words)
