@@ -78,7 +78,7 @@ def test_typing(vm):
     letters = random.Random(0).choices(string.ascii_lowercase * 4 + string.ascii_uppercase + string.digits, k=494)
     start = time.perf_counter()
     vm.keyboard.type(f"echo {''.join(letters)}\n")
-    assert vm.serial.expect(r"ok (\S*)\s")[1] == "".join(letters)
+    assert vm.serial.expect(r"(?m)^ok (\S{20,})\s")[1] == "".join(letters)
     with open("seconds", "a") as seconds:
         print(time.perf_counter() - start, file=seconds)
 """

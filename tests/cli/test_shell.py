@@ -1,6 +1,7 @@
 """`macrig shell`."""
 
 import re
+import shutil
 import stat
 from pathlib import Path
 from types import SimpleNamespace
@@ -64,3 +65,20 @@ def test_a_dirty_disk_fails_it_like_any_run(user):
     user.macrig("shell", "--vnc", "--cold", "--fault", "dirty-shutdown", typed="exit()\n").refused(
         1, "was not unmounted"
     )
+
+
+def test_look_lists_lines_that_paste_into_a_test(user):
+    launch = "now.launch('Applications:Notes').window('Welcome').title\n"
+    result = user.macrig("shell", "--vnc", typed=launch + "look()\n")
+    lines = re.findall(r"now\.application\('Notes'\)\.window.*", result.text)
+    assert "now.application('Notes').window('Welcome').button('New Note')" in lines, result.text
+    checks = "".join(f"expect({line}).to_be_visible()\n" for line in lines)
+    user.macrig("shell", "--vnc", "--record", "test_seen.py", typed=launch + "look()\n" + checks)
+    assert (user.path / "test_seen.py").read_text().count("to_be_visible") == len(lines)
+    user.pytest().passed()
+
+
+def test_without_now_look_reads_the_screen(user):
+    shutil.copytree(Path(__file__).parents[2] / "examples/any-guest", user.path, dirs_exist_ok=True)
+    result = user.macrig("shell", "--vnc", "--image=console", typed="look()\n")
+    assert "vm.screen.wait_for_text('Trying" in result.text, result.text

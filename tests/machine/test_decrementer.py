@@ -31,7 +31,9 @@ def firmware(path, words):
     header = b"\x7fELF\1\2\1".ljust(16, b"\0") + struct.pack(
         ">HHIIIIIHHHHHH", 2, 20, 1, 0, 52, 0, 0, 52, 32, 1, 0, 0, 0
     )
-    path.write_bytes(header + struct.pack(">8I", 1, 84, 0xFFF00100, 0xFFF00100, len(code), len(code), 5, 4) + code)
+    path.write_bytes(
+        header + struct.pack(">8I", 1, 84, 0xFFF00100, 0xFFF00100, len(code), len(code), 5, 4) + code
+    )
     return path
 
 

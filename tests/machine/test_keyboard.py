@@ -44,4 +44,4 @@ def test_no_key_of_a_long_line_is_lost(user):
 def test_a_long_line_reaches_linux_whole(vm):
     text = "".join(vm.random.choices(string.ascii_letters + string.digits + "!@#-", k=150))
     vm.keyboard.type(f"echo {text}\n")
-    assert vm.serial.expect(r"ok (\S*)\s")[1] == text
+    assert vm.serial.expect(r"(?m)^ok (\S{20,})\s")[1] == text

@@ -4,6 +4,7 @@ import macrig
 import pytest
 from macrig.disk.chain import image_chain
 from support.linux import PROFILE, on_linux, run
+from support.processes import until
 
 
 def test_memory_disks_and_the_hosts_store_go_back_any_number_of_times(vm, now):
@@ -73,3 +74,17 @@ def test_only_its_own_untouched_checkpoints(user):
         with (point._state.folder / "state").open("ab") as file:
             file.write(b"!")
         vm.rewind(point)
+
+
+@pytest.mark.parametrize("then", ["rewind", "checkpoint", "restarting"])
+def test_a_crash_that_went_unnoticed_is_raised_first(vm, now, then):
+    app = now.launch("Applications:Notes")
+    point = vm.checkpoint()
+    app.menu("Debug", "Crash on Quit")
+    now.command("quit", target="Notes")
+    assert until(lambda: "Notes" not in str(now.call("now_list_processes")["snapshot"]["processes"]))
+    steps = {"rewind": lambda: vm.rewind(point), "checkpoint": vm.checkpoint}
+    with pytest.raises(macrig.Crashed, match="type 1"):
+        steps.get(then, vm.restarting(1).__enter__)()
+    vm.rewind(point)
+    macrig.expect(app.window("Welcome")).to_be_visible()

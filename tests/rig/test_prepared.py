@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import macrig
 import pytest
 
 COUNTED = """
@@ -88,3 +89,16 @@ def test_a_failure_is_reported_once_and_reproduced(user):
 def test_a_mistake_stops_the_run(user, prepare, words):
     user.tests(f"@pytest.mark.macrig(prepare={prepare})\ndef test_it(vm): pass")
     user.pytest().refused(pytest.ExitCode.USAGE_ERROR, words)
+
+
+def open_notes(vm):
+    vm.now.launch("Applications:Notes")
+
+
+@pytest.mark.macrig(prepare=open_notes)
+def test_a_prepared_application_is_driven_and_rewound(vm, now):
+    point, app = vm.checkpoint(), now.application("Notes")
+    app.menu("File", "New")
+    macrig.expect(app.window("untitled")).to_be_visible()
+    vm.rewind(point)
+    macrig.expect(app.window("untitled")).to_be_hidden()

@@ -170,7 +170,7 @@ def bake(
     """Boot a writable copy, for a person or a script to change. If it qualifies, it is the next version."""
 
     draft = Draft(profile := load_profile(name, _root()))
-    steps, attached = load_script(script) if script else None, [path.absolute() for path in attach or ()]
+    steps, attached = load_script(script) if script else None, [as_path(path) for path in attach or ()]
     if fresh:
         draft.discard()
 

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from typing import BinaryIO
 
 from macrig.machine.machine import Machine
+from macrig.machine.processor import read_registers
 
 BLIND_SECONDS = 0.03
 """The time that an event is given to be read, where that cannot be seen."""
@@ -49,7 +50,9 @@ class KeyPace:
 @contextlib.asynccontextmanager
 async def pacing(machine: Machine) -> AsyncIterator[KeyPace]:
     qemu, hardware, log = machine.qemu, machine.hardware, machine.places.sockets / "usb.log"
-    if hardware.key_seconds >= BLIND_SECONDS or _OWN_LOGGING & set(hardware.arguments):
+    can_trace = hardware.key_seconds < BLIND_SECONDS and not _OWN_LOGGING & set(hardware.arguments)
+    # OpenBIOS takes reports at once, and then drops the keys that it has no room for.
+    if not can_trace or (await read_registers(qemu)).is_in_firmware:
         yield KeyPace(None, max(hardware.key_seconds, BLIND_SECONDS))
         return
     log.write_bytes(b"")

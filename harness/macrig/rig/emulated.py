@@ -120,8 +120,10 @@ class EmulatedMac:
 
     def save(self, folder: Path) -> dict[str, Any]:
         with self._stage("save"):
-            facts = saving.save(self.machine, self.switchboard, self.disks, self._profile.settings, folder)
-        self._awaits_gate = False
+            facts = saving.save(self.machine, self.switchboard, self._profile.settings, folder)
+            self.machine.close()
+            self._awaits_gate = False
+            self.disks.save_into(folder)
         return facts | self._qualified
 
     def restore(self, state: SavedState) -> Identity:

@@ -20,8 +20,8 @@ class Prompt(code.InteractiveConsole):
         self._rig = rig
         self._worked = worked
         self._source = ""
-        ours = {"vm": rig.vm, "now": rig.qualified_now, "macrig": macrig}
-        super().__init__({**variables, **ours, "exit": _leave, "quit": _leave})
+        ours = {"vm": rig.vm, "now": rig.qualified_now, "macrig": macrig, "look": self._look}
+        super().__init__({"expect": macrig.expect, **variables, **ours, "exit": _leave, "quit": _leave})
 
     def open(self, heading: str) -> None:
         """Returns when the person leaves it."""
@@ -31,12 +31,19 @@ class Prompt(code.InteractiveConsole):
             token_file.touch(mode=0o600)
             token_file.write_text(now.host.token)
             lines.append(f"An MCP client can join at {now.host.url}, with the bearer token in {token_file}")
-        lines.append("This prompt has vm and now.")
+        lines.append("This prompt has vm, now and expect. look() lists what is on the screen.")
         lines.append("Ctrl-D shuts the machine down and gates it as usual.")
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it is what gives the prompt its history)
         with contextlib.suppress(SystemExit):
             self.interact(printable("\n".join(filter(None, lines))), "")
+
+    def _look(self) -> None:
+        """Print what is on the screen, as lines that paste into a test."""
+        lines = self._rig.locators() or [
+            f"vm.screen.wait_for_text({line!r})" for line in self._rig.vm.screen.text().splitlines()
+        ]
+        print(printable("\n".join(lines) or "There is no text on the screen."))
 
     def runsource(self, source: str, filename: str = "<input>", symbol: str = "single") -> bool:
         self._source = source

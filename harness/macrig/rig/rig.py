@@ -142,6 +142,7 @@ class Rig:
     def restarting(self, timeout: float | None) -> Iterator[None]:
         machine = self.mac.machine
         machine.qemu.check()  # A reset from before the block is not the one that it expects.
+        self._raise_unnoticed_crash()
         seconds = self._setup.profile.settings.deadlines.shutdown if timeout is None else timeout
         try:
             yield
@@ -168,7 +169,7 @@ class Rig:
     def save_into(self, folder: Path) -> SavedState:
         """Save the machine, its disks and its host's store. That ends its QEMU, with no gate."""
         self.mac.machine.qemu.check()
-        self._raise_what_went_unnoticed()
+        self._require_saveable()
         self._is_on = False
         with self._deciding():
             facts = self.mac.save(folder)
@@ -184,17 +185,25 @@ class Rig:
             self._release(lambda: None)
         elif self._is_on and not qemu.has_told_of_stop:
             qemu.check()
-        self._raise_what_went_unnoticed()
+        self._require_saveable()
         self._setup.events.record("rewind", to=point.number)
         self._resume(point._state, f"rewound to checkpoint {point.number}")
 
-    def _raise_what_went_unnoticed(self) -> None:
+    def _require_saveable(self) -> None:
+        """What is wrong now must not be saved, or rewound away."""
         if self._verdict:
             raise self._verdict
         if self._connection and self._connection.now:
             self._connection.require_own_host()
-            if self._is_on and self.mac.machine.qemu.running:
-                self._connection.raise_unnoticed_crash()
+        self._raise_unnoticed_crash()
+
+    def _raise_unnoticed_crash(self) -> None:
+        if self._connection and self._connection.now and self._is_on and self.mac.machine.qemu.running:
+            self._connection.raise_unnoticed_crash()
+
+    def locators(self) -> list[str]:
+        """Python source for what NOW sees on the screen."""
+        return self._connection.locators() if self._connection and self._connection.now else []
 
     # Turning it on
 

@@ -8,7 +8,6 @@ from macrig.base.waiting import pauses
 from macrig.machine.machine import Machine
 from macrig.machine.states import StateFacts, save_state
 from macrig.profiles.settings import Settings, Wire
-from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.saved import SERIAL
 from macrig.switchboard.switchboard import Switchboard
 
@@ -17,10 +16,8 @@ _DIAL_MARGINS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8)
 _CLOSING_TRIES = 20
 
 
-def save(
-    machine: Machine, switchboard: Switchboard, disks: Disks, settings: Settings, folder: Path
-) -> StateFacts:
-    """Save the machine into `folder`, which is the end of it."""
+def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder: Path) -> StateFacts:
+    """Save all but the machine's disks into `folder`, which is the end of it."""
     seconds = settings.deadlines.redial + settings.deadlines.restore
     try:
         if settings.wire:
@@ -30,11 +27,9 @@ def save(
         facts = save_state(machine, folder, seconds)
     except TimeoutError:
         raise RigError("the machine's state was not saved in time", category="state") from None
-    machine.close()
     if machine.serial.overflowed:  # Each restored machine would begin with its log full.
         raise RigError("the guest flooded its serial port before it was saved", category="state")
     (folder / SERIAL).write_bytes(machine.serial.output)
-    disks.save_into(folder)
     return facts | {"serial_matched": machine.serial.matched}
 
 

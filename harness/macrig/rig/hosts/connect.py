@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError, RigError
+from macrig.driver.inspection import check_for_crash, locator_lines
 from macrig.driver.now import Now
 from macrig.driver.qualification import qualify
 from macrig.driver.session import Context, Session
@@ -67,6 +68,10 @@ class Connection:
 
     def raise_unnoticed_crash(self) -> None:
         """Raise for a program that crashed without the test being told."""
+        check_for_crash(self._session)
+
+    def locators(self) -> list[str]:
+        return locator_lines(self._session)
 
     def save(self, folder: Path) -> dict[str, Any]:
         """End the host, and copy its store into `folder`. Returns what `qualify` needs, to go on from there."""
