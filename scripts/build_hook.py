@@ -15,6 +15,7 @@ BUNDLED = (
     "vm-images/firmware.toml",
     "vm-images/os91.toml",
     "vm-images/plain.toml",
+    "vm-images/os9.toml",
     "vm-images/os91-now-app.toml",
     "reports/*.toml",
 )

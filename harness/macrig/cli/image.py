@@ -13,7 +13,7 @@ from macrig.cache.store import Cache
 from macrig.classic.paths import as_path
 from macrig.cli.terminal import Working, show_checks
 from macrig.disk.checklist import Check
-from macrig.images.add import add_image
+from macrig.images.add import DEFAULT_LIKE, add_image
 from macrig.images.bake import Draft
 from macrig.images.disk_checks import lacks_now, offline_checks
 from macrig.images.qualify import live_checks
@@ -43,9 +43,10 @@ def add(
     like: Annotated[
         str,
         typer.Option(
-            metavar="PROFILE", help="The profile that the new one extends: plain for a guest without NOW."
+            metavar="PROFILE",
+            help="The profile that the new one extends. Without NOW: os9 for a stock Mac OS 9, or else plain.",
         ),
-    ] = "os91",
+    ] = DEFAULT_LIKE,
     as_json: Json = False,
 ) -> None:
     """Copy a disk image into vm-images/ and write its profile. FILE is never changed."""
@@ -66,8 +67,9 @@ def add(
 def _without_now(profile: Profile) -> str:
     return (
         "The profile is for a guest that runs NOW, and the disk has none.\n"
+        f"If it is a stock Mac OS 9: macrig image add {profile.name} FILE --like os9\n"
         f"To install NOW: macrig image bake {profile.name}\n"
-        f"To test without it, add the line wire = false at the top of {profile.path}"
+        f"For any other guest, add the line wire = false at the top of {profile.path}"
     )
 
 

@@ -21,6 +21,7 @@ from macrig.rig.disks.bases import DIRTY_REMEDY
 Progress = Callable[[str, int, int], None]
 """What is being done, how far it has got, and how far it has to go."""
 
+DEFAULT_LIKE = "os91"
 _BLOCK = 4 * 1024 * 1024
 
 
@@ -55,6 +56,9 @@ def add_image(
         target = _place_in_profile(load_profile(name, root), digest) if path.exists() else None
         if target is None:
             target = next_version(folder, name, suffix)
+            write_whole(path, new_profile(like, target.name, digest).encode())
+        elif path.read_bytes() == new_profile(DEFAULT_LIKE, target.name, digest).encode():
+            load_profile(like, root)  # Nobody has edited the profile, so --like can still be given.
             write_whole(path, new_profile(like, target.name, digest).encode())
         copy.chmod(0o444)
         copy.replace(target)

@@ -9,6 +9,7 @@ from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
 from macrig.driver.now import Now
 from macrig.evidence.events import EventLog, read_events
+from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
 from macrig.profiles.profile import Profile
 from macrig.rig.rig import Rig
@@ -44,9 +45,20 @@ def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list
                 now = vm.now
                 with rig.stages.stage("qualify"):
                     _check_loop(now, events)
+            if profile.hardware.screen and not profile.settings.metal:
+                with rig.stages.stage("qualify"):
+                    _check_input(rig, events, needs_pointer=profile.settings.shutdown.route == "menu")
             if by_test:
                 rig.close()  # There is no test here to shut it down, and its overlay is thrown away.
     return list(_checks_from(events.folder, profile.name)), events.folder
+
+
+def _check_input(rig: Rig, events: EventLog, *, needs_pointer: bool) -> None:
+    """Many guests are tested without either, so only a pointer that shutting down needs can fail the image."""
+    for name, (works, detail) in try_input(rig.mac.machine, rig.vm).items():
+        events.record(
+            "input-tried", name=name, ok=works or not (needs_pointer and name == "pointer"), detail=detail
+        )
 
 
 def _check_loop(now: Now, events: EventLog) -> None:
@@ -75,6 +87,9 @@ def _checks_from(folder: Path, name: str) -> Iterator[Check]:
             remedy = event.get("remedy") or _REMEDIES["qualify"].format(name=name)
             said += problem
             yield Check(_LIVE_NAMES[event["name"]], event["ok"], problem, "" if event["ok"] else remedy)
+        elif kind == "input-tried":
+            remedy = "" if event["ok"] else "Choose another route under [shutdown] in the profile."
+            yield Check(f"{event['name']} was tried", event["ok"], event["detail"], remedy)
         elif kind == "stage-end" and event["ok"] and stage in _STAGE_NAMES:
             yield Check(_STAGE_NAMES[stage], True, f"{event['seconds']:.1f} s", "")
         elif kind == "failure" and not (stage == "qualify" and said):

@@ -51,7 +51,7 @@ class Wire:
 
 @dataclass(frozen=True)
 class Worker:
-    probe: Literal["now", "port", "serial", "screen", "still", "function"] = "now"
+    probe: Literal["now", "port", "serial", "screen", "still", "finder", "function"] = "now"
     port: int = 1400
     machine_id: str | None = None
     policy_digest: str | None = None
@@ -65,7 +65,7 @@ class Worker:
 
 @dataclass(frozen=True)
 class Shutdown:
-    route: Literal["finder", "function", "test", "none"] = "finder"
+    route: Literal["finder", "menu", "function", "test", "none"] = "finder"
     function: str | None = None
 
 
@@ -188,7 +188,10 @@ def _worker_rules(settings: Settings) -> Rules:
             worker.probe == "port" or worker.machine_id is worker.policy_digest is None,
             'worker.machine_id and worker.policy_digest are checked only with worker.probe = "port"',
         ),
-        (worker.probe != "screen" or settings.machine.screen, "a screen probe needs machine.screen = true"),
+        (
+            worker.probe not in ("screen", "finder") or settings.machine.screen,
+            f"a {worker.probe} probe needs machine.screen = true",
+        ),
         (worker.still_seconds > 0, "worker.still_seconds must be above 0"),
         (_is_mac_roman(worker.send or ""), "worker.send must be MacRoman text"),
         (_compiles(worker.pattern or ""), "worker.pattern is not a valid regular expression"),
@@ -204,6 +207,10 @@ def _shutdown_rules(settings: Settings) -> Rules:
             'shutdown.route = "finder" needs [wire], or choose a route',
         ),
         (
+            settings.machine.screen or shutdown.route != "menu",
+            'shutdown.route = "menu" needs machine.screen = true',
+        ),
+        (
             shutdown.function or shutdown.route != "function",
             'shutdown.route = "function" needs shutdown.function',
         ),
@@ -217,7 +224,10 @@ def _shutdown_rules(settings: Settings) -> Rules:
 def _wire_rules(settings: Settings) -> Rules:
     wire, expect = settings.wire, settings.expect
     if wire is None:
-        return [(not settings.install and expect == Expect(), "installing and expecting a build need [wire]")]
+        problem = (
+            "installing and expecting a build need [wire]. Without NOW, attach the build's folder instead."
+        )
+        return [(not settings.install and expect == Expect(), problem)]
     return [
         (_is_port(wire.port), "wire.port must be from 1 to 65535"),
         (wire.redial_seconds > 0, "wire.redial_seconds must be above 0"),

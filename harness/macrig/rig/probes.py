@@ -38,6 +38,10 @@ class Probe:
             vm.screen.wait_for(settings.image, timeout=seconds)
         elif settings.probe == "still":
             wait_until_settled(self._machine, settings.still_seconds, deadline, past_firmware=True)
+        elif settings.probe == "finder":
+            from macrig.rig.finder import wait_for_finder  # It needs Pillow, which takes 14 ms.
+
+            wait_for_finder(self._machine, vm, settings.still_seconds, deadline)
         elif settings.probe == "function" and settings.function:
             answer = load_function(settings.function, profile)(vm)
             if answer is False:
@@ -51,7 +55,7 @@ class Probe:
             serial.ask(self._machine, settings.send, settings.pattern, seconds)
         elif settings.probe not in ("now", "port"):
             wait_for_life(self._machine, seconds)
-        return {} if settings.probe == "still" else self.after_boot(seconds)
+        return {} if settings.probe in ("still", "finder") else self.after_boot(seconds)
 
     def worker_answers(self) -> bool:
         return isinstance(self._hello(0.5), dict)

@@ -85,6 +85,10 @@ def _power_off(
             qemu.wait(_over_the_wire(switchboard, leaving, deadline, by_finder=shutdown.route == "finder"))
         if shutdown.route == "none":
             return
+        if shutdown.route == "menu":
+            from macrig.rig.finder import choose_shut_down  # It needs Pillow, which takes 14 ms.
+
+            choose_shut_down(machine, vm, deadline)
         if shutdown.route == "function" and shutdown.function:
             load_function(shutdown.function, profile)(vm)
     except RigError:
@@ -92,7 +96,8 @@ def _power_off(
             raise
     if not qemu.wait_for_exit(deadline.remaining):
         qemu.check()
-        steps = {"finder": "Special > Shut Down was chosen", "test": "the test was to shut it down"}
+        chosen = "Special > Shut Down was chosen"
+        steps = {"finder": chosen, "menu": chosen, "test": "the test was to shut it down"}
         after = steps.get(shutdown.route, f"{shutdown.function} ran")
         said = [f"{after}, and the guest did not power off in {deadline}"]
         if leaving and shutdown.route == "finder":

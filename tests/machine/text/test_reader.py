@@ -31,6 +31,14 @@ def test_each_style_is_read_with_its_box():
         assert max(abs(ours - true) for ours, true in zip(found, box, strict=True)) <= 3, text
 
 
+def test_a_caret_is_no_letter():
+    screen, words = desktop("File"), ["floppies", "Total 1", "memo"]
+    for number, text in enumerate(words):
+        _, _, right, _ = write(screen, 60, top := 60 + 40 * number, text, paper=WHITE)
+        screen.paste(BLACK, (right + number % 2, top - 2, right + number % 2 + 1, top + 13))
+    assert texts(Reader().read(screen)) == ["File", *words]
+
+
 def test_a_line_that_the_model_overlooks_is_still_read(monkeypatch):
     monkeypatch.setattr(Models, "find_lines", lambda *_: [])
     assert texts(Reader().read(desktop())) == ["File", "Edit", "Special"]

@@ -1,4 +1,4 @@
-"""Mac OS's low memory, which holds the pointer's place and the button's state, read from outside the guest."""
+"""Mac OS's low memory, read from outside the guest. It holds the state of the pointer and the keys."""
 
 import struct
 
@@ -8,6 +8,7 @@ from macrig.machine.machine import Machine
 # MTemp, RawMouse and Mouse follow each other. Each is the point as v, then h.
 _POINTS, _THREE_POINTS = 0x828, struct.Struct(">6h")
 _BUTTON, _BUTTON_UP = 0x172, 0x80
+_KEY_MAP = 0x174
 # Mac OS 9.1 had its low memory at physical 0x4000. Any page up to here may hold it.
 _SEARCHED, _PAGE = 0x200000, 0x1000
 
@@ -26,6 +27,11 @@ def read_point(machine: Machine, page: int) -> Point | None:
 
 def is_button_down(machine: Machine, page: int) -> bool:
     return not read_memory(machine, page + _BUTTON, 1)[0] & _BUTTON_UP
+
+
+def keys_down(machine: Machine, page: int) -> bytes:
+    """A bit for each key."""
+    return read_memory(machine, page + _KEY_MAP, 16)
 
 
 def _point(memory: bytes, at: int) -> Point | None:

@@ -38,6 +38,17 @@ class Pointer:
         self._is_tablet_ignored = False
         self._shows_button = True
 
+    @property
+    def low_memory(self) -> int | None:
+        """Its address, once that is known."""
+        return self._sight.page
+
+    @property
+    def known_by(self) -> str:
+        if self._has_tablet():
+            return "a tablet"
+        return "the arrow on the screen" if self._sight.page is None else "low memory"
+
     def seen(self) -> Point | None:
         """Where it is, if that can be told with no input."""
         return self._sight.look() or (self._followed_to if self._has_tablet() else None)

@@ -72,7 +72,11 @@ def _front_dialog(rgb: Pixels, lines: Sequence[Line]) -> tuple[list[Line], list[
 
 
 def _is_button(label: Line, paper: Box) -> bool:
-    return paper.height <= 24 and paper.width <= 200 and abs(paper.center.x - label.box.center.x) <= 3
+    return (
+        paper.height <= 24
+        and label.box.width + 12 <= paper.width <= 200
+        and abs(paper.center.x - label.box.center.x) <= 3
+    )
 
 
 def _paper(rgb: Pixels, label: Line) -> tuple[Box, bool]:

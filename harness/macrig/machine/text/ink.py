@@ -13,6 +13,7 @@ from macrig.machine.text.ocr import Pixels
 END_MARGIN = 4
 _LEAST_CONTRAST = 24
 _LETTER_GAP = 3
+_CARET_HEIGHT = 11
 # How much more of the ink must lie in upright strokes once it is unslanted, for a line to be italic.
 _ITALIC_GAIN = 1.15
 
@@ -55,6 +56,7 @@ def lift(screen: Pixels, loose: Box, *, may_be_icon: bool = False) -> Ink | None
     rgb = screen[area.top : area.bottom, area.left : area.right]
     if (darkness := _darkness(rgb, core)) is None:
         return None
+    _erase_caret(darkness, core)
     darkness[~_lettering(darkness, core)] = 0
     left, top, width, height = cv2.boundingRect((darkness > 96).astype(np.uint8))
     if width < 2 or height < 5:
@@ -118,6 +120,19 @@ def _commonest(colours: NDArray[np.float32]) -> NDArray[np.float32]:
     coarse = (colours // 16).astype(np.int32) @ (256, 16, 1)
     commonest: NDArray[np.float32] = colours[coarse == np.bincount(coarse).argmax()].mean(0)
     return commonest
+
+
+def _erase_caret(darkness: Pixels, core: Box) -> None:
+    """A caret is a hairline that reaches both above and below the letters beside it."""
+    solid = (darkness > 127).astype(np.uint8)
+    uprights = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((_CARET_HEIGHT, 1), np.uint8))
+    for left, top, width, height, _ in cv2.connectedComponentsWithStats(uprights)[2][1:].tolist():
+        near = solid[top : top + height, core.left : core.right].astype(bool)
+        near &= uprights[top : top + height, core.left : core.right] == 0
+        inked = near.mean(1) if near.size else np.zeros(1)
+        # Only a descender is as low as its foot, and nothing is as high as its head.
+        if width == 1 and inked[0] == 0 and inked[-2:].max() < inked.max() / 4:
+            darkness[top : top + height, left] = 0
 
 
 def _lettering(darkness: Pixels, core: Box) -> NDArray[np.bool_]:

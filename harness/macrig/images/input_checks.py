@@ -1,0 +1,57 @@
+"""Trying a guest's keyboard and pointer, with input that changes nothing."""
+
+from macrig.base.errors import GuestTimeout
+from macrig.base.waiting import Deadline
+from macrig.machine.geometry import Point
+from macrig.machine.machine import Machine
+from macrig.machine.pointer import low_memory
+from macrig.machine.pointer.pointer import Pointer
+from macrig.machine.screen import changing_screens
+from macrig.rig.vm import VM
+
+_SECONDS = 5
+
+
+def try_input(machine: Machine, vm: VM) -> dict[str, tuple[bool, str]]:
+    """For the keyboard and for the pointer: whether it works, and how that is known."""
+    pointer = Pointer(machine)
+    pointing = _try_pointer(pointer)
+    if pointer.low_memory is not None and _shift_shows(machine, pointer.low_memory):
+        typing = True, "it works: low memory showed the shift key"
+    elif _typing_shows(machine, vm):
+        typing = True, "it works: a space changed the screen"
+    else:
+        typing = False, "a space had no effect on the screen, so it may not work"
+    return {"keyboard": typing, "pointer": pointing}
+
+
+def _try_pointer(pointer: Pointer) -> tuple[bool, str]:
+    middle = pointer.require_on_screen().center
+    try:
+        for target in (Point(middle.x, 10), Point(40, middle.y)):
+            pointer.bring_to(target, Deadline(_SECONDS))
+    except GuestTimeout as error:
+        return False, f"it does not work: {error}"
+    return True, f"it works, by {pointer.known_by}"
+
+
+def _shift_shows(machine: Machine, page: int) -> bool:
+    def set_shift(*, down: bool) -> None:
+        event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": "shift"}}}
+        machine.qemu.wait(machine.qemu.execute("input-send-event", {"events": [event]}))
+
+    before, deadline = low_memory.keys_down(machine, page), Deadline(_SECONDS)
+    set_shift(down=True)
+    while not (shows := low_memory.keys_down(machine, page) != before) and not deadline.expired:
+        machine.qemu.pause(0.02)
+    set_shift(down=False)
+    return shows
+
+
+def _typing_shows(machine: Machine, vm: VM) -> bool:
+    """In the Finder a space selects an icon, and at a prompt it moves the cursor. What blinks is seen first."""
+    idle = {screen.tobytes() for screen in changing_screens(machine, Deadline(1.5))}
+    vm.keyboard.press("space")
+    shows = any(screen.tobytes() not in idle for screen in changing_screens(machine, Deadline(2)))
+    vm.keyboard.press("delete")
+    return shows
