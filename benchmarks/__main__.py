@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, linux, loops, machines, reading
+from benchmarks import gate, linux, loops, machines, pointing, reading
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "warm": machines.warm,
     "screenshots": machines.screenshots,
     "reading": reading.reading,
+    "pointing": pointing.pointing,
     "gate": gate.gate,
     "unused": machines.unused,
     "restores": linux.restores,
