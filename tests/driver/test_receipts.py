@@ -41,10 +41,12 @@ def test_a_receipt_for_something_else(vm, now, alter, operation, label, value):
     with pytest.raises(GuestError, match=value) as caught:
         now.create_project("Brief", {"Main.fth": ": main  300 pause ;"}).stage().build().test()
     assert caught.value.category == "identity-mismatch"
+    assert ("sealed" in str(caught.value)) == (operation == "stage"), "a later step caught it"
 
 
 def test_a_press_with_no_effect_is_not_a_press(now, alter, monkeypatch):
-    app = now.create_project("Hello", now.sample("hello")).stage().build().test()
+    # It goes on running, since the end of its process would be an effect.
+    app = now.create_project("Two", {"Main.fth": ': main s" A" alert s" B" alert ;'}).stage().build().test()
     dialog, frozen = app.dialog(), now.call("now_semantic_ui_snapshot")["value"]
     alter(lambda called, result: called.endswith(("snapshot", "wait")) and result.update(value=frozen))
     monkeypatch.setitem(vars(now._session.context), "scene_seconds", 2)

@@ -19,3 +19,18 @@ def test_a_function_that_is_only_inherited_is_not_called(user):
     with user.open_vm("by-test") as vm:
         vm.serial.send("power-off\r")
     assert user.result.events("release")[0]["powered_off"]
+
+
+def test_input_that_qemu_refuses_because_the_guest_is_powering_off_is_no_failure(user):
+    user.write(
+        "vm-images/steps.py",
+        """
+        import macrig
+
+        def off(vm):
+            vm.serial.send("300 ms power-off\\r")
+            raise macrig.RigError("QEMU refused input-send-event: VM not running", category="qmp-refused")
+        """,
+    )
+    user.profile("off", 'shutdown = { route = "function", function = "steps.py:off" }', extends="firmware")
+    user.tests("def test_it(vm): pass").pytest("--macrig-image=off", "--macrig-cold").passed()

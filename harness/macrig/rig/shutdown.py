@@ -91,7 +91,10 @@ def _power_off(
             choose_shut_down(machine, vm, deadline)
         if shutdown.route == "function" and shutdown.function:
             load_function(shutdown.function, profile)(vm)
-    except RigError:
+    except RigError as error:
+        # Between the guest's power-off and its own exit, QEMU refuses input, such as the release of the last key.
+        if error.category == "qmp-refused":
+            qemu.wait_for_exit(min(deadline.remaining, _LAST_LOOK_SECONDS))
         if not qemu.powered_off:
             raise
     if not qemu.wait_for_exit(deadline.remaining):
