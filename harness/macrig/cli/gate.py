@@ -13,7 +13,7 @@ from rich.text import Text
 
 from macrig.base.errors import ExitStatus, InputError
 from macrig.base.text import printable
-from macrig.cli.outputs import check_outputs, write_output
+from macrig.cli.outputs import check_outputs, replaced_on_error, write_output
 from macrig.evidence.release.audit import Audit, audit, checked_out_commit
 from macrig.evidence.release.contract import find_contract, load_contract
 from macrig.evidence.release.render import audit_markdown, audit_page, conditions, headline
@@ -52,6 +52,22 @@ def gate(
     """Audit runs against a contract. Exits 0 only if every goal and guard is proved."""
 
     stdout_taken = check_outputs(markdown, html, as_json=as_json)
+    subject = [f"Contract: {contract}", f"Runs: {', '.join(map(str, runs))}"]
+    with replaced_on_error("Not proved: the audit could not be made", subject, page=html, markdown=markdown):
+        result = _audit(runs, contract, opted_in or [], commit, signer or [])
+    if markdown:
+        write_output(markdown, audit_markdown(result).encode())
+    if html:
+        write_output(html, audit_page(result))
+    if as_json:
+        print(json.dumps(result.to_json(), indent=2))
+    _show(result, sys.stderr if stdout_taken else sys.stdout)
+    raise typer.Exit(ExitStatus.GOOD if result.verdict == "proved" else ExitStatus.NO)
+
+
+def _audit(
+    runs: list[Path], contract: str, opted_in: list[str], commit: str | None, signer: list[Path]
+) -> Audit:
     path = find_contract(contract)
     terms = load_contract(path)
     if signer:
@@ -66,17 +82,9 @@ def gate(
     head = checked_out_commit() if terms.same_commit and commit is None else None
 
     now = datetime.now(UTC)
-    result = audit(
-        terms, load_runs(runs), folder=path.parent, now=now, commit=commit, head=head, opted_in=opted_in or ()
+    return audit(
+        terms, load_runs(runs), folder=path.parent, now=now, commit=commit, head=head, opted_in=opted_in
     )
-    if markdown:
-        write_output(markdown, audit_markdown(result).encode())
-    if html:
-        write_output(html, audit_page(result))
-    if as_json:
-        print(json.dumps(result.to_json(), indent=2))
-    _show(result, sys.stderr if stdout_taken else sys.stdout)
-    raise typer.Exit(ExitStatus.GOOD if result.verdict == "proved" else ExitStatus.NO)
 
 
 def _show(audit: Audit, stream: TextIO) -> None:

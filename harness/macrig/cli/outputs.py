@@ -1,9 +1,13 @@
 """The files that `report` and `gate` write."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
-from macrig.base.errors import InputError
+from macrig.base.errors import InputError, MacrigError
+from macrig.evidence.report.unreadable import error_junit, error_markdown, error_page
 from macrig.evidence.run_folder import stored_plan
 
 STDOUT = Path("-")
@@ -32,3 +36,19 @@ def write_output(path: Path, data: bytes) -> None:
         path.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}. Choose another file.") from None
+
+
+@contextmanager
+def replaced_on_error(
+    heading: str, subject: list[str], *, page: Path | None, markdown: Path | None, junit: Path | None = None
+) -> Iterator[None]:
+    """An error takes the place of what an earlier command wrote, which would be read as this one's result."""
+    try:
+        yield
+    except (MacrigError, OSError) as error:
+        facts = [f"Tried: {datetime.now(UTC):%Y-%m-%d %H:%M} UTC", *subject]
+        for path, render in ((page, error_page), (markdown, error_markdown), (junit, error_junit)):
+            if path and path.is_file() and path != STDOUT:
+                with suppress(InputError):
+                    write_output(path, render(heading, facts, str(error)))
+        raise

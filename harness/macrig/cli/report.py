@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from macrig.base.text import printable
-from macrig.cli.outputs import check_outputs, write_output
+from macrig.cli.outputs import check_outputs, replaced_on_error, write_output
 from macrig.evidence.history import history, remarks
 from macrig.evidence.nights import merge_shards
 from macrig.evidence.report.junit import junit_xml
@@ -42,14 +42,20 @@ def report(
 ) -> None:
     """Verify runs, merge their shards, and write a report. Several nights get a history."""
 
-    loaded = load_runs(runs)
+    out = out / PAGE if out and out.is_dir() else out
+    check_outputs(out, markdown_file, junit, as_json=as_json)
+    subject = [f"Runs: {', '.join(map(str, runs))}"]
+    with replaced_on_error(
+        "The report could not be made", subject, page=out, markdown=markdown_file, junit=junit
+    ):
+        loaded = load_runs(runs)
     nights = merge_shards(loaded)
     stories = history(nights) if len(nights) > 1 else []
     # A run's own page already says all there is, unless the run has changed or was never sealed.
     if out is None and len(loaded) == 1 and loaded[0].finished and not loaded[0].problems:
         target = loaded[0].path / PAGE
     else:
-        target = out = out / PAGE if out and out.is_dir() else out or _DEFAULT
+        target = out = out or _DEFAULT
     stdout_taken = check_outputs(out, markdown_file, junit, as_json=as_json)
 
     if out:

@@ -1,7 +1,8 @@
 """`macrig reproduce`: the same rung on the same inputs."""
 
+import os
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,14 +11,15 @@ import typer
 from macrig.base.errors import GuestError, InputError
 from macrig.base.tables import suggestion
 from macrig.base.text import printable
+from macrig.classic.paths import on_this_computer
 from macrig.cli.running import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import load_runs
 from macrig.machine.command import best_viewer
 from macrig.profiles.hardware import Hardware
-from macrig.profiles.options import find_root, resolve_options
-from macrig.rig.reproduce import Setup, recorded_options, set_up
+from macrig.profiles.options import resolve_options, split_install
+from macrig.rig.reproduce import Setup, project_folder, recorded_options, require_pytest_run, set_up
 
 
 def reproduce(
@@ -38,26 +40,35 @@ def reproduce(
     trust: Annotated[
         bool, typer.Option("--trust", help="Run commands that only the run's profile has.")
     ] = False,
+    any_build: Annotated[
+        bool, typer.Option("--any-build", help="Do not require the guest's build that the run expected.")
+    ] = False,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="The new run folder.")] = None,
 ) -> None:
     """Run a run's failed rungs again, with its profile, fault, seed and options."""
 
-    (recorded, *others), here = load_runs([run]), Path.cwd()
-    if others:
-        raise InputError(f"{run} holds {len(others) + 1} runs. Name one of them, such as {recorded.path}")
-    if recorded.plan.options.get("script"):
-        script, seed = recorded.plan.rungs[0]["nodeid"].partition("::")[0], recorded.plan.options.get("seed")
-        raise InputError(
-            f"{run} was made by open_vm, not by pytest. Run {script} again, with MACRIG_SEED={seed}"
-        )
-    rungs, root = _chosen(recorded, rung), find_root(here)
-    typed = resolve_options({"install": install}, {}, root, here).install if install else ()
-    options = recorded_options(recorded, list(typed))
+    recorded, here = one_run(run), Path.cwd()
+    rungs = chosen_rungs(recorded, rung)
+    root = project_folder(recorded, rungs, here)
+    options = recorded_options(recorded, root)
+    if install:
+        options = replace(options, install=resolve_options({"install": install}, {}, root, here).install)
+    if any_build:
+        options = replace(options, expect_build=None, expect_resident=None)
+    for file, to in map(split_install, options.install):
+        if not install and not on_this_computer(Path(file)):
+            raise InputError(
+                f"the run installed {file}, which is not here. Say where it is: --install 'FILE={to}'"
+            )
+    out = out and str(Path(out).expanduser().absolute())
+    if root != here:
+        print(printable(f"In the project {root}"))
+        os.chdir(root)  # A test's ID counts from there.
     with tempfile.TemporaryDirectory(prefix="macrig-") as scratch:
         setups = {}
         for number, one in enumerate(rungs):
             (folder := Path(scratch, str(number))).mkdir()
-            if setup := set_up(recorded, one, options, root, folder):
+            if setup := set_up(recorded, one, options, root, folder, any_build=any_build):
                 setups[one.nodeid] = setup
         _weigh(list(setups.values()), other_base=other_base, trust=trust)
 
@@ -71,7 +82,16 @@ def reproduce(
         raise typer.Exit(run_rungs(arguments, plugins=[pinned], redraw=not hold))
 
 
-def _chosen(run: Run, name: str | None) -> list[Rung]:
+def one_run(path: Path) -> Run:
+    run, *others = load_runs([path])
+    if others:
+        raise InputError(f"{path} holds {len(others) + 1} runs. Name one of them, such as {run.path}")
+    require_pytest_run(run)
+    run.path = run.path.absolute()
+    return run
+
+
+def chosen_rungs(run: Run, name: str | None) -> list[Rung]:
     if name is not None:
         if named := [rung for rung in run.rungs if name in (rung.name, rung.folder, rung.nodeid)]:
             return named[:1]
@@ -81,7 +101,7 @@ def _chosen(run: Run, name: str | None) -> list[Rung]:
     stopped = ("interrupted", "incomplete")
     failed = [r for r in run.rungs if r.outcome in ("failed", "error") or (r.outcome in stopped and r.folder)]
     if not failed:
-        raise InputError(f"no rung failed in {run.path}. Name the one to run: macrig reproduce RUN RUNG")
+        raise InputError(f"no rung failed in {run.path}. Name the one to run, after the run folder.")
     return failed
 
 

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from macrig.base.text import printable
 from macrig.evidence.lives import GOOD_CLEANUPS
+from macrig.evidence.nights import note
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
@@ -47,10 +48,10 @@ def show_run(console: Console, folder: RunFolder, rungs: list[Rung]) -> None:
 
 
 def _story(rung: Rung) -> tuple[str, str] | None:
-    if failure := rung.failure:
+    if rung.outcome != "xfailed" and (failure := rung.failure):
         lines = failure.message.splitlines()[:_MESSAGE_LINES]
         return f"{rung.outcome} at stage {failure.stage} ({failure.category})", "\n".join(lines)
-    return (rung.outcome, rung.reason) if rung.reason else None
+    return (rung.outcome, note(rung)) if note(rung) else None
 
 
 def _pointers(run: Path, rung: Rung) -> list[str]:

@@ -3,6 +3,14 @@
 from macrig.base.errors import GuestError, RigError
 from macrig.base.text import printable
 
+ANSWER_WAS_LOST = (
+    "timeout",
+    "session-changed",
+    "now-development-outcome-unknown",
+    "now-files-outcome-unknown",
+)
+"""The codes by which a host says that it does not know what the guest did."""
+
 
 class NeverSent(RigError):
     """The host did not take the request, so nothing was done."""
@@ -20,7 +28,8 @@ class Refused(GuestError):
     """The host or the guest said no. `code` is its own word for why, such as `guest-diverged`."""
 
     def __init__(self, what: str, code: str, message: str) -> None:
-        super().__init__(printable(f"{what} was refused ({code}): {message}"), category=printable(code))
+        how = "got no answer" if code in ANSWER_WAS_LOST else "was refused"
+        super().__init__(printable(f"{what} {how} ({code}): {message}"), category=printable(code))
         self.code = code
         self.reason = message
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from macrig import __version__
 from macrig.base.errors import GuestTimeout, InputError, RigError
+from macrig.base.text import printable
 from macrig.base.waiting import Deadline, pauses
 from macrig.classic.receipts import TEST_SCHEMA
-from macrig.driver.errors import NeverSent, OutcomeUnknown, Refused
+from macrig.driver.errors import ANSWER_WAS_LOST, NeverSent, OutcomeUnknown, Refused
 from macrig.driver.results import Report, abridged, problem_in
 from macrig.driver.transport import Host, Json, Transport
 
@@ -20,15 +21,9 @@ DEVELOPMENT = "now_development"
 # The host gives each guest command 20 s, and a query can be a few of them.
 _QUERY_SECONDS = 90.0
 _GUEST_IS_AWAY = ("now-guest-unavailable", "not-connected", "now-mirror-open-unavailable")
-_ANSWER_WAS_LOST = (
-    "timeout",
-    "session-changed",
-    "now-development-outcome-unknown",
-    "now-files-outcome-unknown",
-)
 _ASK_AGAIN = (
     *_GUEST_IS_AWAY,
-    *_ANSWER_WAS_LOST,
+    *ANSWER_WAS_LOST,
     "now-process-list-unavailable",
     "now-mirror-snapshot-unavailable",
     "now-mirror-session-changed",
@@ -135,7 +130,7 @@ class Session:
                 code = error.code if isinstance(error, Refused) else None
                 if code is None:
                     self.host.check()
-                elif code not in (*_GUEST_IS_AWAY, *_ANSWER_WAS_LOST, "attempt-pending"):
+                elif code not in (*_GUEST_IS_AWAY, *ANSWER_WAS_LOST, "attempt-pending"):
                     raise
                 unknown |= not isinstance(error, NeverSent) and code not in _GUEST_IS_AWAY
                 tries = tries or self.tries(self.context.redial_seconds)
@@ -144,9 +139,10 @@ class Session:
                 self.context.pause(0)
                 if not unknown:
                     raise
+                why = printable(error.reason if isinstance(error, Refused) else str(error)).rstrip(".")
                 raise OutcomeUnknown(
-                    f"{_name(tool, arguments)} (attempt {attempt['attemptID']}) may or may not have happened: "
-                    f"{error}. now.loop_status() shows what stands."
+                    f"{_name(tool, arguments)} (attempt {attempt['attemptID']}) may or may not have happened. "
+                    f"{why[:1].upper()}{why[1:]}. now.loop_status() shows what stands."
                 ) from None
 
     def ask(self, operation: str, correlation: str | None = None, **arguments: object) -> Report:

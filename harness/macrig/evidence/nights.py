@@ -23,11 +23,26 @@ def tally(rungs: list[Rung]) -> str:
     )
 
 
+def note(rung: Rung) -> str:
+    """A few words beside a rung's outcome: why it failed, or why that was expected or it did not run."""
+    if rung.outcome == "xfailed":
+        return rung.reason or "expected to fail, with no reason given"
+    return f"{rung.failure.stage}: {rung.failure.category}" if rung.failure else rung.reason or ""
+
+
 def reproduce_command(run: Run, rung: Rung) -> str:
-    words = [str(run.path), rung.name]
+    if run.plan.options.get("script"):  # `open_vm` has no test that pytest could run again.
+        seed = f"MACRIG_SEED={run.plan.options.get('seed')}"
+        return shlex.join([seed, "python", rung.nodeid.partition("::")[0]])
+    words = [str(run.path.absolute()), rung.name]
     return shlex.join(
         ["macrig", "reproduce", *(["--"] if any(w.startswith("-") for w in words) else []), *words]
     )
+
+
+def where_to_run(run: Run) -> str:
+    root = run.plan.options.get("root")
+    return f"To reproduce it, run the command in the project's folder{f', which was {root}' if root else ''}."
 
 
 @dataclass

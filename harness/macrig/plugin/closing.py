@@ -23,6 +23,7 @@ _MESSAGE = 2000
 _REFRESH_SECONDS = 1
 # Refreshing reads every rung, so a long run does it less often and spends at most this share of its time on it.
 _REFRESH_SHARE = 0.01
+_PROMPT_FAILURES = 50
 
 
 class Closing:
@@ -32,6 +33,7 @@ class Closing:
         self.rungs: list[Rung] = []
         self.problem: str | None = None
         self._interrupted = False
+        self._prompt_failures = _PROMPT_FAILURES
         self._to_come = {rung["nodeid"] for rung in folder.plan.rungs}
         self._refresh_at = time.monotonic() + _REFRESH_SECONDS
         config.add_cleanup(folder.close)
@@ -40,6 +42,11 @@ class Closing:
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # xdist stops for -x by raising an interrupt of its own.
         self._interrupted = excinfo.type is KeyboardInterrupt
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """A failure reaches the page at once, since the run may be killed in the very next rung."""
+        if report.failed and self._prompt_failures:
+            self._prompt_failures, self._refresh_at = self._prompt_failures - 1, 0
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid not in self._to_come:

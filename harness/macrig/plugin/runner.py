@@ -118,7 +118,10 @@ class Runner:
         error = call.excinfo.value if call.excinfo and self._events else None
         rig = self._machines.rig
         if error and rig and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-            rig.explain(error)
+            if call.when == "teardown":
+                rig.explain_teardown(error)
+            else:
+                rig.explain(error)
         bare = False
         if isinstance(error, MacrigError) and not self._config.getoption("fulltrace", False):
             bare = not reports.end_at_the_users_frame(error)

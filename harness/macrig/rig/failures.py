@@ -4,13 +4,14 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from macrig.base.errors import GuestTimeout, MacrigError, RigError
+from macrig.base.errors import GuestTimeout, InputError, MacrigError, RigError
 from macrig.base.text import printable
 from macrig.evidence.events import EventLog
 from macrig.rig.mac import Mac
 
 RIG_FAULTS = ("host-fault", "qemu-killed")
 """The categories of failures that are this computer's, whatever the guest is like."""
+_UNANSWERED = ("outcome-unknown", "timeout")
 # A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
 _FULL_BYTES = 4 * 1024 * 1024
 
@@ -31,13 +32,15 @@ def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog)
     was_explained = "_screenshot" in vars(error)
     screenshot = mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)
     vars(error)["_screenshot"] = screenshot
-    diagnosis = mac.diagnose() if isinstance(error, GuestTimeout) else None
+    is_silence = isinstance(error, GuestTimeout) or getattr(error, "category", None) in _UNANSWERED
+    diagnosis = mac.diagnose() if is_silence else None
     if isinstance(error, MacrigError):
         if (fault := mac.fault()) and fault.category != error.category:
             error.category, error.args = fault.category, (f"{fault}\nThat led to: {error}",)
         error.stage, category, message = stage, error.category, str(error)
     else:
-        category, message = "test-failed", f"{type(error).__name__}: {error}"
+        category = "teardown-error" if stage == "teardown" else "test-failed"
+        message = f"{type(error).__name__}: {error}"
     if diagnosis:
         message += f"\n{diagnosis[1]}"
         error.add_note(f"  {printable(diagnosis[1])}")
@@ -48,6 +51,7 @@ def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog)
         message=printable(message),
         screenshot=screenshot.name if screenshot else None,
         activity=diagnosis[0] if diagnosis else None,
+        of_rig=isinstance(error, RigError | InputError) and diagnosis is None,
     )
     if not was_explained:
         error.add_note(f"  stage: {stage}; cause: {category}")

@@ -11,11 +11,12 @@ from macrig import __version__
 from macrig.base.errors import InputError
 from macrig.cache.store import Cache
 from macrig.evidence.checkout import Checkout
-from macrig.evidence.events import read_events
+from macrig.evidence.events import Event, read_events
+from macrig.evidence.nights import reproduce_command
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 from macrig.machine.command import qemu_program
-from macrig.profiles.options import Options
+from macrig.profiles.options import Options, find_root, split_install
 from macrig.profiles.profile import FOLDER, Profile, Table, known_profiles, load_profile
 from macrig.profiles.writing import as_toml
 from macrig.rig.disks.bases import find_bases
@@ -33,11 +34,43 @@ class Setup:
     """The keys by which the recorded profile would run something that this project's does not."""
 
 
-def set_up(run: Run, rung: Rung, options: Options, root: Path, scratch: Path) -> Setup | None:
-    """Writes the recorded profile into `scratch`. None for a rung that never got as far as choosing one."""
+def require_pytest_run(run: Run) -> None:
+    if run.plan.options.get("script"):
+        command = reproduce_command(run, run.rungs[0])
+        raise InputError(
+            f"{run.path} was made by open_vm, so pytest cannot run it. Run its script: {command}"
+        )
+
+
+def project_folder(run: Run, rungs: list[Rung], here: Path) -> Path:
+    """Where the rungs can run: the project that `here` is in, or else the one that the run still lies in."""
+    recorded = run.plan.options.get("root")
+    around_run = [Path(recorded)] if recorded and run.path.resolve().is_relative_to(recorded) else []
+    if run.plan.options.get("ladder"):
+        images, ours = {rung.image for rung in rungs}, find_root(here)
+        return next((root for root in (ours, *around_run) if images <= known_profiles(root).keys()), ours)
+    files = sorted({rung.nodeid.partition("::")[0] for rung in rungs})
+    for root in (here, *here.parents, *around_run):
+        if all((root / file).is_file() for file in files):
+            return root
+    raise InputError(
+        f"there is no {files[0]} here. Run this in the project that holds the tests"
+        + (f", which was {recorded}" if recorded else "")
+    )
+
+
+def recorded_event(run: Run, rung: Rung, kind: str, **fields: object) -> Event | None:
+    """The rung's first event of that kind with those fields."""
     events = read_events(run.path / rung.folder) if rung.folder else []
-    recorded = next((event for event in events if event["event"] == "profile"), None)
-    if recorded is None:
+    wanted = {"event": kind, **fields}.items()
+    return next((event for event in events if all(event.get(key) == value for key, value in wanted)), None)
+
+
+def set_up(
+    run: Run, rung: Rung, options: Options, root: Path, scratch: Path, *, any_build: bool = False
+) -> Setup | None:
+    """Writes the recorded profile into `scratch`. None for a rung that never got as far as choosing one."""
+    if (recorded := recorded_event(run, rung, "profile")) is None:
         return None
     name, table = str(recorded.get("image")), recorded.get("table")
     if not isinstance(table, dict) or Path(name).name != name:
@@ -50,7 +83,15 @@ def set_up(run: Run, rung: Rung, options: Options, root: Path, scratch: Path) ->
     folder = local.folder if local else root / FOLDER
 
     path = scratch / f"{name}.toml"
-    path.write_text(as_toml(_relocated(table, local, folder)), encoding="utf-8")
+    moved = _relocated(table, local, folder)
+    if isinstance(installs := moved.get("install"), list):
+        given = [split_install(install)[1] for install in options.install]
+        moved["install"] = [
+            each for each in installs if not (isinstance(each, dict) and each.get("to") in given)
+        ]
+    if any_build:
+        moved.pop("expect", None)
+    path.write_text(as_toml(moved), encoding="utf-8")
     profile = load_profile(str(path), root, recorded.get("fault"))
     here = local.table if local else {}
     changed = [key for key in sorted(table.keys() | here.keys()) if table.get(key) != here.get(key)]
@@ -144,8 +185,8 @@ def _shown(value: object) -> str:
     return "unknown" if value is None else str(value)
 
 
-def recorded_options(run: Run, installs: list[str]) -> Options:
-    """Those that bear on the outcome. Where the run was written and who signed it do not."""
+def recorded_options(run: Run, root: Path) -> Options:
+    """Those that bear on the outcome, for the project at `root`. Where the run was written and who signed it do not."""
     kept = (
         "image",
         "fault",
@@ -158,4 +199,9 @@ def recorded_options(run: Run, installs: list[str]) -> Options:
         "wire_port",
     )
     options = Options(**{key: value for key in kept if (value := run.plan.options.get(key)) is not None})
-    return replace(options, install=tuple(installs or run.plan.options.get("install") or ()))
+    then = run.plan.options.get("root")
+
+    def moved(install: str) -> str:
+        return f"{root}{install.removeprefix(then)}" if then and install.startswith(f"{then}/") else install
+
+    return replace(options, install=tuple(map(moved, run.plan.options.get("install") or ())))

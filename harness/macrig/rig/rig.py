@@ -108,6 +108,13 @@ class Rig:
             record_failure(error, self.stages.latest, self.mac, self._setup.events)
             self._setup.launch.on_failure(error, self)
 
+    def explain_teardown(self, error: BaseException) -> None:
+        """A fixture's error in its teardown, which pytest tells of only once the machine has been gated."""
+        if error not in self._explained:
+            self.stages.begin("teardown")
+            self.explain(error)
+            self.stages.end()
+
     # For the steps
 
     def _look(self) -> str | None:

@@ -41,7 +41,7 @@ class RunSetup:
             "checkout": checkout.commit,
             "dirty": checkout.changed,
         }
-        return asdict(self.options) | {"seed": self.seed, "ladder": ladder, **commit}
+        return asdict(self.options) | {"seed": self.seed, "ladder": ladder, "root": str(self.root), **commit}
 
     @cached_property
     def _checkout(self) -> Checkout:

@@ -1,51 +1,21 @@
 """The report, opened from disk in real Chromium."""
 
 import contextlib
+import io
 import json
+import re
 import shlex
-import shutil
 import time
 
 import pytest
 from macrig.evidence.run_folder import RunFolder, stored_plan
-from playwright.sync_api import expect, sync_playwright
+from macrig.machine.matching import Pattern
+from PIL import Image
+from playwright.sync_api import expect
 from support.runs import OTHER_COMMIT, Staged, make_run
 
-expect.set_options(timeout=30_000)
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)> & \x1b[31m\x00\u202e\ud800 é"
 AS_TEXT = "</script><!--<script><img src=x onerror=alert(1)> & \\x1b[31m\\x00\\u202e\\ud800 é"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    on_a_mac = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
-    names = ("chromium", "chromium-browser", "google-chrome", on_a_mac)
-    path = next(filter(None, map(shutil.which, names)), None)
-    assert path, "these tests need Chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def show(browser):
-    """Opens a page. The test fails if it raises, shows a dialog or asks for anything but a file."""
-    trouble, pages = [], []
-
-    def open_page(file, **options):
-        pages.append(page := browser.new_page(offline=True, **options))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        page.on(
-            "request",
-            lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request.url),
-        )
-        page.goto(file.as_uri())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not trouble
 
 
 def unfold_all(page):
@@ -96,19 +66,68 @@ def test_the_top_says_what_broke_wherever_the_run_lies(show, tmp_path):
     expect(page.get_by_text("Hung:")).to_be_visible()
 
 
-def test_a_mismatch_shows_three_pictures(show, tmp_path):
+def test_a_few_differing_pixels_are_outlined_and_can_be_enlarged(show, tmp_path):
+    screen = Image.new("RGB", (640, 480), "red")
+    screen.save(tmp_path / "stored.png")
+    for pixel in ((15, 20), (16, 21), (600, 400)):
+        screen.putpixel(pixel, (0, 0, 0))
+    files = {}
+    for role, picture in Pattern(tmp_path / "stored.png", None, [], 0).compare(screen).pictures().items():
+        picture.save(data := io.BytesIO(), "PNG")
+        files[f"001-{role}.png"] = data.getvalue()
+    roles = {name[4:-4]: name for name in files}
     failure = {"stage": "test", "category": "screen-mismatch", "message": "no match"}
-    roles = dict.fromkeys(("expected", "actual", "difference"), "001-screen.png")
     events = [("screen-mismatch", roles), ("failure", failure)]
-    page = show(make_run(tmp_path / "run", Staged("a", "failed", events=events, picture=True)) / "index.html")
+    page = show(make_run(tmp_path / "run", Staged("a", "failed", events=events, files=files)) / "index.html")
     expect(page.locator(".first figcaption")).to_have_text(["Expected", "Actual", "Difference"])
-    expect_loaded(page.locator(".first img"), 3)
+    expect(page.locator(".first .mark")).to_have_count(6)
+
+    page.get_by_role("img", name="Expected").click()
+    shown = page.locator("dialog .frame:visible")
+    expect(shown.locator("img")).to_have_js_property("width", 640 * 8)
+    first, second = shown.locator(".mark").first, shown.locator(".mark").last
+    expect(first).to_be_in_viewport()
+    assert (first.bounding_box()["width"], first.bounding_box()["height"]) == pytest.approx((16, 16), abs=0.1)
+    page.get_by_text("Next mark").click()
+    expect(second).to_be_in_viewport()
+    page.keyboard.press("ArrowRight")
+    expect(shown.locator("img")).to_have_attribute("alt", "Actual")
+    expect(second).to_be_in_viewport()
+
+
+def test_an_expected_failure_gives_its_reason(show, tmp_path):
+    failure = ("failure", {"stage": "test", "category": "test-failed", "message": "assert 0"})
+    run = make_run(tmp_path / "run", Staged("a", "xfailed", events=[failure], message="the menu is late"))
+    expect(show(run / "index.html").locator(".rung .name")).to_have_text("a the menu is late")
+    assert "| the menu is late |" in (run / "summary.md").read_text()
+
+
+def test_a_run_without_steps_gives_no_operation_a_time_that_it_does_not_know(show, tmp_path):
+    run = make_run(tmp_path / "run", Staged(events=[("receipt", {"operation": "stage", "facts": {}})]))
+    page = show(run / "index.html")
+    page.locator(".rung > summary").click()
+    expect(page.locator(".operation .time")).to_have_text(re.compile(r"^at \d"))
+
+
+@pytest.mark.parametrize("command", [("gate", "--html"), ("report", "--out")])
+def test_an_error_replaces_the_earlier_page(show, macrig, tmp_path, command):
+    outputs = (command[1], "page.html", "--markdown", "page.md")
+    macrig(command[0], make_run(tmp_path / "run"), *outputs)
+    assert macrig(command[0], "<gone>", *outputs).status == 2
+    page = show(tmp_path / "page.html")
+    expect(page.locator("h1")).to_contain_text("could not be made")
+    expect(page.locator("header")).to_contain_text(
+        re.compile(r"Tried: 20\d\d-.*Runs: <gone>.*does not exist")
+    )
+    assert "could not be made" in (tmp_path / "page.md").read_text()
 
 
 def test_guest_text_stays_text_and_fits_a_phone(show, tmp_path):
     long = MARKUP + "W" * 300
     build = {"operation": "build", "facts": {"job": MARKUP, "state": "failed", "transcript": long}}
     events = [("receipt", build), call(long, MARKUP), wire("guest", MARKUP, 1), ("keys", {"keys": long})]
+    places = [{"file": long, "line": 1, "source": long}] * 2
+    events.append(("step", {"number": 1, "action": long, "on": long, "arguments": long, "places": places}))
     files = {"serial.log": b"caf\x8e <b>\x07\r"}
     rung = Staged(
         long,
@@ -122,7 +141,16 @@ def test_guest_text_stays_text_and_fits_a_phone(show, tmp_path):
     )
     page = show(make_run(tmp_path / "run", rung) / "index.html", viewport={"width": 360, "height": 700})
     unfold_all(page)
-    for place in ("header", ".first h2", ".first pre", ".call b", ".wire summary", ".part dt >> nth=-1"):
+    for place in (
+        "header",
+        ".first h2",
+        ".first pre",
+        ".call b >> nth=-1",
+        ".wire summary >> nth=-1",
+        ".step code",
+        ".panel dd >> nth=0",
+        ".part dt >> nth=-1",
+    ):
         expect(page.locator(place)).to_contain_text(AS_TEXT)
     expect(page.locator(".part", has_text="Compiler output").locator("pre")).to_contain_text(AS_TEXT)
     expect(page.get_by_text("café <b>\\x07")).to_be_visible()
@@ -210,14 +238,18 @@ def test_a_killed_run_opens_as_incomplete(show, macrig, tmp_path):
 def test_history_leads_to_each_night(show, macrig, tmp_path):
     make_run(tmp_path / "runs/1", Staged("a"), Staged("b", "failed", picture=True), days_ago=2)
     make_run(tmp_path / "runs/2", Staged("a"), Staged("b"), days_ago=1)
-    make_run(tmp_path / "runs/3", Staged("a", "failed"), Staged("b"), commit=OTHER_COMMIT)
+    built = {"installed": [{"path": "My App", "sha256": "9b2e41c" + "0" * 57}]}
+    make_run(tmp_path / "runs/3", Staged("a", "failed"), Staged("b", facts=built), commit=OTHER_COMMIT)
     macrig("report", "runs", "--out", "site/all.html")
     page = show(tmp_path / "site/all.html")
     expect(page.locator(".grid tbody th")).to_have_text(["a", "b flaky"])
     expect(page.locator(".grid .cell")).to_have_text(list("✓✓✕✕✓✓"))
     expect(page.locator(".spark span")).to_have_count(4)
     expect(page.locator(".turn tbody tr")).to_contain_text([OTHER_COMMIT])
+    newest = page.locator(".grid thead a").last.locator(".digest")
+    expect(newest).to_have_text([OTHER_COMMIT[:7], "9b2e41c"])
     page.locator(".cell").nth(3).click()
+    expect(page).to_have_title(re.compile("^b failed · Failed on "))
     expect(page.locator(".brand")).to_contain_text("night 1 of 3")
     expect_loaded(page.locator(".rung[open] .film .screen img"), 1)
 

@@ -15,18 +15,36 @@ _TRAFFIC_MARKS = tuple(f'"event": "{kind}"'.encode() for kind in TRAFFIC)
 
 
 def packed_detail(folder: Path, facts: dict[str, Any]) -> str:
-    files = sorted(file for file in folder.iterdir() if file.is_file() and not file.is_symlink())
+    detail = _detail(folder) | {"provenance": facts}
+    return base64.b64encode(zlib.compress(json.dumps(detail).encode(), 1)).decode()
+
+
+def _detail(folder: Path) -> dict[str, Any]:
+    """`inner` has the same for each earlier try, and for the function that prepared the machine."""
+    entries = sorted(entry for entry in folder.iterdir() if not entry.is_symlink())
+    files = [entry for entry in entries if entry.is_file()]
     names = [file.name for file in files]
     events, left_out = _events(folder / EVENTS) if EVENTS in names else ("", 0)
-    detail = {
-        "provenance": facts,
+    inner = (entry for entry in entries if entry.name != "install" and (entry / EVENTS).is_file())
+    return {
         "events": events,
         "leftOut": left_out,
         "hostTraffic": _ending(folder / HOST_TRAFFIC, _RECORD_BYTES) if HOST_TRAFFIC in names else "",
         "logs": {file.name: _ending(file, _LOG_BYTES) for file in files if file.suffix == ".log"},
         "files": names,
+        "differing": _differing([file for file in files if file.name.endswith("-difference.png")]),
+        "inner": {entry.name: _detail(entry) for entry in inner},
     }
-    return base64.b64encode(zlib.compress(json.dumps(detail).encode(), 1)).decode()
+
+
+def _differing(pictures: list[Path]) -> dict[str, Any]:
+    """Only the last can be of the failure: the test went on after the others."""
+    if not pictures:
+        return {}
+    from macrig.evidence.report.differences import differing_areas  # Pillow takes 14 ms.
+
+    last = max(pictures, key=lambda picture: picture.name.partition("-")[0].zfill(9))
+    return {last.name: differing_areas(last)}
 
 
 def _events(path: Path) -> tuple[str, int]:

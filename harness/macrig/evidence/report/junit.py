@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from macrig.base.text import printable
-from macrig.evidence.nights import Night, reproduce_command
+from macrig.evidence.nights import Night, reproduce_command, where_to_run
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Failure, Rung
 
@@ -54,6 +54,7 @@ def _add_case(suite: ElementTree.Element, run: Run, rung: Rung) -> None:
         problem = ElementTree.SubElement(case, "failure" if rung.outcome == "failed" else "error")
         kind = printable(failure.category) if failure else rung.outcome
         problem.attrib = {"message": message.split("\n")[0], "type": kind}
-        problem.text = f"{message}\n\n{printable(reproduce_command(run, rung))}" if rung.failed else message
+        again = printable(f"{where_to_run(run)}\n{reproduce_command(run, rung)}")
+        problem.text = f"{message}\n\n{again}" if rung.failed else message
     said = f"cleanup: {rung.cleanup}\nevidence: {rung.folder or 'none'}"
     ElementTree.SubElement(case, "system-out").text = printable(said)

@@ -1,7 +1,7 @@
 """A night as Markdown, for a CI job's summary."""
 
 from macrig.evidence.levels import MEANINGS
-from macrig.evidence.nights import Night, reproduce_command, tally
+from macrig.evidence.nights import Night, note, reproduce_command, tally, where_to_run
 from macrig.evidence.report.markup import fenced, inline, table
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
@@ -23,6 +23,8 @@ def markdown(night: Night, remarks: list[str] | None = None) -> str:
     ]
     for run, rung in failures[:_FAILURES]:
         parts += _failure(run, rung)
+    if failures:
+        parts.append(inline(f"{where_to_run(first)} If the run folder has moved, give its new path."))
     if len(failures) > _FAILURES:
         parts.append(f"{len(failures) - _FAILURES} more failures are in the report.")
     if remarks:
@@ -43,5 +45,4 @@ def _failure(run: Run, rung: Rung) -> list[str]:
 
 
 def _row(rung: Rung) -> list[str]:
-    note = rung.failure.category if rung.failure else rung.reason or ""
-    return [rung.name[:_CELL], rung.outcome, rung.cleanup, f"{rung.seconds:.1f} s", note[:_CELL]]
+    return [rung.name[:_CELL], rung.outcome, rung.cleanup, f"{rung.seconds:.1f} s", note(rung)[:_CELL]]

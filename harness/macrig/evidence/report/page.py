@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from macrig.evidence.canonical import plain
 from macrig.evidence.history import Story
-from macrig.evidence.inputs import test_id
+from macrig.evidence.inputs import inputs_of, test_id
 from macrig.evidence.levels import MEANINGS
-from macrig.evidence.nights import Night, reproduce_command, tally
+from macrig.evidence.nights import Night, note, reproduce_command, tally, where_to_run
 from macrig.evidence.provenance import provenance
 from macrig.evidence.report.detail import packed_detail
 from macrig.evidence.report.markup import escaped
@@ -21,7 +21,7 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts.js", "traffic.js", "rung.js", "history.js", "night.js")
+_SCRIPTS = ("parts", "pictures", "traffic", "steps", "failure", "rung", "history", "night")
 _LATEST = 50
 _SHOWN = (
     "name",
@@ -77,7 +77,7 @@ def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, br
         f'<main id="report"></main>\n<noscript><pre>{escaped(in_words(last))}</pre></noscript>',
         f'<script type="application/json" id="data">{embedded}</script>',
     ]
-    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
+    script = "\n".join((_ASSETS / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
     # The details are nearly all of the file. They come last, so that the page is drawn before they are read.
     return document(title, "\n".join(body), script, details)
 
@@ -109,6 +109,7 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         "meaning": MEANINGS[night.level],
         "started": night.started,
         "commit": first.commit,
+        "builds": _builds(night),
         "dirty": any(run.dirty for run in night.runs),
         "images": sorted({rung.image for rung in night.rungs if rung.image}),
         "signature": night.signature,
@@ -116,6 +117,7 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         "runs": [
             {"id": run.plan.id, "link": links[run.path], "finished": run.finished} for run in night.runs
         ],
+        "whereToRun": where_to_run(first),
         "firstFailure": failures[0][1].name if failures else None,
         "rungs": [
             _rung(run, rung, None if rung.name in left_out else details) | {"link": links[run.path]}
@@ -124,13 +126,23 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
     }
 
 
+def _builds(night: Night) -> list[tuple[str, str]]:
+    """What the night installed, by path and digest. With nothing installed, the build that the guest said it was."""
+    installed = {build for run, rung in night.entries for build in inputs_of(run, rung).builds or ()}
+    reported = {("guest", str(build)) for rung in night.rungs if (build := rung.identity.get("guest_build"))}
+    return sorted(installed or reported)
+
+
 def _rung(run: Run, rung: Rung, details: list[bytes] | None) -> dict[str, Any]:
     """Without `details` to add to, it is only a row."""
     shown = {name: getattr(rung, name) for name in _SHOWN} | {"failed": rung.failed, "run": run.path.name}
     shown["test"] = test_id(run, rung)
     shown["stages"] = [] if details is None else plain(rung.stages)
+    shown["note"] = note(rung)
     if rung.failure:
         shown["failure"] = vars(rung.failure)
+    if rung.failed and run.plan.options.get("script"):
+        shown["command"] = reproduce_command(run, rung)
     if rung.folder and details is not None:
         shown["detail"] = len(details)
         packed = packed_detail(run.path / rung.folder, plain(provenance(run, rung)))

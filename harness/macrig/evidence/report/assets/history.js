@@ -3,6 +3,11 @@
 const MARKS = { good: "✓", bad: "✕", unsure: "–" };
 const HISTORY_ROWS = 100;
 
+function subjectOf(night) {
+  const commit = night.commit ? night.commit.slice(0, 12) + (night.dirty ? " with uncommitted changes" : "") : "not recorded";
+  return [`Commit ${commit}`, ...night.builds.slice(0, 4).map(([name, digest]) => `Build ${name} (${digest.slice(0, 12)})`)];
+}
+
 function trend(rungs) {
   const times = rungs.filter((rung) => rung?.outcome === "passed").map((rung) => rung.seconds);
   if (!times.length) return null;
@@ -39,8 +44,12 @@ function historyView(current) {
   const stories = [...DATA.stories].sort((one, other) => weight(one) - weight(other));
 
   const heading = (night, number) => {
-    const link = { href: address(number), "aria-label": `${when(night.started)}: ${night.verdict}`, "aria-current": number === current && "true" };
-    return h("th", { scope: "col" }, h(`a.${tone(night.verdict)}`, link, night.started.slice(5, 10), h("br"), night.started.slice(11, 16)));
+    const link = { href: address(number), title: subjectOf(night).join("\n"), "aria-current": number === current && "true" };
+    const builds = night.builds.slice(0, 2).map(([, digest]) => digest.slice(0, 7));
+    const lines = [night.commit ? night.commit.slice(0, 7) + (night.dirty ? "+" : "") : "–", builds.join(" ") + (night.builds.length > 2 ? "…" : "") || "–"];
+    const time = [night.started.slice(5, 10), night.started.slice(11, 16)].map((text) => h("div", text));
+    const words = { "aria-label": [`${when(night.started)}: ${night.verdict}`, ...subjectOf(night)].join(". ") };
+    return h("th", { scope: "col" }, h(`a.${tone(night.verdict)}`, { ...link, ...words }, time, lines.map((text) => h("div.digest", text))));
   };
   const cell = (rung, number) => {
     const words = `${rung?.name}, ${when(DATA.nights[number].started)}: ${rung?.outcome}`;
@@ -54,7 +63,7 @@ function historyView(current) {
   };
   const body = h("tbody", stories.slice(0, HISTORY_ROWS).map(row));
   const showAll = ({ target }) => (fill(body, stories.map(row)), target.remove());
-  const head = h("thead", h("tr", h("th", { scope: "col" }, "Rung"), DATA.nights.map(heading), h("th", { scope: "col" }, "Time to pass")));
+  const head = h("thead", h("tr", h("th.legend", { scope: "col" }, ["Date", "UTC", "Commit", "Build"].map((text) => h("div", text))), DATA.nights.map(heading), h("th", { scope: "col" }, "Time to pass")));
   return h(
     "section.card.history",
     h("h2", "History"),

@@ -1,13 +1,12 @@
-// The page: one night's verdict, its first failure, the history and its rungs. The address says which night.
+// The page: one night's verdict, its first failure, the history and its rungs. The address says where the reader is.
 
 const FILTER_FROM = 8;
-const address = (night, rung) => `#${new URLSearchParams(rung === undefined ? { night } : { night, rung })}`;
+const FIRST_TITLE = document.title;
 
 function verdictView(night, number) {
-  const commit = night.commit ? night.commit.slice(0, 12) + (night.dirty ? " with uncommitted changes" : "") : "not recorded";
   const facts = [
     `Started ${when(night.started)}`,
-    `Commit ${commit}`,
+    ...subjectOf(night),
     night.images.length > 0 && `Image ${night.images.join(", ")}`,
     night.runs.length > 1 && count(night.runs.length, "shard"),
     capital(night.signature),
@@ -29,29 +28,32 @@ function firstFailureView(night, number) {
   if (!rung) return null;
   const others = night.rungs.filter((each) => each.failed).length - 1;
   const title = h("h2", "First failure: ", h("a", { href: address(number, rung.name) }, rung.name), others > 0 && h("span.quiet", ` and ${others} more`));
-  return h("section.card.first", title, failureView(rung, { withScreen: true }));
+  return h("section.card.first", title, failureView(rung, { atTop: true }));
 }
 
 // One element with bands of colour, since there may be a thousand of them.
 function stageBands(rung, longest) {
   let reached = 0;
   const bands = rung.stages.map(({ stage, seconds, ok }) => {
-    reached += (seconds / longest) * 100;
+    reached += Math.max((seconds / longest) * 95, ok ? 0 : 4); // A stage can fail in an instant.
     return `var(--${ok ? (stage === "test" ? "operation" : "stage") : "bad"}) 0 ${reached.toFixed(1)}%`;
   });
   return h("span.stack", { style: `background:linear-gradient(90deg,${[...bands, "transparent 0 100%"]})` });
 }
 
 function rungRow(rung, longest) {
-  const note = rung.failure ? `${rung.failure.stage}: ${rung.failure.category}` : rung.reason;
   const summary = [
     outcome(rung.outcome),
-    h("span.name", h("b", rung.name), note && h("span.quiet", ` ${note}`)),
+    h("span.name", h("b", rung.name), rung.note && h("span.quiet", ` ${rung.note}`)),
     h(`span.cleanup.${tone(rung.cleanup) === "good" ? "quiet" : tone(rung.cleanup)}`, rung.cleanup === "not-applicable" ? "no disk" : rung.cleanup),
     stageBands(rung, longest),
     h("span.time", rung.folder ? duration(rung.seconds) : ""),
   ];
-  return fold(".rung", summary, () => rungView(rung));
+  const lists = [];
+  const row = Object.assign(fold(".rung", summary, () => rungView(rung, (step, how) => moveTo(how, rung, step), lists)), { rung, lists });
+  row.firstChild.addEventListener("click", () => (row.open ? drawn.rung === rung && moveTo("pushState") : moveTo("pushState", rung)));
+  row.firstChild.addEventListener("keydown", (event) => row.open && lists.find((list) => !list.within)?.walk(event));
+  return row;
 }
 
 function rungsView(night) {
@@ -71,11 +73,28 @@ function rungsView(night) {
 
 let drawn = {};
 
-function draw() {
-  const asked = new URLSearchParams(location.hash.slice(1));
-  const number = /^\d+$/.test(asked.get("night")) && DATA.nights[asked.get("night")] ? Number(asked.get("night")) : DATA.nights.length - 1;
+function setTitle(rung, step) {
+  const night = DATA.nights[drawn.number];
+  const whole = DATA.nights.length > 1 ? `${capital(night.verdict)} on ${when(night.started)} · macrig` : FIRST_TITLE;
+  const line = step && `${step.action ? `Step ${step.number}` : "Failure"}: ${stepWords(step).split("\n")[0]}`;
+  document.title = printable([line, rung && `${rung.name} ${rung.outcome}`, whole].filter(Boolean).join(" · "));
+  drawn.rung = rung;
+}
+
+// The reader has moved, and the address follows.
+function moveTo(how, rung, step) {
+  const hash = address(drawn.number, rung?.name, step?.id);
+  if (hash !== (location.hash || "#")) history[how](null, "", hash);
+  setTitle(rung, step);
+}
+
+// The address has changed, and the page follows.
+async function draw() {
+  const named = new URLSearchParams(location.hash.slice(1));
+  const number = /^\d+$/.test(named.get("night")) && DATA.nights[named.get("night")] ? Number(named.get("night")) : DATA.nights.length - 1;
   if (drawn.number !== number) {
     const night = DATA.nights[number];
+    night.rungs.forEach((rung) => (rung.night = number));
     const { rows, view } = rungsView(night);
     fill(document.getElementById("report"), [
       verdictView(night, number),
@@ -88,9 +107,18 @@ function draw() {
     if (DATA.nights.length > 1) scrollTo(0, 0);
     drawn = { number, rows };
   }
-  const row = drawn.rows.get(asked.get("rung"));
+  const [row, left] = [drawn.rows.get(named.get("rung")), drawn.rows.get(drawn.rung?.name)];
+  if (left && left !== row) left.open = false;
+  setTitle(row?.rung);
   if (!row) return;
-  Object.assign(row, { open: true, hidden: false });
+  row.hidden = false;
+  await row.unfold();
+  const list = row.lists.find((each) => each.find(named.get("step"))) ?? row.lists.find((each) => !each.within);
+  const step = list?.find(named.get("step"));
+  await list?.within?.unfold();
+  (step ? list.view : row).scrollIntoView();
+  list?.goTo(step ?? list.opening);
+  if (step) return setTitle(row.rung, step);
   row.firstChild.focus();
   row.scrollIntoView();
 }

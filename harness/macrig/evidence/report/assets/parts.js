@@ -35,10 +35,10 @@ function fill(element, children) {
   return element;
 }
 
-// Closed, it costs nothing: its contents are made when it first opens.
+// Closed, it costs nothing: its contents are made when it first opens. `unfold()` opens it and waits for them.
 function fold(selector, summary, contents) {
   const details = h(`details${selector}`, h("summary", summary));
-  const open = async () => {
+  const make = async () => {
     let made;
     try {
       made = await contents();
@@ -47,7 +47,9 @@ function fold(selector, summary, contents) {
     }
     details.append(h("div.contents", made));
   };
-  details.addEventListener("toggle", open, { once: true });
+  let making;
+  details.addEventListener("toggle", () => (making ??= make()));
+  details.unfold = () => ((details.open = true), (making ??= make()));
   return details;
 }
 
@@ -57,7 +59,6 @@ const outcome = (word) => h(`span.outcome.${tone(word)}`, word);
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 const when = (started) => `${started.slice(0, 10)} ${started.slice(11, 16)} UTC`;
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const fileLink = (rung, name) => `${rung.link}/${rung.folder}/${encodeURIComponent(printable(name))}`;
 const code = (text) => h("pre", { tabindex: 0 }, text);
 const json = (value) => code(JSON.stringify(value, null, 2));
 
@@ -65,13 +66,6 @@ function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${Number(seconds).toFixed(1)} s`;
   return `${Math.floor(seconds / 60)} min ${Math.floor(seconds % 60)} s`;
-}
-
-function picture(rung, name, description) {
-  const href = fileLink(rung, name);
-  const link = h("a.picture", { href });
-  const absent = () => fill(link, [h("span.absent", `${name} is not beside this page`)]);
-  return fill(link, [h("img", { src: href, alt: description, error: absent })]);
 }
 
 function fact(value) {
@@ -88,24 +82,8 @@ function table(headings, rows) {
   return h("table", head, h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))));
 }
 
-const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
-
-// A run folder travels, so the command names the place where it lies now.
-function reproduceCommand(rung) {
-  const here = location.protocol === "file:";
-  const path = here ? decodeURIComponent(new URL(`${rung.link}/`, location.href).pathname).slice(0, -1) : rung.run;
-  const words = [path, rung.name];
-  if (words.some((word) => word.startsWith("-"))) words.unshift("--");
-  const text = h("code", `macrig reproduce ${words.map(shellWord).join(" ")}`);
-  const copy = async () => {
-    getSelection().selectAllChildren(text);
-    try {
-      await navigator.clipboard.writeText(text.textContent);
-      button.textContent = "Copied";
-    } catch {
-      button.textContent = "Selected";
-    }
-  };
-  const button = h("button", { click: copy, "aria-live": "polite" }, "Copy");
-  return h("div.command", text, button);
+// The address names a night, a rung in it and a step of that.
+function address(night, rung, step) {
+  const named = Object.entries({ night: DATA.nights.length > 1 ? night : undefined, rung, step });
+  return `#${new URLSearchParams(named.filter(([, value]) => value !== undefined))}`;
 }

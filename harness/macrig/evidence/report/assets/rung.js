@@ -1,11 +1,6 @@
 // One rung, opened.
 
-const ACTIVITY = {
-  hung: "Hung: the screen is still, and the processor is spinning in one place.",
-  busy: "Busy: the screen kept changing.",
-  waiting: "Waiting: the guest is alive with a still screen, as at an alert.",
-};
-const INPUT_EVENTS = ["qmp", "keys", "serial-input", "network"];
+const INPUT_EVENTS = ["qmp", "keys", "pointer", "serial-input", "network"];
 const FRAME_MILLISECONDS = 600;
 const PAGE_READ = new Promise((read) => addEventListener("DOMContentLoaded", read));
 
@@ -20,43 +15,20 @@ function jsonLines(text) {
   });
 }
 
+const linkIn = (rung) => (name) => `${rung.link}/${rung.folder}/${encodeURIComponent(printable(name))}`;
+
 async function loadDetail(rung) {
   await PAGE_READ;
   const packed = Uint8Array.from(atob(document.getElementById(`detail-${rung.detail}`).textContent), (c) => c.charCodeAt(0));
-  const detail = await new Response(new Response(packed).body.pipeThrough(new DecompressionStream("deflate"))).json();
+  return unpacked(await new Response(new Response(packed).body.pipeThrough(new DecompressionStream("deflate"))).json(), linkIn(rung));
+}
+
+function unpacked(detail, link) {
   const events = jsonLines(detail.events);
   const every = (...kinds) => events.filter((event) => kinds.includes(event.event));
-  return { ...detail, events, every, hostTraffic: jsonLines(detail.hostTraffic) };
-}
-
-// What went wrong, with the pictures that show it. A mismatch is in the detail, so it follows a moment later.
-function failureView(rung, { withScreen }) {
-  const failure = rung.failure ?? { stage: "unknown", category: rung.outcome, message: "" };
-  const words = h(
-    "div",
-    h("p.cause", "Stage ", h("b", failure.stage), ", cause ", h("b", failure.category), ", cleanup ", outcome(rung.cleanup)),
-    failure.activity && h("p.notice", ACTIVITY[failure.activity] ?? failure.activity),
-    failure.message && code(failure.message),
-    reproduceCommand(rung),
-  );
-  const screen = h("figure.screen");
-  const view = h("div", h("div.failure", words, screen));
-  const show = (file, caption) => withScreen && fill(screen, [picture(rung, file, caption), h("figcaption", caption)]);
-  if (failure.screenshot) show(failure.screenshot, "The screen when it failed");
-  loadDetail(rung).then((detail) => {
-    const mismatch = detail.every("screen-mismatch").at(-1);
-    const last = detail.every("screenshot").at(-1);
-    if (mismatch && failure.category === "screen-mismatch") {
-      screen.remove();
-      view.append(mismatchView(rung, mismatch));
-    } else if (last && !failure.screenshot) show(last.file, "The last screen before the machine stopped");
-  });
-  return view;
-}
-
-function mismatchView(rung, mismatch) {
-  const figure = (role) => h("figure", picture(rung, mismatch[role], `${role} screen`), h("figcaption", capital(role)));
-  return h("div.mismatch", ["expected", "actual", "difference"].filter((role) => mismatch[role]).map(figure));
+  const within = (folder) => (name) => `${link(folder)}/${encodeURIComponent(printable(name))}`;
+  const inner = Object.fromEntries(Object.entries(detail.inner).map(([folder, each]) => [folder, unpacked(each, within(folder))]));
+  return { ...detail, events, every, link, inner, hostTraffic: jsonLines(detail.hostTraffic) };
 }
 
 function stageSpans(detail, total) {
@@ -76,43 +48,38 @@ function stageSpans(detail, total) {
   });
 }
 
-// A receipt is written as its operation ends, so each began where the step before it ended.
-function operationSpans(detail) {
-  const spans = [];
-  let from = 0;
-  for (const event of detail.every("stage", "receipt")) {
-    if (event.event === "receipt") spans.push({ name: event.operation, from, to: event.t, tone: "operation", event });
-    from = event.t;
-  }
-  return spans;
+// Steps show the receipts of their own operations. A run with none says only when each operation ended.
+function operationEnds(detail) {
+  const receipts = detail.every("step").length ? [] : detail.every("receipt");
+  return receipts.map((event) => ({ name: event.operation, from: event.t, to: event.t, tone: "operation", event }));
 }
+
+const receiptView = ({ facts, attempt, correlation, replayed }) => factList({ ...facts, attempt: attempt ?? "none", correlation, replayed });
 
 function timelineView(rung, detail) {
   const total = rung.seconds || 1;
-  const spans = [...stageSpans(detail, rung.seconds), ...operationSpans(detail)].sort((one, other) => one.from - other.from);
+  const spans = [...stageSpans(detail, rung.seconds), ...operationEnds(detail)].sort((one, other) => one.from - other.from);
   const row = ({ name, from, to, tone, event }) => {
     const bar = h(`span.bar.${tone}`, { style: `left:${(from / total) * 100}%;width:${((to - from) / total) * 100}%` });
     const ending = { bad: "failed", unsure: "never ended" }[tone];
     const label = h("span.label", name, ending && h(`b.${tone}`, ` ${ending}`));
-    const cells = [label, h("span.track", bar), h("span.time", duration(to - from))];
-    if (!event) return h("div.span", cells);
-    const { attempt, correlation, replayed } = event;
-    return fold(".operation", cells, () => factList({ ...event.facts, attempt: attempt ?? "none", correlation, replayed }));
+    const cells = [label, h("span.track", bar), h("span.time", event ? `at ${duration(to)}` : duration(to - from))];
+    return event ? fold(".operation", cells, () => receiptView(event)) : h("div.span", cells);
   };
   return spans.length > 0 && h("section.timeline", h("h3", "Timeline"), spans.map(row));
 }
 
-function filmView(rung, detail) {
+function filmView(detail) {
   const lost = detail.every("warning").map((event) => event.lost);
   const frames = detail.every("screenshot").filter((frame) => !lost.includes(frame.file));
   if (!frames.length) return null;
-  const viewer = h("figure.screen");
+  const viewer = h("div.screen");
   const caption = (frame) => `${frame.name}, at ${duration(frame.t)}`;
   let shown, timer;
   const show = (number) => {
     shown = number;
     const frame = frames[number];
-    fill(viewer, [picture(rung, frame.file, caption(frame)), h("figcaption", `${number + 1} of ${frames.length}: ${caption(frame)}`)]);
+    fill(viewer, figures([{ href: detail.link(frame.file), caption: `${number + 1} of ${frames.length}: ${caption(frame)}` }]));
     thumbnails.forEach((thumbnail, index) => thumbnail.setAttribute("aria-pressed", index === number));
   };
   const stop = () => {
@@ -127,9 +94,9 @@ function filmView(rung, detail) {
   };
   const player = h("button", { click: play }, "Play");
   const thumbnails = frames.map((frame, number) =>
-    h("button", { click: () => (stop(), show(number)) }, h("img", { src: fileLink(rung, frame.file), alt: caption(frame), loading: "lazy" })),
+    h("button", { click: () => (stop(), show(number)) }, h("img", { src: detail.link(frame.file), alt: caption(frame), loading: "lazy" })),
   );
-  const telling = frames.findLastIndex((frame) => !["screen", "end"].includes(frame.name));
+  const telling = frames.findLastIndex((frame) => !["screen", "step", "end"].includes(frame.name));
   show(telling < 0 ? frames.length - 1 : telling);
   return h("section.film", h("h3", "Screen", frames.length > 1 && player), viewer, h("div.strip", thumbnails));
 }
@@ -157,13 +124,30 @@ function buildsView(builds) {
   ]);
 }
 
-async function rungView(rung) {
+const part = (name, note, contents) => fold(".part", [h("b", name), h("span.quiet", note)], contents);
+const filesView = (detail) => h("ul.files", detail.files.map((name) => h("li", h("a", { href: detail.link(name) }, name))));
+
+// `lists` gets each list of steps, with the fold that it lies in, if any.
+function earlierTries(detail, went, lists) {
+  const tries = Object.keys(detail.inner).filter((folder) => /^try-\d+$/.test(folder));
+  return tries.sort((one, other) => one.slice(4) - other.slice(4)).map((folder) => {
+    const [earlier, failure] = [detail.inner[folder], detail.inner[folder].every("failure")[0]];
+    const steps = stepsView(stepsOf(earlier, `${folder}.`), went);
+    const note = failure ? `${failure.stage}: ${failure.category}` : "";
+    const within = part(`Try ${folder.slice(4)}`, note, () => [failure && code(failure.message), steps?.view, filesView(earlier)]);
+    if (steps) lists.push({ ...steps, within });
+    return within;
+  });
+}
+
+async function rungView(rung, went, lists) {
   if (rung.detail === undefined) {
     if (rung.folder) return h("p.quiet", "The page of an unfinished run leaves this rung out. macrig report writes one that has it.");
     return h("p.quiet", rung.outcome === "missing" ? "The shard that holds this rung is missing." : "This rung left no record.");
   }
   const detail = await loadDetail(rung);
-  const part = (name, note, contents) => fold(".part", [h("b", name), h("span.quiet", note)], contents);
+  const steps = stepsView(stepsOf(detail), went);
+  if (steps) lists.push(steps);
   const [calls, wire, input] = [detail.every("mcp"), detail.every("wire"), detail.every(...INPUT_EVENTS)];
   const builds = detail.every("receipt").filter((event) => event.operation === "build" && event.facts);
   const tracebacks = detail.every("report").filter((event) => event.details);
@@ -173,8 +157,10 @@ async function rungView(rung) {
     h("p.quiet", "Test body ", outcome(rung.loop), " · cleanup ", outcome(rung.cleanup), ` · level ${rung.level ?? "none"}`,
       rung.start && ` · ${rung.start} start`, rung.restarts > 0 && ` · ${count(rung.restarts, "restart")}`, rung.nodeid && ` · ${rung.nodeid}`),
     rung.reason && h("p.notice", rung.reason),
-    rung.failed && failureView(rung, { withScreen: false }),
-    h("div.pair", timelineView(rung, detail), filmView(rung, detail)),
+    rung.failed && failureView(rung, { atTop: false }),
+    steps?.view,
+    h("div.pair", timelineView(rung, detail), filmView(detail)),
+    earlierTries(detail, went, lists),
     tracebacks.length > 0 && part("What pytest said", "", () => tracebacks.map((event) => code(event.details))),
     calls.length + wire.length > 0 &&
       part("Traffic", `${count(calls.length, "MCP call")}, ${count(wire.length, "wire message")}`, () => trafficView(detail)),
@@ -183,7 +169,6 @@ async function rungView(rung) {
     input.length > 0 && part("Input sent", count(input.length, "event"), () => table(["At", "By", "What"], input.map(inputRow))),
     part("Volumes", outcome(rung.cleanup), () => volumesView(detail)),
     part("Provenance", "", () => factList(detail.provenance)),
-    part("Files", count(detail.files.length, "file"), () =>
-      h("ul.files", detail.files.map((name) => h("li", h("a", { href: fileLink(rung, name) }, name))))),
+    part("Files", count(detail.files.length, "file"), () => filesView(detail)),
   ];
 }

@@ -36,8 +36,10 @@ function joinTraffic(detail) {
     const call = event.event === "wire" && event.sender !== "harness" && calls.findLast(caused);
     (call ? call.wire : rows).push({ ...event, correlation });
   }
-  return { rows: gatherBackground(rows.sort((one, other) => one.t - other.t)), byTime };
+  return rows.sort((one, other) => one.t - other.t);
 }
+
+const trafficRows = (detail, wanted = () => true) => gatherBackground((detail.traffic ??= joinTraffic(detail)).filter(wanted));
 
 // The host polls the scene all the time. Messages that no call caused fold away, a few dozen at a time.
 function gatherBackground(rows) {
@@ -87,9 +89,7 @@ function callRow(call) {
   ]);
 }
 
-function trafficView(detail) {
-  const { rows, byTime } = joinTraffic(detail);
-  const correlations = [...new Set(rows.map((row) => row.correlation).filter(Boolean))];
+function trafficList(rows) {
   const list = h("div.traffic");
   const append = (rest) => {
     list.append(...rest.slice(0, TRAFFIC_ROWS).map((row) => (row.wire ? callRow : row.background ? backgroundRow : wireRow)(row)));
@@ -103,11 +103,16 @@ function trafficView(detail) {
     const more = h("button", { click: showMore }, `Show more (${rest.length - TRAFFIC_ROWS} left)`);
     list.append(more);
   };
-  const choose = ({ target }) => {
-    list.replaceChildren();
-    append(target.selectedIndex ? rows.filter((row) => row.correlation === correlations[target.selectedIndex - 1]) : rows);
-  };
   append(rows);
+  return list;
+}
+
+function trafficView(detail) {
+  const [rows, byTime] = [trafficRows(detail), !detail.hostTraffic.length];
+  const correlations = [...new Set(rows.map((row) => row.correlation).filter(Boolean))];
+  const list = h("div", trafficList(rows));
+  const choose = ({ target }) =>
+    fill(list, [trafficList(target.selectedIndex ? rows.filter((row) => row.correlation === correlations[target.selectedIndex - 1]) : rows)]);
   const options = ["All", ...correlations].map((name) => h("option", name));
   return [
     correlations.length > 0 && h("label", "Correlation ID ", h("select", { change: choose }, options)),

@@ -1,0 +1,69 @@
+// What went wrong in a rung, with the pictures that show it and the command that runs it again.
+
+const ACTIVITY = {
+  hung: "Hung: the screen is still, and the processor is spinning in one place.",
+  busy: "Busy: the screen kept changing.",
+  waiting: "Waiting: the guest is alive with a still screen, as at an alert.",
+};
+
+const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
+
+// A run folder travels, so the command names the place where it lies now.
+function reproduceView(rung) {
+  const here = location.protocol === "file:";
+  const path = here ? decodeURIComponent(new URL(`${rung.link}/`, location.href).pathname).slice(0, -1) : rung.run;
+  const words = [path, rung.name];
+  if (words.some((word) => word.startsWith("-"))) words.unshift("--");
+  const text = h("code", rung.command ?? `macrig reproduce ${words.map(shellWord).join(" ")}`);
+  const copy = async () => {
+    getSelection().selectAllChildren(text);
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected";
+    }
+  };
+  const button = h("button", { click: copy, "aria-live": "polite" }, "Copy");
+  const download = !here && !rung.command && ` Download the run into it first, as ${rung.run}.`;
+  return [h("div.command", text, button), h("p.quiet.hint", DATA.nights[rung.night].whereToRun, download)];
+}
+
+// The step and a mismatch are in the detail, so they follow a moment later.
+function failureView(rung, { atTop }) {
+  const failure = rung.failure ?? { stage: "unknown", category: rung.outcome, message: "" };
+  const cause = h("p.cause", "Stage ", h("b", failure.stage), ", cause ", h("b", failure.category), ", cleanup ", outcome(rung.cleanup));
+  const words = h(
+    "div",
+    cause,
+    failure.stage === "teardown" && h("p.notice", "A teardown error: a fixture raised after the test's body had ended."),
+    failure.activity && h("p.notice", ACTIVITY[failure.activity] ?? failure.activity),
+    failure.message && code(failure.message),
+    reproduceView(rung),
+  );
+  const screen = h("div.screen");
+  const view = h("div", h("div.failure", words, screen));
+  const show = (file, caption) => atTop && fill(screen, figures([{ href: linkIn(rung)(file), caption }]));
+  if (failure.screenshot) show(failure.screenshot, "The screen when it failed");
+  loadDetail(rung).then((detail) => {
+    const [mismatch, last, step] = [detail.every("screen-mismatch").at(-1), detail.every("screenshot").at(-1), troubledStep(stepsOf(detail))];
+    if (step) {
+      const link = h("a", { href: address(rung.night, rung.name, step.id) }, lineName(step.places.at(-1)));
+      cause.after(h("p.at", "At ", link, " ", h("code", stepWords(step))));
+    }
+    if (mismatch && failure.category === "screen-mismatch") {
+      screen.remove();
+      view.append(mismatchView(detail, mismatch));
+    } else if (last && !failure.screenshot) show(last.file, "The last screen before the machine stopped");
+  });
+  return view;
+}
+
+function mismatchView(detail, mismatch) {
+  const marks = detail.differing[mismatch.difference] ?? [];
+  const roles = ["expected", "actual", "difference"].filter((role) => mismatch[role]);
+  const shots = roles.map((role) => ({ href: detail.link(mismatch[role]), caption: capital(role), marks, close: marks.length > 0 }));
+  const outlined = marks.length > 0 && `What differs is outlined, in ${count(marks.length, "place")}. `;
+  const hint = h("p.quiet.hint", outlined, "Choose a picture to enlarge it, and flip with the arrow keys.");
+  return h("div", h("div.mismatch", figures(shots)), hint);
+}

@@ -1,0 +1,137 @@
+// A test's steps, one row each, beside the screens and the traffic of the one that is chosen.
+
+const GAP_SECONDS = 0.25;
+const NARROW = matchMedia("(max-width: 900px)");
+const LANDMARKS = {
+  life: (event) => `The machine restarted: life ${event.number}`,
+  checkpoint: (event) => `Checkpoint ${event.number}`,
+  rewind: (event) => `Rewound to checkpoint ${event.to}`,
+  "called-again": () => "The test was called again, on the same machine",
+  "step-limit": (event) => `Only the first ${event.steps} steps were recorded`,
+};
+
+const lineName = (place) => `${place.file.split("/").at(-1)}:${place.line}`;
+
+// Each has an `id` for its address. A line that failed outside any step is listed as one too.
+function stepsOf(detail, prefix = "") {
+  const steps = new Map();
+  const entries = [];
+  const blamed = detail.every("failed-at")[0];
+  for (const event of detail.events) {
+    const step = steps.get(event.number);
+    if (event.event === "step") {
+      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, targets: [], failed: blamed?.number === event.number });
+      entries.push(steps.get(event.number));
+    } else if (event.event === "step-target") step?.targets.push(event);
+    else if (event.event === "step-end") Object.assign(step ?? {}, { end: event });
+    else if (LANDMARKS[event.event]) entries.push({ landmark: LANDMARKS[event.event](event) });
+    else if (event === blamed && event.places) {
+      const screen = detail.every("failure")[0]?.screenshot;
+      entries.push({ id: `${prefix}failure`, places: event.places, t: event.t, detail, targets: [], failed: true, screen });
+    } else if (event.event === "prepared" && detail.inner[event.folder]) {
+      const prepared = stepsOf(detail.inner[event.folder], `${prefix}${event.folder}.`);
+      entries.push({ landmark: "Prepared, once for the run" }, ...prepared, { landmark: "The test" });
+    }
+  }
+  return entries;
+}
+
+// The step to open at: the one that failed, or that never ended.
+const troubledStep = (entries) => entries.find((step) => step.failed) ?? entries.findLast((step) => step.action && !step.end);
+const asked = (step) => `${step.action}(${step.arguments})`;
+const stepWords = (step) => step.places.at(-1)?.source || (step.action ? asked(step) : "the failure");
+
+function stepRows(entries, choose) {
+  let before;
+  return entries.map((step) => {
+    if (step.landmark) return h("li.landmark", step.landmark);
+    const [outer, own] = [step.places[0], step.places.at(-1)];
+    const inHelper = outer !== own;
+    const sameCall = before?.places.length > 1 && lineName(before.places[0]) === lineName(outer);
+    const gap = before?.end && before.detail === step.detail && step.action ? step.t - before.end.t : 0;
+    const ending = step.failed ? ["bad", "failed"] : !step.end ? ["unsure", "never ended"] : step.end.error && ["unsure", `raised ${step.end.error}`];
+    before = step;
+    step.button = h(
+      `button.step${inHelper ? ".inner" : ""}${step.failed ? ".failed" : ""}`,
+      { click: () => choose(step), tabindex: -1 },
+      h("span.number", { title: lineName(own) }, own.line),
+      h("span", h("code", stepWords(step)), step.action && h("span.asked", asked(step)), ending && h(`b.${ending[0]}`, ending[1])),
+      h("span.time", step.end && duration(step.end.seconds)),
+    );
+    return [
+      gap >= GAP_SECONDS && h("li.gap", h("span", "between steps"), h("span.time", duration(gap))),
+      inHelper && !sameCall && h("li.call-of", h("span.number", { title: lineName(outer) }, outer.line), h("code", outer.source)),
+      h("li", step.button),
+    ];
+  });
+}
+
+function stepShots(step) {
+  const moments = [["Before", step.screen], ...step.targets.map((target) => ["Target", target.screen]), ["After", step.end?.screen]];
+  const files = [...new Set(moments.map(([, file]) => file).filter(Boolean))];
+  return files.map((file) => {
+    const is = (name) => moments.some((moment) => moment[0] === name && moment[1] === file);
+    const marks = step.targets.filter((target) => target.screen === file).map((target) => target.box ?? target.point);
+    const caption = !step.action ? "When it failed" : is("Before") ? (is("After") ? "Before and after" : "Before") : is("After") ? "After" : "During";
+    return { href: step.detail.link(file), caption, marks };
+  });
+}
+
+function stepPanel(step) {
+  const { detail, end } = step;
+  const during = (event) => step.action && step.t <= event.t + CLOCK_SLACK && event.t <= (end?.t ?? Infinity);
+  const traffic = trafficRows(detail, during);
+  const targets = step.targets.map((target) => `(${(target.box ?? target.point).join(", ")})`).join(" ");
+  const facts = {
+    Asked: step.action && asked(step),
+    Of: step.on,
+    Target: targets,
+    Gave: end?.result,
+    Raised: end?.error,
+    Time: step.action && `began at ${step.t.toFixed(3)} s, ${end ? `took ${duration(end.seconds)}` : "never ended"}`,
+    Line: step.places.map((place) => `${place.file}:${place.line}`),
+  };
+  const shots = stepShots(step);
+  const receipt = (event) => fold(".line", `Receipt of ${event.operation}`, () => receiptView(event));
+  return [
+    shots.length ? h("div.shots", figures(shots)) : h("p.quiet", "There was no screen to see."),
+    factList(Object.fromEntries(Object.entries(facts).filter(([, value]) => value))),
+    h("div.traffic", detail.every("receipt").filter(during).map(receipt)),
+    traffic.length > 0 && [h("h3", "Traffic of this step"), trafficList(traffic)],
+  ];
+}
+
+// `went(step, how)` is told of each step that the reader goes to. Null if there are no steps.
+function stepsView(entries, went) {
+  const steps = entries.filter((step) => step.id);
+  if (!steps.length) return null;
+  const panel = h("div.panel");
+  let chosen;
+  const place = () => (NARROW.matches ? chosen.button.after(panel) : body.append(panel));
+  const show = (step) => {
+    chosen?.button.removeAttribute("aria-current");
+    chosen?.button.setAttribute("tabindex", -1);
+    chosen = step;
+    step.button.setAttribute("aria-current", "step");
+    step.button.setAttribute("tabindex", 0);
+    fill(panel, stepPanel(step));
+    place();
+  };
+  const goTo = (step) => {
+    show(step);
+    step.button.focus({ preventScroll: true });
+    step.button.scrollIntoView({ block: "nearest" });
+  };
+  const body = h("div.beside", h("ol", stepRows(entries, (step) => (goTo(step), went(step, "pushState")))));
+  const walk = (event) => {
+    if (!ARROWS[event.key] || event.defaultPrevented || event.altKey || event.metaKey || event.target.closest("select, pre")) return;
+    event.preventDefault();
+    goTo(steps[steps.indexOf(chosen) + ARROWS[event.key]] ?? chosen);
+    went(chosen, "replaceState");
+  };
+  const opening = troubledStep(entries) ?? steps[0];
+  show(opening);
+  NARROW.addEventListener("change", place);
+  const view = h("section.steps", { keydown: walk }, h("h3", "Steps", h("span.quiet", "The arrow keys walk them")), body);
+  return { view, walk, goTo, opening, find: (id) => steps.find((step) => step.id === id) };
+}
