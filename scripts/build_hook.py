@@ -11,6 +11,8 @@ BUNDLED = (
     "fixtures/reference-guest/build/*",
     "fixtures/reference-guest/disk/*",
     "fixtures/projects/**/*",
+    "fixtures/new-project/*",
+    ".github/workflows/nightly.yml",
     "vm-images/reference.toml",
     "vm-images/firmware.toml",
     "vm-images/os91.toml",

@@ -1,5 +1,14 @@
-# Runs the ladder on your own Mac OS image with tonight's build installed, then reports and gates.
-# docs/release-gate.md lists the variables and secrets. Until MACRIG_IMAGE_SHA256 is set, nothing runs.
+# Runs this project's tests and macrig's ladder on your Mac OS image, with tonight's build installed, and then
+# audits both against contract.toml. `macrig init` writes this file and that one.
+#
+# Set these in the repository's settings. Until MACRIG_IMAGE is set, nothing runs.
+#   MACRIG_IMAGE          variable  the image's name. Commit its profile, vm-images/NAME.toml.
+#   MACRIG_IMAGE_URL      secret    where to fetch the disk that the profile names
+#   MACRIG_PACKAGE        variable  what pip installs to get macrig, such as git+https://...@COMMIT
+#   MACRIG_BUILD_COMMAND  variable  the command that makes tonight's build
+#   MACRIG_BUILD_FILE     variable  the file that it leaves, such as build/MyApp.bin
+#   MACRIG_GUEST_PATH     variable  where that goes in the guest, such as Applications:MyApp
+#   MACRIG_SIGNING_KEY    secret    optional: a private key to sign the runs with
 #
 # Only run folders and reports are uploaded. The image, the warm states and kept disks hold licensed
 # software: they lie in vm-images/ and MACRIG_CACHE, which no step uploads or caches.
@@ -20,13 +29,13 @@ defaults:
     shell: bash
 
 env:
-  # What pip installs to get macrig. In macrig's own repository that is the checkout.
-  PACKAGE: ${{ vars.MACRIG_PACKAGE || '.' }}
+  PACKAGE: ${{ vars.MACRIG_PACKAGE }}
+  BUILT: ${{ vars.MACRIG_BUILD_FILE }}
 
 jobs:
-  # Built once, so that every shard tests the same bytes.
+  # Built once, so that every job tests the same bytes.
   build:
-    if: vars.MACRIG_IMAGE_SHA256 != ''
+    if: vars.MACRIG_IMAGE != ''
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -36,7 +45,6 @@ jobs:
       - name: Make tonight's build
         env:
           COMMAND: ${{ vars.MACRIG_BUILD_COMMAND }}
-          BUILT: ${{ vars.MACRIG_BUILD_FILE }}
         run: |
           bash -c "${COMMAND:?Set the variable MACRIG_BUILD_COMMAND}"
           cp "${BUILT:?Set the variable MACRIG_BUILD_FILE}" "$RUNNER_TEMP/tonight.bin"
@@ -47,14 +55,16 @@ jobs:
           if-no-files-found: error
           retention-days: 7
 
-  ladder:
+  test:
     needs: build
     runs-on: ubuntu-24.04
     timeout-minutes: 180
+    env:
+      MACRIG_IMAGE: ${{ vars.MACRIG_IMAGE }}
     strategy:
       fail-fast: false
       matrix:
-        shard: [1, 2, 3]
+        part: [tests, ladder-1, ladder-2, ladder-3]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -66,46 +76,51 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y qemu-system-ppc qemu-utils
-          pip install "$PACKAGE"
+          pip install "${PACKAGE:?Set the variable MACRIG_PACKAGE}"
           echo "MACRIG_CACHE=$RUNNER_TEMP/cache" >> "$GITHUB_ENV"
       - uses: actions/download-artifact@v4
         with:
           name: build
           path: ${{ runner.temp }}
-      - name: Fetch the image, and refuse any other
+      - name: Fetch the image, and refuse any other than its profile names
         env:
           URL: ${{ secrets.MACRIG_IMAGE_URL }}
-          DIGEST: ${{ vars.MACRIG_IMAGE_SHA256 }}
-          LIKE: ${{ vars.MACRIG_IMAGE_LIKE || 'os91' }}
         run: |
+          test -f "vm-images/$MACRIG_IMAGE.toml" || { echo "Commit vm-images/$MACRIG_IMAGE.toml"; exit 1; }
           curl --fail --silent --location --retry 3 --output "$RUNNER_TEMP/disk.img" "${URL:?Set the secret MACRIG_IMAGE_URL}"
-          macrig image add nightly "$RUNNER_TEMP/disk.img" --sha256 "$DIGEST" --like "$LIKE"
+          macrig image add "$MACRIG_IMAGE" "$RUNNER_TEMP/disk.img"
           rm "$RUNNER_TEMP/disk.img"
-      - name: Run the ladder
+      - name: Run the tests or a third of the ladder
         timeout-minutes: 150
         env:
           KEY: ${{ secrets.MACRIG_SIGNING_KEY }}
           GUEST_PATH: ${{ vars.MACRIG_GUEST_PATH }}
-          SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
+          PART: ${{ matrix.part }}
         run: |
           if [ -n "$KEY" ]; then
             export MACRIG_SIGN_KEY="$RUNNER_TEMP/key.pem"
             (umask 077 && printf '%s\n' "$KEY" > "$MACRIG_SIGN_KEY")
           fi
           unset KEY
-          macrig ladder --image nightly --shard "$SHARD" --out "$RUNNER_TEMP/run" \
-            --install "$RUNNER_TEMP/tonight.bin=${GUEST_PATH:?Set the variable MACRIG_GUEST_PATH}"
+          # At its own path, so that macrig reproduce and macrig bisect find it in your checkout.
+          install -D "$RUNNER_TEMP/tonight.bin" "$BUILT"
+          export MACRIG_INSTALL="$BUILT=${GUEST_PATH:?Set the variable MACRIG_GUEST_PATH}"
+          if [ "$PART" = tests ]; then
+            pytest --macrig-out="$RUNNER_TEMP/run"
+          else
+            macrig ladder --shard "${PART#ladder-}/3" --out "$RUNNER_TEMP/run"
+          fi
       # Each attempt keeps its own, so that running a job again cannot hide that it failed.
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: run-${{ matrix.shard }}-attempt-${{ github.run_attempt }}
+          name: run-${{ matrix.part }}-attempt-${{ github.run_attempt }}
           path: ${{ runner.temp }}/run
           include-hidden-files: true
 
   gate:
-    needs: ladder
-    if: ${{ !cancelled() && needs.ladder.result != 'skipped' }}
+    needs: test
+    if: ${{ !cancelled() && needs.test.result != 'skipped' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
@@ -138,15 +153,15 @@ jobs:
       - name: Report
         run: |
           shopt -s nullglob
-          macrig report evidence/tonight evidence/night-* \
-            --out evidence/index.html --junit evidence/junit.xml --markdown "$GITHUB_STEP_SUMMARY"
+          for suite in tests ladder; do
+            macrig report evidence/*/run-"$suite"-* --out "evidence/$suite.html" \
+              --junit "evidence/$suite.xml" --markdown - >> "$GITHUB_STEP_SUMMARY"
+          done
       - name: Gate
         if: ${{ !cancelled() }}
-        env:
-          CONTRACT: ${{ vars.MACRIG_CONTRACT || 'release' }}
         run: |
-          macrig gate evidence/tonight --contract "$CONTRACT" --commit "$GITHUB_SHA" \
-            --html evidence/gate.html --markdown "$GITHUB_STEP_SUMMARY"
+          macrig gate evidence/tonight --contract contract.toml --with ladder --commit "$GITHUB_SHA" \
+            --html evidence/gate.html --markdown - >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -24,6 +24,7 @@ def test_a_wheel_that_is_built_from_the_sdist_runs_a_rung(user, tmp_path):
     user.write("where.py", "from macrig.base.bundled import bundled; print(bundled('vm-images'))")
     assert Path(user.finish(user.start("where")).out.strip()).is_relative_to(tmp_path / "site")
     user.ladder("--rung=preflight", "--rung=simple", "--cold").passed()
+    user.macrig("init").refused(0, "Wrote  .github/workflows/nightly.yml")
     user.macrig("gate", user.out).refused(1, "emulator")
     assert (
         "Hello from macrig"

@@ -16,6 +16,7 @@ def test_no_disk_or_warm_state_is_uploaded():
 def test_its_commands_and_flags_exist():
     lines = re.findall(r"^ +macrig (.*)", WORKFLOW.replace("\\\n", ""), re.MULTILINE)
     assert len(lines) == 4
+    assert re.search(r"(?m)^ +pytest ", WORKFLOW)
     for line in lines:
         command, words = typer.main.get_command(make_app()), line.split()
         while hasattr(command, "commands"):

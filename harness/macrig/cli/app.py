@@ -8,7 +8,19 @@ import typer
 
 from macrig import __version__
 
-COMMANDS = ("run", "shell", "ladder", "report", "verify", "gate", "reproduce", "doctor", "gc")
+COMMANDS = (
+    "init",
+    "run",
+    "shell",
+    "ladder",
+    "report",
+    "verify",
+    "gate",
+    "reproduce",
+    "bisect",
+    "doctor",
+    "gc",
+)
 GROUPS = ("image", "volume", "pack", "host", "project", "screen")
 
 
@@ -27,7 +39,7 @@ def make_app(names: Iterable[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:
         if name in GROUPS:
             app.add_typer(module.app, name=name)
         else:
-            app.command()(getattr(module, name))
+            app.command(cls=getattr(module, "Command", None))(getattr(module, name))
     return app
 
 

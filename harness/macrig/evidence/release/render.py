@@ -23,6 +23,10 @@ def conditions(audit: Audit) -> list[str]:
 
     images = {name: digests and short(", ".join(digests)) for name, digests in subject["images"].items()}
     lines = [f"Contract: {contract.title}", f"Audited: {audit.terms.now:%Y-%m-%d %H:%M} UTC"]
+    if contract.level == "reference":
+        lines.append(
+            "Level: reference, which accepts macrig's reference guest. That proves nothing on Mac OS."
+        )
     lines.append(f"Commit: {subject['commit'] or 'not checked'}")
     if contract.separate_repositories:
         lines.append(f"Commit of the tests: {subject['tests_commit'] or 'not checked'}")

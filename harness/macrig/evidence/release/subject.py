@@ -155,7 +155,9 @@ class Subject:
                 else "git did not say"
             )
             yield Objection(
-                "uncommitted", f"its files may have been changed: {why}", "Run it where git status works."
+                "uncommitted",
+                f"its files may have been changed: {why}",
+                "Commit them, and run it where git status works.",
             )
 
     def unclear(self, attempts: list[Attempt]) -> list[Objection]:

@@ -1,0 +1,1 @@
+"""Finding the build or the commit that broke a test."""

@@ -1,0 +1,152 @@
+"""`macrig bisect`: which build, or which commit, broke a test?"""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from macrig.base.errors import InputError
+from macrig.base.run_ids import new_run_id
+from macrig.base.tables import suggestion
+from macrig.base.text import printable
+from macrig.bisecting.bisection import Bisection
+from macrig.bisecting.candidates import Builds, Commits, Recipe, Source
+from macrig.bisecting.trying import Trial
+from macrig.cli.outputs import check_outputs
+from macrig.cli.reproduce import chosen_rungs, one_run
+from macrig.cli.terminal import Working
+from macrig.evidence.run import Run
+from macrig.evidence.rung import Rung
+from macrig.profiles.options import split_install
+from macrig.profiles.profile import FOLDER
+from macrig.rig.reproduce import project_folder, recorded_event, recorded_options
+
+
+class Command(TyperCommand):
+    """`--builds` takes every word up to the next option, so that a shell's pattern can follow it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        listing = False
+        for word in args:
+            if word.startswith("-"):
+                listing = word.partition("=")[0] == "--builds"
+            elif listing and words[-1] != "--builds":
+                words.append("--builds")
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+def bisect(
+    run: Annotated[Path, typer.Argument(help="The run in which the test failed.")],
+    rung: Annotated[str | None, typer.Argument(help="The test. By default, the first that failed.")] = None,
+    builds: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="Builds in order, from a good one to a bad one."),
+    ] = None,
+    good: Annotated[str | None, typer.Option(metavar="REV", help="A commit that passes.")] = None,
+    bad: Annotated[str, typer.Option(metavar="REV", help="A later commit that fails.")] = "HEAD",
+    build: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Builds one commit, in the project's folder.")
+    ] = None,
+    built: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="What that command leaves.", show_default="what the run installed"),
+    ] = None,
+    build_timeout: Annotated[
+        float, typer.Option(min=1, metavar="SECONDS", help="A longer build is skipped.")
+    ] = 3600,
+    replace: Annotated[
+        str | None,
+        typer.Option(metavar="GUEST:PATH", help="Which file changes, if the run installed several."),
+    ] = None,
+    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Try each N times. All must agree.")] = 1,
+    other_base: Annotated[bool, typer.Option("--other-base", help="As for reproduce.")] = False,
+    trust: Annotated[bool, typer.Option("--trust", help="As for reproduce.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the tries' runs.", show_default="reports/bisect-ID"),
+    ] = None,
+) -> None:
+    """Find the first build or commit with which a test fails as it did in a run."""
+
+    if bool(builds) == bool(good or build or built) or bool(good) != bool(build):
+        raise InputError("give either --builds FILE..., or --good REV with --build COMMAND.")
+    recorded = one_run(run)
+    test = min(chosen_rungs(recorded, rung), key=lambda each: each.began or 0)
+    root = project_folder(recorded, [test], Path.cwd())
+    given = {to: Path(file) for file, to in map(split_install, recorded_options(recorded, root).install)}
+    installed = _installed_by_profile(recorded, test, root) | given
+    flags = ["--other-base"] * other_base + ["--trust"] * trust
+    trial = Trial(recorded, test, root, given, flags)
+
+    source: Source
+    if good and build:
+        products = _products(installed, root, replace, built)
+        source = Commits(root, good, bad, Recipe(build, products, build_timeout))
+    else:
+        source = Builds(builds or [], _replaced(installed, replace))
+    folder = (out or root / "reports" / f"bisect-{new_run_id()}").absolute()
+    check_outputs(folder, as_json=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new folder.")
+
+    sought = f", which failed at {trial.symptom}" if trial.symptom else ""
+    _say(f"Bisecting {len(source.candidates)} {source.noun}s for {test.name}{sought}")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # So that the worktree is removed then too.
+        signal.signal(number, signal.default_int_handler)
+    with source.in_a_worktree() if isinstance(source, Commits) else contextlib.nullcontext():
+        conclusion = Bisection(source, trial, folder, repeat, _doing, _say).run()
+    _say("\n".join(["", *conclusion.lines]))
+    raise typer.Exit(conclusion.status)
+
+
+@contextlib.contextmanager
+def _doing(what: str) -> Iterator[None]:
+    with Working() as working:
+        working.show(what)
+        yield
+
+
+def _say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def _installed_by_profile(run: Run, rung: Rung, root: Path) -> dict[str, Path]:
+    table = (recorded_event(run, rung, "profile") or {}).get("table", {})
+    return {each["to"]: (root / FOLDER / each["file"]).resolve() for each in table.get("install", ())}
+
+
+def _replaced(installed: dict[str, Path], named: str | None) -> str:
+    """The path in the guest of the file that each build stands in for."""
+    if not installed:
+        raise InputError(
+            "the run installed no build, so there is none to replace. "
+            "Run the test with --macrig-install 'FILE=GUEST:PATH', and bisect that run."
+        )
+    if named is not None and named not in installed:
+        raise InputError(f"the run installed nothing as {named!r}. {suggestion(named, installed)}")
+    if named is None and len(installed) > 1:
+        raise InputError(f"the run installed {', '.join(installed)}. Say which changes, with --replace.")
+    return named or next(iter(installed))
+
+
+def _products(
+    installed: dict[str, Path], root: Path, named: str | None, built: Path | None
+) -> dict[str, Path]:
+    """What the build command must leave. By default it is all that the run installed from the project."""
+    if built or named or not installed:
+        to = _replaced(installed, named)
+        installed = {to: root / (built or installed[to])}
+    inside = {to: file.relative_to(root) for to, file in installed.items() if file.is_relative_to(root)}
+    if not inside:
+        outside = ", ".join(map(str, installed.values()))
+        raise InputError(
+            f"{outside} is not in {root}. Give --built the file that the command leaves, from there."
+        )
+    return inside

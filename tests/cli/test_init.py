@@ -1,0 +1,65 @@
+import subprocess
+import tomllib
+
+import pytest
+from macrig.evidence.release.contract import find_contract, load_contract
+
+
+def git(user, *words):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output(["git", *identity, *words], cwd=user.path, text=True)
+
+
+def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
+    (user.path / "pyproject.toml").unlink()
+    git(user, "init", "-q")
+    command = "gate reports --contract contract.toml"
+    user.macrig("init").refused(0, command)
+    git(user, "add", "--all")
+    git(user, "commit", "-qm", "Begin")
+    user.finish(user.start("pytest")).refused(0, "2 passed")
+    user.macrig(*command.split()).refused(0, "Proved: 1 of 1", "proves nothing on Mac OS")
+    user.macrig(*command.split(), "--with", "ladder").refused(1, "preflight")
+    user.write("vm-images/mymac-1.img", "licensed")
+    assert git(user, "status", "--porcelain") == ""
+
+    release, ours = load_contract(find_contract("release")), load_contract(user.path / "contract.toml")
+    required = {rung for each in (*release.goal, *release.guard) if not each.opt_in for rung in each.ladder}
+    assert set(ours.guard[0].ladder) == required
+
+
+def test_an_existing_project_loses_nothing_and_its_tests_are_named(user):
+    settings = b"[tool.ruff]\r\nline-length = 99 # no line end"
+    (user.path / "pyproject.toml").write_bytes(settings)
+    theirs = {
+        "pytest.ini": "[pytest]\ntestpaths = checks\n",
+        ".gitignore": "mine",
+        ".github/workflows/nightly.yml": "mine",
+        "checks/test_broken.py": "import nothing_here",
+        "checks/test_old.py": "import pytest\n@pytest.fixture\ndef app(now): pass\n"
+        "def test_plain(): pass\ndef test_menu(app): pass\n",
+    }
+    for name, text in theirs.items():
+        user.write(name, text)
+    user.macrig("init").refused(
+        0, "Kept   .github/workflows/nightly.yml", "cannot collect checks/test_broken.py"
+    )
+    assert {name: (user.path / name).read_text() for name in theirs} == theirs
+    written = (user.path / "pyproject.toml").read_bytes()
+    assert written.startswith(settings)
+    assert tomllib.loads(written.decode())["tool"] == {"ruff": {"line-length": 99}, "macrig": {}}
+    assert load_contract(user.path / "contract.toml").goal[0].rungs == (
+        "checks/test_old.py::test_menu",
+        "checks/test_mac_app.py::test_it_opens_a_window_and_quits",
+        "checks/test_mac_app.py::test_it_saves_a_document",
+    )
+    before = {path: path.read_bytes() for path in user.path.rglob("*") if path.is_file()}
+    assert "Wrote" not in user.macrig("init").refused(0).out
+    assert {path: path.read_bytes() for path in user.path.rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize(("name", "words"), [("pyproject.toml", "pyproject.toml"), ("tests", "a file has")])
+def test_what_is_in_the_way_is_named_and_left(user, name, words):
+    path = user.write(name, "[not toml")
+    user.macrig("init").refused(2, words)
+    assert path.read_text() == "[not toml"
