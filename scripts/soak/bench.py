@@ -19,7 +19,7 @@ from macrig.evidence.events import EVENTS, Event, read_events
 from .probe import GAUGES
 
 HERE = Path(__file__).parent
-_SMALL_DISK = "size=400m"
+_SMALL_DISK = "size=1200m"  # On a tmpfs, each of a run's three states takes the whole of the guest's memory.
 _QUICK = ("-p", "no:hypothesispytest", "-p", "no:anyio", "-p", "no:cacheprovider")
 
 
@@ -42,14 +42,14 @@ class Bench:
         with self.pytest("test_soak.py::test_first") as process:
             if process.wait():
                 raise RuntimeError(f"a run fails before anything has hit it:\n{self.output}")
-        shutil.copytree(self.cache.shelf("warm"), self._good_states)
+        _copy_states(self.cache.shelf("warm"), self._good_states)
         self.primed_images = self.images()
 
     def reset(self, *, warm: bool) -> None:
         for folder in (self.project, self.out, self.cache.shelf("warm"), *self.temporary.iterdir()):
             shutil.rmtree(folder, ignore_errors=True)
         if warm:
-            shutil.copytree(self._good_states, self.cache.root / "warm")
+            _copy_states(self._good_states, self.cache.root / "warm")
         (self.project / "finished").mkdir(parents=True)
         (self.project / "pytest.ini").write_text("[pytest]\n")
         shutil.copyfile(HERE / "soak.toml", self.project / "soak.toml")
@@ -105,6 +105,12 @@ class Bench:
         shutil.copytree(self.project, folder, symlinks=True)
         if self.out.exists():
             shutil.copytree(self.out, folder / "run")
+
+
+def _copy_states(source: Path, target: Path) -> None:
+    subprocess.run(
+        ["cp", "-R", source, target], check=True
+    )  # shutil would fill the holes of the memory file.
 
 
 @contextlib.contextmanager

@@ -38,12 +38,12 @@ def strike(plan: Plan, bench: Bench, run: subprocess.Popen[bytes], deadline: Dea
         time.sleep(_POLL_SECONDS)
         return run.poll() is None and not deadline.expired
 
-    while not any(event.get("stage") == plan.stage for event in bench.events(plan.rung)):
+    while not any(plan.stage in (event.get("stage"), event["event"]) for event in bench.events(plan.rung)):
         if not going():
             return None
     time.sleep(plan.delay)
     while run.poll() is None:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, FileNotFoundError):
             if landing := _HITS.get(plan.verb, _signal)(plan, bench, run.pid):
                 return Landing(landing.what, landing.pid, time.time())
         if not going():
@@ -106,9 +106,15 @@ def _limit_files(session: int) -> Landing:
 
 def _corrupt_state(plan: Plan, bench: Bench, session: int) -> Landing | None:
     draw = plan.details()
-    name = draw.choice(("state", "state", "saved-0.qcow2", "blank-0.qcow2", "manifest.json", "serial.log"))
+    name = draw.choice(("state", "memory", "saved-0.qcow2", "blank-0.qcow2", "manifest.json", "serial.log"))
     how = draw.choice(("overwritten", "cut", "removed"))
-    for file in bench.cache.shelf("warm").glob(f"*/{name}"):
+    own = [
+        *bench.cache.root.glob(f"scratch/*/checkpoint-1/{name}"),
+        *bench.cache.root.glob(f"prepared/*/{name}"),
+    ]
+    # Sealing a state dates its files back. One that is still being written is not yet a state.
+    sealed = [file for file in own if file.stat().st_mtime < time.time() - 3600]
+    for file in (*sealed, *bench.cache.shelf("warm").glob(f"*/{name}")):
         size = file.stat().st_size
         if how == "removed":
             file.unlink()
@@ -117,7 +123,7 @@ def _corrupt_state(plan: Plan, bench: Bench, session: int) -> Landing | None:
         else:
             with file.open("r+b") as opened:
                 opened.seek(draw.randrange(size))
-                opened.write(draw.randbytes(size // 8))
+                opened.write(draw.randbytes(min(size // 8, 2**20)))
         return Landing(f"{name} {how}")
     return None
 

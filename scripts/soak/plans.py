@@ -12,16 +12,19 @@ KINDS = (
     "garble wire",
     "flood serial",
 )
-RUNGS = ("test_first", "test_loop", "test_last")
 
 # A moment is a stage and a share of the seconds that it usually takes, so short stages are hit as often as long.
 _WARM = {"prepare": 0.02, "restore": 0.15, "qualify": 0.02, "test": 0.02, "shutdown": 0.06, "gate": 0.03}
 _LOOP = _WARM | {"test": 0.6}
 _COLD = {"boot": 2.5, "save": 2.3}
+# The first of each is the one that is hit: "save" is the checkpoint's, and "shutdown" and "boot" are the restart's.
+_STATES = {"prepare": 3.0, "restore": 0.2, "save": 2.3, "rewind": 0.8, "shutdown": 0.1, "boot": 2.5}
 _MOMENTS = [
     *(("test_first", *stage) for stage in _WARM.items()),
     *(("test_loop", *stage) for stage in _LOOP.items()),
     *[("test_loop", "test", _LOOP["test"])] * 3,
+    *(("test_states", *stage) for stage in _STATES.items()),
+    *[("test_states", "rewind", _STATES["rewind"])] * 2,
 ]
 _COLD_MOMENTS = [("test_first", *stage) for stage in _COLD.items()]
 _SEALING = ("test_last", "gate", 0.06)
@@ -48,7 +51,11 @@ class Plan:
     @property
     def warm(self) -> bool:
         """Whether the run finds a saved state, or has to make one."""
-        return self.stage not in _COLD
+        return self.rung != "test_first" or self.stage not in _COLD
+
+    @property
+    def rungs(self) -> tuple[str, ...]:
+        return "test_first", "test_states" if self.rung == "test_states" else "test_loop", "test_last"
 
     def details(self) -> random.Random:
         return random.Random(f"details {self.seed} {self.number}")
@@ -66,7 +73,7 @@ def plan(seed: int, number: int) -> Plan:
     if target in ("pytest", "disk"):
         moments.append(_SEALING)
     if target == "host":
-        moments = [moment for moment in moments if moment[0] == "test_loop"]
+        moments = [moment for moment in moments if moment[0] != "test_first"]
     elif target != "state" and not workers:
         moments += _COLD_MOMENTS
     rung, stage, seconds = draw.choice(moments)

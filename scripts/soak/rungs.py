@@ -20,6 +20,20 @@ def loop(vm: VM, now: Now) -> None:
     Path("finished", vm.evidence.name).touch()
 
 
+def with_a_file(vm: VM) -> None:
+    vm.now.files.put("Prepared", "")
+
+
+def states(vm: VM, now: Now) -> None:
+    point = vm.checkpoint()
+    for _ in range(3):
+        now.files.put("Rewound", "")
+        vm.rewind(point)
+    vm.restart()
+    assert {"Prepared", "Rewound"} & set(now.files.names()) == {"Prepared"}
+    Path("finished", vm.evidence.name).touch()
+
+
 def test_first(vm: VM) -> None:
     machine(vm)
 
@@ -28,14 +42,22 @@ def test_loop(vm: VM, now: Now) -> None:
     loop(vm, now)
 
 
+@pytest.mark.macrig(prepare=with_a_file)
+def test_states(vm: VM, now: Now) -> None:
+    states(vm, now)
+
+
 def test_last(vm: VM) -> None:
     machine(vm)
 
 
 LIFECYCLES = range(int(os.environ.get("SOAK_LIFECYCLES", "0")))
+WITH_STATES = LIFECYCLES[3::100]
 
 
-@pytest.mark.parametrize("number", [number for number in LIFECYCLES if number % 5])
+@pytest.mark.parametrize(
+    "number", [number for number in LIFECYCLES if number % 5 and number not in WITH_STATES]
+)
 def test_many_machines(vm: VM, number: int) -> None:
     machine(vm)
 
@@ -43,3 +65,9 @@ def test_many_machines(vm: VM, number: int) -> None:
 @pytest.mark.parametrize("number", LIFECYCLES[::5])
 def test_many_loops(vm: VM, now: Now, number: int) -> None:
     loop(vm, now)
+
+
+@pytest.mark.macrig(prepare=with_a_file)
+@pytest.mark.parametrize("number", WITH_STATES)
+def test_many_states(vm: VM, now: Now, number: int) -> None:
+    states(vm, now)

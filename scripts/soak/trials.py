@@ -10,7 +10,7 @@ from macrig.base.waiting import Deadline
 from . import checks
 from .bench import Bench
 from .hits import FILLER, strike
-from .plans import RUNGS, Plan
+from .plans import Plan
 
 HANG_SECONDS = 90
 
@@ -27,7 +27,7 @@ class Trial:
 def hit_run(plan: Plan, bench: Bench) -> Trial:
     bench.reset(warm=plan.warm)
     trial, deadline, began = Trial(), Deadline(HANG_SECONDS), time.monotonic()
-    with bench.pytest("-n", str(plan.workers), *(f"test_soak.py::{rung}" for rung in RUNGS)) as run:
+    with bench.pytest("-n", str(plan.workers), *(f"test_soak.py::{rung}" for rung in plan.rungs)) as run:
         landing = strike(plan, bench, run, deadline)
         trial.problems += _endings(run, deadline)
     trial.seconds, trial.landed = time.monotonic() - began, landing.what if landing else None
@@ -44,7 +44,7 @@ def hit_run(plan: Plan, bench: Bench) -> Trial:
 
 
 def many_lifecycles(count: int, bench: Bench) -> Trial:
-    """In one pytest process. Every fifth builds and runs a program through a host."""
+    """In one pytest process. Every fifth builds and runs a program through a host, and a few use saved states."""
     bench.reset(warm=True)
     trial, began = Trial(), time.monotonic()
     with bench.pytest("-k", "test_many", SOAK_LIFECYCLES=str(count)) as run:
