@@ -119,7 +119,8 @@ def main() -> int:
     # A test that fails anyway would kill every mutant.
     with tempfile.TemporaryDirectory(prefix="mutant-") as folder:
         tests = sorted({mutant.test for mutant in mutants})
-        baseline = run_tests(copy_project(Path(folder)), tests, TEST_SECONDS * len(tests))
+        workers = [f"-n={options.jobs}"] if options.jobs > 1 else []
+        baseline = run_tests(copy_project(Path(folder)), [*workers, *tests], TEST_SECONDS * len(tests))
     if baseline != "passed":
         print(f"The named tests must pass without any defect first: {baseline}")
         return 1

@@ -118,6 +118,8 @@ def wrong_stories(plan: Plan, bench: Bench, status: str, rungs: list[Rung]) -> I
         cause = rung.failure.category if rung.failure else None
         if cause is None and plan.target in ("pytest", "worker", "disk"):
             continue
+        if rung.failure and plan.target == "host" and "is dead" in rung.failure.message:
+            continue  # A call that is sent only once keeps its own category, and says why.
         if cause in (None, "test-failed") or (causes and cause not in causes):
             yield f"story: {rung.name} is {rung.outcome} with {rung.failure}"
     # A signal that falls after the closing lines finds pytest ending, and pytest prints its own traceback.

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import macrig
 import pytest
 from macrig import ClassicFile, InputError, Refused, RigError
 from macrig.classic.notes import FileNote
@@ -54,3 +55,9 @@ def test_a_host_that_fetches_only_the_data_fork_is_not_taken_to_have_fetched_bot
     assert get(0) == ClassicFile(b"hi", b"", "TEXT", "ttxt")
     with pytest.raises(RigError, match="only the data fork"):
         get(332)
+
+
+def test_a_call_to_a_dead_host_says_that_it_is_dead(now):
+    now.host.kill()
+    with pytest.raises((macrig.NeverSent, macrig.OutcomeUnknown), match=r"built-in host .* is dead"):
+        now.call("now_list_processes", {})

@@ -83,6 +83,11 @@ class Session:
                 raise OutcomeUnknown(f"the host's reply to {tool} has no structured content")
         except (RigError, Refused) as error:
             record(error=error.category)
+            if isinstance(error, NeverSent | OutcomeUnknown):
+                try:
+                    self.host.check()
+                except RigError as death:
+                    raise type(error)(f"{error}: {death}") from None
             raise
         problem = problem_in(result)
         record(result=abridged(result), error=problem and problem[0])
