@@ -9,6 +9,7 @@ from macrig.evidence.events import read_events
 from macrig.machine.arrow import find_arrow
 from macrig.machine.geometry import Point
 from macrig.machine.pointer import low_memory
+from macrig.machine.pointer.sight import Sight
 from macrig.machine.pointer.steering import Steering
 from PIL import Image
 
@@ -88,3 +89,9 @@ def test_bad_targets_are_refused_before_any_input(vm):
     with pytest.raises(InputError, match="800x600"):
         vm.mouse.drag((10, 100), (-1, 100))
     assert find_arrow(vm.screen.capture()) is None  # It shows at the first move.
+
+
+def test_a_picture_of_an_arrow_at_the_target_is_never_pressed(vm, monkeypatch):
+    monkeypatch.setattr(Sight, "look", lambda _: Point(300, 300))
+    with pytest.raises(GuestTimeout, match="never followed the mouse"):
+        vm.mouse.click((300, 300), timeout=0.5)

@@ -31,6 +31,12 @@ def test_each_style_is_read_with_its_box():
         assert max(abs(ours - true) for ours, true in zip(found, box, strict=True)) <= 3, text
 
 
+def test_a_line_at_the_very_edge_is_read():
+    screen = Image.new("RGB", (320, 64), WHITE)
+    write(screen, 0, 0, "Welcome to the console")
+    assert texts(Reader().read(screen)) == ["Welcome to the console"]
+
+
 def test_a_caret_is_no_letter():
     screen, words = desktop("File"), ["floppies", "Total 1", "memo"]
     for number, text in enumerate(words):

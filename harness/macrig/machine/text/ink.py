@@ -57,7 +57,11 @@ def lift(screen: Pixels, loose: Box, *, may_be_icon: bool = False) -> Ink | None
     if (darkness := _darkness(rgb, core)) is None:
         return None
     _erase_caret(darkness, core)
-    darkness[~_lettering(darkness, core)] = 0
+    # What runs off the area is no part of the line, but a letter may touch the edge of the screen.
+    above, below = int(area.top == 0), int(area.bottom == whole.bottom)
+    before, after = int(area.left == 0), int(area.right == whole.right)
+    lettering = _lettering(np.pad(darkness, ((above, below), (before, after))), core.moved(before, above))
+    darkness[~lettering[above : above + area.height, before : before + area.width]] = 0
     left, top, width, height = cv2.boundingRect((darkness > 96).astype(np.uint8))
     if width < 2 or height < 5:
         return None
@@ -166,7 +170,7 @@ def _lettering(darkness: Pixels, core: Box) -> NDArray[np.bool_]:
     first, last = top[letters].min(), bottom[letters].max()
     level = inside & (left > 0) & (right < columns) & (width <= 2 * (last - first))
     level &= np.where(framing, on_line & (top >= first - 1), top >= first - 3) & (bottom <= last + 3)
-    level &= on_line | (height <= 4)
+    level &= on_line | ((height <= 4) & ((top < last) | (width >= 4)))  # Dots, accents and underscores.
     letters |= level & found
     # The line goes on for as long as marks follow closely: the model's box may cut a letter off, or a full stop.
     while True:

@@ -88,14 +88,29 @@ class _Band:
             ):
                 lines.append(Line(tuple(words)).moved(ink.box.left, ink.box.top))
 
-        for found in models().find_lines(seen):
-            if found.height <= 2 * found.width + 8:
-                add(lift(pixels, found.moved(view.left, view.top)))
+        for ink in _lifted(pixels, [found.moved(view.left, view.top) for found in models().find_lines(seen)]):
+            add(ink)
         for found in plain_lines(seen):
             loose = found.moved(view.left, view.top)
             if not any(line.box.overlaps(loose.grown(-2, -3)) for line in lines):
                 add(lift(pixels, loose, may_be_icon=True))
         return lines
+
+
+def _lifted(pixels: Pixels, found: list[Box]) -> list[Ink]:
+    """The ink in each box. Boxes that share letters are parts of one line."""
+    inks: dict[Box, Ink] = {}
+    for loose in sorted(found):
+        if loose.height > 2 * loose.width + 8 or not (ink := lift(pixels, loose)):
+            continue
+        for other, known in inks.items():
+            is_level = abs(known.box.center.y - ink.box.center.y) <= 2
+            if is_level and known.box.overlaps(ink.box) and (joined := lift(pixels, around([other, loose]))):
+                del inks[other]
+                loose, ink = around([other, loose]), joined
+                break
+        inks[loose] = ink
+    return list(inks.values())
 
 
 def _without_arrows(picture: Image.Image, arrows: list[Point]) -> Pixels:

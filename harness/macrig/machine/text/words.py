@@ -63,7 +63,9 @@ def _split(guess: Guess, ink: Ink) -> list[tuple[str, int, int]]:
 def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
     """The text, with those letters measured that in small type differ by a pixel or two. The model misjudges them."""
     letters, has_tall = list(guess.text), bool(set(guess.text) & _TALL)
-    for left, right in _runs(solid.sum(0) > 0):
+    spans = _runs(solid.sum(0) > 0)
+    usual_width = np.median([right - left for left, right in spans] or 0)
+    for left, right in spans:
         here = [at for at, x in enumerate(guess.columns) if left - 1 <= x <= right + 1 and letters[at] != " "]
         if not here:
             continue
@@ -77,7 +79,7 @@ def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
         glyph = solid[:, left:right]
         rows = np.flatnonzero(glyph.any(1))
         height = rows[-1] + 1 - rows[0]
-        if letters[at] == "v" and right - left > 1.25 * height:
+        if letters[at] == "v" and right - left > max(1.25 * height, usual_width + 1):
             letters[at] = "w"
         if letters[at] == "Y" and right - left == 5 and (glyph == (0, 1, 0, 1, 0)).all(1).sum() >= 3:
             letters[at] = "V"  # Geneva's V ends in a stem, and only its longer slope tells it from Y.
