@@ -16,6 +16,9 @@ from macrig.machine.geometry import Point
 from benchmarks.measuring import Count
 
 TARGETS, CLICKS = 500, 200
+_SPIN = (
+    f"import os\nwhile os.getppid() == {os.getpid()}: pass"  # It ends with this process, however that ends.
+)
 
 
 def pointing(folder: Path) -> Iterator[Count]:
@@ -24,7 +27,7 @@ def pointing(folder: Path) -> Iterator[Count]:
     with ExitStack() as stack:
         vm = stack.enter_context(macrig.open_vm(image="reference", out=folder / "run"))
         for _ in range(os.cpu_count() or 1):
-            spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", _SPIN]))
             stack.callback(spinner.kill)
         width, height = vm.screen.capture().size
 
