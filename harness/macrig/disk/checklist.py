@@ -12,7 +12,10 @@ from macrig.disk.files import Item, OpenVolume, open_volumes
 _NOW = "New Old World"
 _IS_ALIAS = 0x8000
 _LIBRARIES = "Interfaces&Libraries"
-_COPY_MPW = f"Copy the MPW and {_LIBRARIES} folders, whole and side by side, to the boot disk."
+_COPY_MPW = (
+    f"Copy the MPW and {_LIBRARIES} folders, whole and side by side, to the boot disk. "
+    "To do without MPW, set wire.toolchain = false in the profile."
+)
 
 Contents = list[tuple[OpenVolume, list[Item]]]
 
