@@ -26,8 +26,8 @@ class Thing:
 
 @pytest.fixture
 def logged():
-    events, frames = [], (f"{number}.png" for number in range(100))
-    log = StepLog(lambda kind, **fields: events.append((kind, fields)), lambda: next(frames), lambda: [TOKEN])
+    events = []
+    log = StepLog(lambda kind, **fields: events.append((kind, fields)), lambda _: "1.png", lambda: [TOKEN])
 
     def every(kind):
         return [fields for name, fields in events if name == kind]
@@ -64,14 +64,13 @@ def test_only_the_outermost_call_is_a_step(logged):
     assert logged("step-target")[0]["box"] == [1, 2, 3, 4]
 
 
-def test_a_wait_is_charged_to_no_later_step_and_the_screen_is_looked_at_again(logged):
+def test_a_wait_is_charged_to_no_later_step(logged):
     Thing().act(seconds=0.2)
     time.sleep(1)
     Thing().act()
     slow, quick = logged("step-end")
     assert slow["seconds"] >= 0.2
     assert quick["seconds"] < 1
-    assert logged("step")[1]["screen"] != slow["screen"]
 
 
 def test_a_failure_belongs_to_its_step_and_not_to_one_whose_error_was_caught(logged):
@@ -116,8 +115,10 @@ def test_a_real_machines_steps_have_its_screen(user):
     with user.open_vm() as vm:
         vm.now.files.put("Note", vm.now.host.token)
         vm.restart()
-    put, restart = user.result.events("step")
+        vm.now.launch("Applications:Notes").menu("File", "New")
+    put, restart, _, menu = user.result.events("step")
     assert (put["action"], put["arguments"]) == ("GuestFiles.put", "'Note', '(token)'")
     assert restart["places"][-1]["source"] == "vm.restart()"
+    assert menu["screen"] != user.result.events("step-end")[-1]["screen"]
     for event in (put, restart, *user.result.events("step-end")):
         assert (user.out / "vm" / event["screen"]).read_bytes().startswith(b"\x89PNG")

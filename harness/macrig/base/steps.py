@@ -18,8 +18,10 @@ T = TypeVar("T")
 
 MAX_STEPS = 2000
 """A test can poll for hours. Its later steps are not recorded."""
-# A frame this young still shows the screen, so one step's "after" is the next one's "before".
+# A screenshot costs 8 ms. One this young still shows the screen, so one step's "after" is the next one's "before".
 _FRESH_SECONDS = 0.05
+_JUST_TAKEN_SECONDS = 0.005
+_OFFSCREEN_SECONDS = 1.0
 
 
 class _OfThisThread(threading.local):
@@ -33,7 +35,15 @@ _thread = _OfThisThread()
 
 def step(method: Callable[P, T]) -> Callable[P, T]:
     """Marks a public method, or a property's getter, that reads or drives the machine. Inner calls are no steps."""
+    return _recorded(method, 0)
 
+
+def offscreen_step(method: Callable[P, T]) -> Callable[P, T]:
+    """A step that works on files or projects. Unless it raises, a recent screenshot will do for it."""
+    return _recorded(method, _OFFSCREEN_SECONDS)
+
+
+def _recorded(method: Callable[P, T], old_will_do: float) -> Callable[P, T]:
     @functools.wraps(method)
     def recorded(*arguments: P.args, **options: P.kwargs) -> T:
         if _thread.in_step or not _thread.logs or not is_users(caller := sys._getframe(1)):
@@ -41,7 +51,7 @@ def step(method: Callable[P, T]) -> Callable[P, T]:
         logs = _thread.in_step = list(_thread.logs)
         try:
             for log in logs:
-                log.begin(method.__name__, arguments, options, caller)
+                log.begin(method.__name__, arguments, options, caller, old_will_do)
             try:
                 result = method(*arguments, **options)
             except Exception as error:
@@ -49,7 +59,7 @@ def step(method: Callable[P, T]) -> Callable[P, T]:
                     log.end(error=error)
                 raise
             for log in logs:
-                log.end(result=result)
+                log.end(result=result, old_will_do=old_will_do)
             return result
         finally:
             _thread.in_step = []
@@ -64,18 +74,16 @@ def mark_target(where: Sequence[int] | None) -> None:
 
 
 class StepLog:
-    """Writes one machine's steps. `look` keeps the screen if it has changed, and names the file that shows it."""
+    """Writes one machine's steps. `look(seconds)` names a screenshot that is at most that old."""
 
     def __init__(
-        self, record: Record, look: Callable[[], str | None], secrets: Callable[[], Collection[str]]
+        self, record: Record, look: Callable[[float], str | None], secrets: Callable[[], Collection[str]]
     ) -> None:
         self._record = record
         self._look = look
         self._secrets = secrets
         self._number = 0
         self._began: float | None = None
-        self._frame: str | None = None
-        self._frame_at = float("-inf")
         self._raised: Exception | None = None
 
     @contextmanager
@@ -88,7 +96,12 @@ class StepLog:
             logs.remove(self)
 
     def begin(
-        self, name: str, arguments: Sequence[object], options: Mapping[str, object], caller: FrameType
+        self,
+        name: str,
+        arguments: Sequence[object],
+        options: Mapping[str, object],
+        caller: FrameType,
+        old_will_do: float,
     ) -> None:
         self._number += 1
         self._began = self._raised = None
@@ -104,16 +117,16 @@ class StepLog:
             on=describe.own_words(owner),
             arguments=describe.arguments(given, options),
             places=self._hidden(callers(caller)),
-            screen=self._screen(_FRESH_SECONDS),
+            screen=self._look(old_will_do or _FRESH_SECONDS),
         )
         self._began = time.monotonic()
 
     def mark(self, where: Sequence[int]) -> None:
         if self._began is not None:
             shape = {"point" if len(where) == 2 else "box": list(where)}
-            self._record("step-target", number=self._number, **shape, screen=self._screen(_FRESH_SECONDS))
+            self._record("step-target", number=self._number, **shape, screen=self._look(_JUST_TAKEN_SECONDS))
 
-    def end(self, *, result: object = None, error: Exception | None = None) -> None:
+    def end(self, *, result: object = None, error: Exception | None = None, old_will_do: float = 0) -> None:
         if self._began is None:
             return
         seconds, self._began = round(time.monotonic() - self._began, 4), None
@@ -125,7 +138,7 @@ class StepLog:
             seconds=seconds,
             result=None if result is None else Describer(self._secrets()).value(result),
             error=None if error is None else cause,
-            screen=self._screen(0),
+            screen=self._look(old_will_do or _JUST_TAKEN_SECONDS),
         )
 
     def locate(self, error: BaseException) -> None:
@@ -137,8 +150,3 @@ class StepLog:
 
     def _hidden(self, places: list[Place]) -> list[Place]:
         return [place | {"source": without(self._secrets(), place["source"])} for place in places]
-
-    def _screen(self, fresh: float) -> str | None:
-        if time.monotonic() - self._frame_at >= fresh:
-            self._frame, self._frame_at = self._look(), time.monotonic()
-        return self._frame

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 from macrig.base.errors import GuestError, GuestTimeout
-from macrig.base.steps import step
+from macrig.base.steps import offscreen_step, step
 from macrig.classic.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.classic.states import BuildState
 from macrig.driver.applications import Application
@@ -44,7 +44,7 @@ class Candidate:
         self._session = lineage.session
 
     @property
-    @step
+    @offscreen_step
     def is_on_guest(self) -> bool:
         try:
             self._session.ask("stage-status", self._lineage.correlation, candidateID=self.id)
@@ -54,12 +54,12 @@ class Candidate:
             return False
         return True
 
-    @step
+    @offscreen_step
     def build(self, timeout: float | None = None) -> "Product":
         """Build it in the guest. Raises `BuildFailed` with the guest's transcript."""
         return self.start_build().wait(timeout)
 
-    @step
+    @offscreen_step
     def start_build(self) -> "Build":
         # The guest stays busy until the last action of a cancelled job has ended.
         for _ in self._session.tries(self._session.context.build_seconds):
@@ -75,13 +75,13 @@ class Candidate:
     def build_of(self, receipt: BuildReceipt) -> "Build":
         return Build(self._lineage, self, receipt)
 
-    @step
+    @offscreen_step
     def promote(self) -> None:
         """Make it the guest's active project. Refused as `guest-diverged` if that changed since the import."""
         report = self._session.do("promote", self._lineage.correlation, candidateID=self.id)
         require_same("promotion", digest=(report["Promoted digest"], self.digest))
 
-    @step
+    @offscreen_step
     def discard(self) -> None:
         self._session.do("stage-discard", self._lineage.correlation, candidateID=self.id)
 
@@ -100,13 +100,13 @@ class Build:
         self._progress = "no"
         self._check(receipt)
 
-    @step
+    @offscreen_step
     def status(self) -> BuildReceipt:
         report = self._session.ask("build-status", self._lineage.correlation)
         self._progress = dict(report.rows).get("Actions", "no")
         return self._check(BuildReceipt.from_rows(report.rows))
 
-    @step
+    @offscreen_step
     def wait_until_running(self, timeout: float | None = None) -> None:
         receipt = self._wait_for(lambda state: state is not BuildState.QUEUED, timeout)
         if receipt.state is not BuildState.RUNNING:
@@ -114,13 +114,13 @@ class Build:
                 f"the build was never seen running: it is {receipt.state}", category="build-ended"
             )
 
-    @step
+    @offscreen_step
     def cancel(self) -> None:
         """Returns once the job has settled as cancelled."""
         self._session.do("build-cancel", self._lineage.correlation)
         require_same("build", state=(self._ending(None).state, BuildState.CANCELLED))
 
-    @step
+    @offscreen_step
     def wait(self, timeout: float | None = None) -> "Product":
         receipt = self._ending(timeout)
         if receipt.state is not BuildState.SUCCEEDED:

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 from macrig.base.errors import InputError, RigError
-from macrig.base.steps import step
+from macrig.base.steps import offscreen_step
 from macrig.classic import macbinary
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
 from macrig.classic.forms import NO_TYPE
@@ -33,7 +33,7 @@ class GuestFiles:
     def __init__(self, session: Session) -> None:
         self._session = session
 
-    @step
+    @offscreen_step
     def names(self, folder: str = "") -> list[str]:
         names: list[str] = []
         page: Json = {"hasMore": True, "nextCursor": 1}
@@ -44,7 +44,7 @@ class GuestFiles:
             names += [entry["name"] for entry in page["entries"]]
         return names
 
-    @step
+    @offscreen_step
     def stat(self, path: str) -> Json | None:
         """`isFolder`, `fileType`, `creator`, `dataBytes`, `resourceBytes` and more; None if it is not there."""
         try:
@@ -54,15 +54,15 @@ class GuestFiles:
                 raise
             return None
 
-    @step
+    @offscreen_step
     def make_folder(self, path: str) -> None:
         self._session.call("now_guest_files_mutate", {"mutation": "mkdir", "path": path})
 
-    @step
+    @offscreen_step
     def trash(self, path: str) -> None:
         self._session.call("now_guest_files_mutate", {"mutation": "trash", "path": path})
 
-    @step
+    @offscreen_step
     def get(self, path: str) -> ClassicFile:
         """A file as it is now, with both forks. One that is not there raises `Refused`."""
         landed = self._session.query("now_guest_files_download", {"path": path})["value"]
@@ -89,7 +89,7 @@ class GuestFiles:
             )
         return ClassicFile(stream, b"", entry.get("fileType", NO_TYPE), entry.get("creator", NO_TYPE))
 
-    @step
+    @offscreen_step
     def put(self, path: str, content: Content | os.PathLike[str]) -> None:
         """A new file, with both forks. To replace one, `trash` it first.
 

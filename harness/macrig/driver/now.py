@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from macrig.base.errors import GuestError, GuestTimeout
-from macrig.base.steps import step
+from macrig.base.steps import offscreen_step, step
 from macrig.classic.ckproject import MANIFEST, manifest_file
 from macrig.classic.files import ClassicFile
 from macrig.classic.notes import listed, tell
@@ -73,7 +73,7 @@ class Now:
         self._session.require_toolchain()
         return sample(name, self.toolchain)
 
-    @step
+    @offscreen_step
     def create_project(
         self,
         name: str,
@@ -100,7 +100,7 @@ class Now:
         )
         return self.import_project(project_id)
 
-    @step
+    @offscreen_step
     def create_guest_project(
         self,
         name: str,
@@ -133,24 +133,24 @@ class Now:
             self.files.put(f"{top}:{path.replace('/', ':')}", content)
         return manifest["id"]
 
-    @step
+    @offscreen_step
     def import_project(self, project_id: str) -> Project:
         """Take a verified copy of a project in the guest. Edits reach the guest only by promotion."""
         self._session.require_toolchain()
         self._session.do("import", projectID=project_id)
         return Project(self._session, project_id)
 
-    @step
+    @offscreen_step
     def projects(self) -> dict[str, str]:
         """The names of the host's projects, by ID."""
         listed = self._session.query(PROJECTS, {"operation": "list"})["projects"]
         return {project["projectID"]: project["name"] for project in listed}
 
-    @step
+    @offscreen_step
     def loop_status(self) -> Report:
         return self._session.ask("loop-status")
 
-    @step
+    @offscreen_step
     def resume_build(self) -> Build:
         """The guest's latest build, found from `loop-status` alone, as a client with no memory must."""
         for _ in self._session.tries(seconds := self._session.context.redial_seconds):
@@ -168,7 +168,7 @@ class Now:
         project = Project(self._session, receipt.project_id)
         return project.candidate(receipt.candidate_id, receipt.source_digest).build_of(receipt)
 
-    @step
+    @offscreen_step
     def guest_session(self) -> str:
         """The ID of the guest's connection to the host, which each redial replaces. Waits for one."""
         return str(self._session.query("now_list_processes")["snapshot"]["sessionID"])

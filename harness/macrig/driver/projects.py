@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence, Sized
 
 from macrig.base.errors import GuestError, InputError
-from macrig.base.steps import step
+from macrig.base.steps import offscreen_step, step
 from macrig.classic.ckproject import MANIFEST, Manifest
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import OpenReceipt
@@ -57,30 +57,30 @@ class Project:
         return project
 
     @property
-    @step
+    @offscreen_step
     def revision(self) -> int:
         return int(self._status()["revision"])
 
     @property
-    @step
+    @offscreen_step
     def digest(self) -> str:
         """Of the files that `stage` would send: paths, both forks and Finder identity."""
         status = self._status()
         return str((self._open_workspace(status) or status)["contentDigest"])
 
     @property
-    @step
+    @offscreen_step
     def guest_state(self) -> str:
         """`notApplicable`, `verified`, `stale`, `dirtyOnGuest` or `divergent`."""
         return str(self._status()["guestState"])
 
-    @step
+    @offscreen_step
     def read(self, path: str) -> ClassicFile:
         """A file of the latest revision. A workspace's edits are not in one until they are promoted."""
         (data, found), (resource, _) = self._fork(path, "data"), self._fork(path, "resource")
         return ClassicFile(data, resource, found["finderType"], found["finderCreator"], found["finderFlags"])
 
-    @step
+    @offscreen_step
     def edit(self, files: Mapping[str, Content | None], message: str = "Edit") -> None:
         """One atomic change. Text or bytes replace only a file's data fork, and None deletes the file."""
         self._correlation = str(uuid.uuid4())
@@ -97,7 +97,7 @@ class Project:
         }
         self._apply(sources, listing(manifest, whole), message)
 
-    @step
+    @offscreen_step
     def stage(self) -> Candidate:
         """Copy the project to the guest as a sealed candidate, which leaves any active copy alone."""
         status = self._status()

@@ -58,6 +58,8 @@ class Camera:
         """Why each screenshot that is not in the evidence is missing, by its name."""
         self.newest: str | None = None
         """The file of the screenshot that was kept last."""
+        self.newest_at = float("-inf")
+        """When the screen was last seen to look like it."""
         self._qemu = qemu
         self._dump = scratch / "screen.ppm"
         self._record = record
@@ -103,6 +105,7 @@ class Camera:
             if self._qemu.running:
                 self._lose(name, error)
             raise
+        self.newest_at = time.monotonic()
         if only_if_changed and frame == self._kept:
             return None
         self._kept = frame

@@ -1,6 +1,7 @@
 """One machine, from its profile to its last gate. Everything that needs a machine gets it here."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -117,10 +118,11 @@ class Rig:
 
     # For the steps
 
-    def _look(self) -> str | None:
+    def _look(self, at_most_seconds: float) -> str | None:
         if not (self._is_on and isinstance(self.mac, EmulatedMac) and (camera := self.mac.machine.camera)):
             return None
-        self.mac.machine.screenshot("step", only_if_changed=True)
+        if time.monotonic() - camera.newest_at > at_most_seconds:
+            self.mac.machine.screenshot("step", only_if_changed=True)
         return camera.newest
 
     def _secrets(self) -> list[str]:
