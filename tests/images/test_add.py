@@ -22,7 +22,7 @@ def test_add_then_qualify(user, disk):
 
     result = user.macrig("image", "qualify", "mine")
     assert result.status == 0, result.text
-    assert result.out.count("\nok ") == 18
+    assert result.out.count("\nok ") == 20
 
 
 @pytest.mark.parametrize("container", ["diskcopy", "chain"])

@@ -121,12 +121,6 @@ def test_text_is_read_on_linux(vm):
     vm.screen.wait_for_text("Copied 17 files to Backup")
 
 
-def test_any_timeout_quotes_the_alert(user):
-    user.tests("def test_it(vm): pass")
-    result = user.pytest("--macrig-fault=boot-alert").refused(1, "the disk is being checked")
-    assert "not shut down properly" in result.rung["failure"]["message"]
-
-
 def test_without_the_extra_reading_says_how_to_get_it_and_all_else_works(user):
     user.write("conftest.py", "import sys; sys.modules.update(dict.fromkeys(['cv2', 'numpy', 'rapidocr']))")
     user.tests("""

@@ -41,6 +41,8 @@ def test_a_boot_that_never_ends(user, fault, activity):
     failure = result.rung["failure"]
     assert (failure["stage"], failure["activity"]) == ("boot", activity)
     assert "no hello from the NOW guest" in failure["message"]
+    quoted = 'a dirty volume: "This computer was not shut down properly.' in failure["message"]
+    assert quoted == (fault == "boot-alert")
     assert len(Image.open(user.out / "test_it" / failure["screenshot"]).getcolors()) > 2
     assert result.events("qmp") == result.events("keys") == []
 
