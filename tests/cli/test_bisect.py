@@ -8,7 +8,8 @@ from support.runs import Staged, make_run, run_macrig
 
 TEST = """
     def test_it(vm, now):
-        build = now.files.get("App").data
+        assert now.files.get("Applications:Other.txt").data == b"kept"
+        build = now.files.get("Applications:App.txt").data
         if build == b"loses QEMU":
             os.kill(vm.pid, signal.SIGKILL)
             vm.serial.expect("never")
@@ -19,7 +20,13 @@ TEST = """
 
 def red_night(user):
     user.tests(TEST).write("build/App.txt", "broken")
-    user.write("pyproject.toml", '[tool.macrig]\ninstall = ["build/App.txt=App"]\n[tool.pytest.ini_options]')
+    installs = [
+        "build/App.txt=Applications:",
+        str(user.write("../Other.txt", "kept").resolve()) + "=Applications:",
+    ]
+    user.write(
+        "pyproject.toml", f"[tool.macrig]\ninstall = {json.dumps(installs)}\n[tool.pytest.ini_options]"
+    )
     return user.pytest().refused(1)
 
 
@@ -31,13 +38,15 @@ def verdicts(result):
 
 def test_builds(user):
     red_night(user)
-    contents = ("fine", "fine", "odd", "loses QEMU", "fine", "broken", "broken")
+    contents = ("fine", "odd", "loses QEMU", "fine", "broken")
     files = [user.write(f"old/{number}.txt", text) for number, text in enumerate(contents)]
-    result = user.macrig("bisect", "run", "--builds", *files, "--out", "tries").refused(0)
-    assert result.out.endswith("\nFirst bad build: 5.txt\n")
+    result = user.macrig(
+        "bisect", "run", "--builds", *files, "--replace", "App.txt", "--out", "tries"
+    ).refused(0)
+    assert result.out.endswith("\nFirst bad build: 4.txt\n")
     told = verdicts(result)
-    assert list(told)[:2] == ["6.txt", "0.txt"]
-    assert (told["2.txt"], told["3.txt"]) == ("different", "skipped")
+    assert list(told)[:2] == ["4.txt", "0.txt"]
+    assert (told["1.txt"], told["2.txt"]) == ("different", "skipped")
     reports = [line.partition("Report: ")[2] for line in result.out.splitlines() if "Report: " in line]
     runs = [json.loads((user.path / report).with_name("run.json").read_text()) for report in reports]
     assert [run["verdict"] for run in runs] == ["passed", "failed"]

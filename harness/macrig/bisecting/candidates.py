@@ -13,6 +13,7 @@ from typing import Protocol
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.interrupts import uninterrupted
+from macrig.bisecting.installs import Installed
 from macrig.classic.paths import as_path, on_this_computer
 
 
@@ -33,16 +34,16 @@ class Source(Protocol):
     noun: str
     candidates: list[Candidate]
 
-    def make(self, number: int, log: Path) -> Mapping[str, Path]:
-        """That candidate's files, by their paths in the guest."""
+    def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
+        """That candidate's files, each by the one that it replaces."""
 
 
 class Builds:
     noun = "build"
 
-    def __init__(self, files: list[str], guest_path: str) -> None:
+    def __init__(self, files: list[str], replaced: Installed) -> None:
         self._paths = [as_path(file) for file in files]
-        self._guest_path = guest_path
+        self._replaced = replaced
         if len(files) < 2:
             raise InputError("--builds needs at least two files, from the last good one to a bad one.")
         for file, path in zip(files, self._paths, strict=True):
@@ -52,15 +53,15 @@ class Builds:
         names = [Path(file).name if namesakes[Path(file).name] == 1 else file for file in files]
         self.candidates = [Candidate(name, name, [n - 1] if n else []) for n, name in enumerate(names)]
 
-    def make(self, number: int, log: Path) -> Mapping[str, Path]:
-        return {self._guest_path: self._paths[number]}
+    def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
+        return {self._replaced: self._paths[number]}
 
 
 @dataclass(frozen=True)
 class Recipe:
     command: str
-    products: Mapping[str, Path]
-    """What the command leaves, from the project's folder, by its path in the guest."""
+    products: Mapping[Installed, Path]
+    """What the command leaves, from the project's folder, by what it replaces."""
     seconds: float
 
 
@@ -106,7 +107,7 @@ class Commits:
                 with uninterrupted(), contextlib.suppress(InputError):
                     _git(self._root, "worktree", "remove", "--force", "--force", str(self._tree))
 
-    def make(self, number: int, log: Path) -> Mapping[str, Path]:
+    def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
         _git(self._tree, "checkout", "--force", "--detach", self.candidates[number].name)
         _git(self._tree, "clean", "-ffdx")  # Or the last commit's build could be tried as this one's.
         if not (folder := self._tree / self._within).is_dir():
@@ -126,7 +127,7 @@ class Commits:
         for product in self._recipe.products.values():
             if not on_this_computer(folder / product):
                 raise CannotBuild(f"the build left no {product}. --built names what it does leave. See {log}")
-        return {to: folder / product for to, product in self._recipe.products.items()}
+        return {old: folder / product for old, product in self._recipe.products.items()}
 
 
 def _git(folder: Path, *arguments: str) -> str:

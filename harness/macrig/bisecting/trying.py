@@ -8,6 +8,7 @@ from typing import Literal
 
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError
+from macrig.bisecting.installs import Installed
 from macrig.evidence.run import PAGE, RUN, Run
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import load_runs
@@ -70,9 +71,8 @@ class Trial:
     """Runs one recorded rung again, each time in a new process, as `macrig reproduce` does."""
 
     def __init__(
-        self, run: Run, rung: Rung, root: Path, installs: Mapping[str, Path], flags: Sequence[str]
+        self, run: Run, rung: Rung, root: Path, installs: list[Installed], flags: Sequence[str]
     ) -> None:
-        """`installs` is what the run's options installed, by guest path."""
         self.symptom = symptom_of(run, rung)
         """The failure that is sought. For a rung that passed, it is the first that a try shows."""
         if self.symptom is None and rung.outcome in ("failed", "error"):
@@ -81,8 +81,8 @@ class Trial:
         self._root = root
         self._installs = installs
 
-    def __call__(self, build: Mapping[str, Path], out: Path, environment: Mapping[str, str]) -> Result:
-        installs = [f"--install={file}={to}" for to, file in {**self._installs, **build}.items()]
+    def __call__(self, build: Mapping[Installed, Path], out: Path, environment: Mapping[str, str]) -> Result:
+        installs = [f"--install={build.get(each, each.file)}={each.to}" for each in self._installs]
         command = [sys.executable, "-m", "macrig", "reproduce", f"--out={out}", *installs, *self._arguments]
         with (log := out.with_name(f"{out.name}.log")).open("wb") as output:
             child = Child(command, output=output, folder=self._root, environment=environment)

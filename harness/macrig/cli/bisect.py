@@ -11,19 +11,15 @@ from typer.core import TyperCommand
 
 from macrig.base.errors import InputError
 from macrig.base.run_ids import new_run_id
-from macrig.base.tables import suggestion
 from macrig.base.text import printable
 from macrig.bisecting.bisection import Bisection
 from macrig.bisecting.candidates import Builds, Commits, Recipe, Source
+from macrig.bisecting.installs import installed_by, products, the_one_named
 from macrig.bisecting.trying import Trial
 from macrig.cli.outputs import check_outputs
 from macrig.cli.reproduce import chosen_rungs, one_run
 from macrig.cli.terminal import Working
-from macrig.evidence.run import Run
-from macrig.evidence.rung import Rung
-from macrig.profiles.options import split_install
-from macrig.profiles.profile import FOLDER
-from macrig.rig.reproduce import project_folder, recorded_event, recorded_options
+from macrig.rig.reproduce import project_folder
 
 
 class Command(TyperCommand):
@@ -62,7 +58,7 @@ def bisect(
     ] = 3600,
     replace: Annotated[
         str | None,
-        typer.Option(metavar="GUEST:PATH", help="Which file changes, if the run installed several."),
+        typer.Option(metavar="NAME", help="Which file changes, if the run installed several."),
     ] = None,
     repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Try each N times. All must agree.")] = 1,
     other_base: Annotated[bool, typer.Option("--other-base", help="As for reproduce.")] = False,
@@ -79,17 +75,17 @@ def bisect(
     recorded = one_run(run)
     test = min(chosen_rungs(recorded, rung), key=lambda each: each.began or 0)
     root = project_folder(recorded, [test], Path.cwd())
-    given = {to: Path(file) for file, to in map(split_install, recorded_options(recorded, root).install)}
-    installed = _installed_by_profile(recorded, test, root) | given
+    installed = installed_by(recorded, test, root)
     flags = ["--other-base"] * other_base + ["--trust"] * trust
-    trial = Trial(recorded, test, root, given, flags)
+    trial = Trial(recorded, test, root, installed, flags)
 
     source: Source
     if good and build:
-        products = _products(installed, root, replace, built)
-        source = Commits(root, good, bad, Recipe(build, products, build_timeout))
+        source = Commits(
+            root, good, bad, Recipe(build, products(installed, root, replace, built), build_timeout)
+        )
     else:
-        source = Builds(builds or [], _replaced(installed, replace))
+        source = Builds(builds or [], the_one_named(installed, replace))
     folder = (out or root / "reports" / f"bisect-{new_run_id()}").absolute()
     check_outputs(folder, as_json=False)
     folder.mkdir(parents=True, exist_ok=True)
@@ -115,38 +111,3 @@ def _doing(what: str) -> Iterator[None]:
 
 def _say(text: str) -> None:
     print(printable(text), flush=True)
-
-
-def _installed_by_profile(run: Run, rung: Rung, root: Path) -> dict[str, Path]:
-    table = (recorded_event(run, rung, "profile") or {}).get("table", {})
-    return {each["to"]: (root / FOLDER / each["file"]).resolve() for each in table.get("install", ())}
-
-
-def _replaced(installed: dict[str, Path], named: str | None) -> str:
-    """The path in the guest of the file that each build stands in for."""
-    if not installed:
-        raise InputError(
-            "the run installed no build, so there is none to replace. "
-            "Run the test with --macrig-install 'FILE=GUEST:PATH', and bisect that run."
-        )
-    if named is not None and named not in installed:
-        raise InputError(f"the run installed nothing as {named!r}. {suggestion(named, installed)}")
-    if named is None and len(installed) > 1:
-        raise InputError(f"the run installed {', '.join(installed)}. Say which changes, with --replace.")
-    return named or next(iter(installed))
-
-
-def _products(
-    installed: dict[str, Path], root: Path, named: str | None, built: Path | None
-) -> dict[str, Path]:
-    """What the build command must leave. By default it is all that the run installed from the project."""
-    if built or named or not installed:
-        to = _replaced(installed, named)
-        installed = {to: root / (built or installed[to])}
-    inside = {to: file.relative_to(root) for to, file in installed.items() if file.is_relative_to(root)}
-    if not inside:
-        outside = ", ".join(map(str, installed.values()))
-        raise InputError(
-            f"{outside} is not in {root}. Give --built the file that the command leaves, from there."
-        )
-    return inside

@@ -95,6 +95,19 @@ def test_a_few_differing_pixels_are_outlined_and_can_be_enlarged(show, tmp_path)
     expect(second).to_be_in_viewport()
 
 
+def test_a_long_test_opens_with_its_failed_step_in_sight(show, tmp_path):
+    places = [{"file": "test_it.py", "line": 1, "source": "app.menu()"}]
+    step = {"action": "Application.menu", "arguments": "", "places": places}
+    events = [
+        *(("step", step | {"number": number}) for number in range(2000)),
+        ("failed-at", {"number": 1500}),
+    ]
+    page = show(make_run(tmp_path / "run", Staged("a", "failed", events=events)) / "index.html")
+    page.locator(".rung > summary").click()
+    page.locator(".steps ol").scroll_into_view_if_needed()
+    expect(page.locator(".step.failed")).to_be_in_viewport()
+
+
 def test_an_expected_failure_gives_its_reason(show, tmp_path):
     failure = ("failure", {"stage": "test", "category": "test-failed", "message": "assert 0"})
     run = make_run(tmp_path / "run", Staged("a", "xfailed", events=[failure], message="the menu is late"))

@@ -122,7 +122,11 @@ function stepsView(entries, went) {
     step.button.focus({ preventScroll: true });
     step.button.scrollIntoView({ block: "nearest" });
   };
-  const body = h("div.beside", h("ol", stepRows(entries, (step) => (goTo(step), went(step, "pushState")))));
+  const list = h("ol", stepRows(entries, (step) => (goTo(step), went(step, "pushState"))));
+  const body = h("div.beside", list);
+  // A long list scrolls by itself. Once it is on the page, it shows the step that it opens at.
+  const shown = new ResizeObserver(() => list.clientHeight && (shown.disconnect(), list.scrollTo(0, chosen.button.offsetTop - list.clientHeight / 2)));
+  shown.observe(list);
   const walk = (event) => {
     if (!ARROWS[event.key] || event.defaultPrevented || event.altKey || event.metaKey || event.target.closest("select, pre")) return;
     event.preventDefault();
