@@ -6,7 +6,7 @@ from macrig.machine.geometry import Box
 from macrig.machine.text.ocr import Models
 from macrig.machine.text.phrases import find_phrase
 from macrig.machine.text.reader import Reader
-from PIL import Image
+from PIL import Image, ImageDraw
 from support.screens import BLACK, PLATINUM, WHITE, desktop, with_alert, with_arrow, write
 
 
@@ -38,11 +38,11 @@ def test_a_line_at_the_very_edge_is_read():
 
 
 def test_a_caret_is_no_letter():
-    screen, words = desktop("File"), ["floppies", "Total 1", "memo"]
+    screen, words = Image.new("RGB", (200, 200), WHITE), ["Buy 12 floppies", "Total 1", "Logs", "Type 27"]
     for number, text in enumerate(words):
-        _, _, right, _ = write(screen, 60, top := 60 + 40 * number, text, paper=WHITE)
-        screen.paste(BLACK, (right + number % 2, top - 2, right + number % 2 + 1, top + 13))
-    assert texts(Reader().read(screen)) == ["File", *words]
+        _, _, right, _ = write(screen, 20, top := 20 + 40 * number, text)
+        screen.paste(BLACK, (right + number % 2, top - 2, right + number % 2 + 1, top + 12))
+    assert texts(Reader().read(screen)) == words
 
 
 def test_a_line_that_the_model_overlooks_is_still_read(monkeypatch):
@@ -60,13 +60,23 @@ def test_only_what_changed_is_read_again_and_nothing_stale_is_left(monkeypatch):
 
     assert reader.read(plain.copy()) == reader.read(with_arrow(plain, 300, 300)) == first
     assert not areas
-    for count in ("18", "19"):
+    for count, share in (("18", 1 / 3), ("19", 1 / 10)):
+        areas.clear()
         lines = reader.read(with_alert(plain, f"There are {count} items."))
         assert [text for text in texts(lines) if "items" in text or "cuts" in text] == [
             f"There are {count} items."
         ]
-    assert areas[1] < areas[0] < len(plain.tobytes()) / 3
+        assert sum(areas) < share * len(plain.tobytes())
     assert reader.read(plain) == first
+
+
+def test_a_frame_that_changes_round_the_screen_is_not_read_again(monkeypatch):
+    screen, reader, areas = desktop(), Reader(), []
+    reader.read(screen)
+    monkeypatch.setattr(Models, "find_lines", lambda _, rgb: areas.append(rgb.size) or [])
+    ImageDraw.Draw(screen).rectangle((10, 50, 630, 470), outline=BLACK, width=3)
+    reader.read(screen)
+    assert sum(areas) < len(screen.tobytes()) / 10
 
 
 def test_a_region_cuts_no_word_and_the_arrow_makes_no_other_number():

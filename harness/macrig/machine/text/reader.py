@@ -61,11 +61,17 @@ class _Band:
         return self._answer
 
     def _changes(self, pixels: Pixels) -> list[Box]:
-        """Separate areas that hold each changed pixel, and the whole of each line that it touches."""
+        """Separate areas that hold each changed line, and each change that may be new text."""
         if pixels.shape != self._pixels.shape:
             return [Box(0, 0, pixels.shape[1], pixels.shape[0])]
         changed = 255 - cv2.inRange(cv2.absdiff(pixels, self._pixels), (0, 0, 0), (0, 0, 0))
-        joined = cv2.dilate(changed, np.ones((_NEAR // 2 + 1, 2 * _NEAR + 1), np.uint8))
+        # A dialog also dims the frame of the window behind it, which would otherwise take in the whole screen.
+        wanted = cv2.bitwise_and(changed, _corners(pixels))
+        for line in self._lines:
+            left, top, right, bottom = line.box.grown(2, 1)
+            if changed[max(top, 0) : bottom, max(left, 0) : right].any():
+                wanted[max(top, 0) : bottom, max(left, 0) : right] = 255
+        joined = cv2.dilate(wanted, np.ones((_NEAR // 2 + 1, 2 * _NEAR + 1), np.uint8))
         outlines, _ = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         areas: list[Box] = []
         for left, top, width, height in map(cv2.boundingRect, outlines):
@@ -95,6 +101,14 @@ class _Band:
             if not any(line.box.overlaps(loose.grown(-2, -3)) for line in lines):
                 add(lift(pixels, loose, may_be_icon=True))
         return lines
+
+
+def _corners(pixels: Pixels) -> Pixels:
+    """The pixels that have both an upright and a level edge beside them. Letters do, and rules and stripes do not."""
+    near = np.ones((3, 3), np.uint8)
+    across, down = (cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, line) for line in (near[:1], near[:, :1]))
+    upright, level = (255 - cv2.inRange(steps, (0, 0, 0), (23, 23, 23)) for steps in (across, down))
+    return np.asarray(cv2.dilate(cv2.bitwise_and(upright, level), near), np.uint8)
 
 
 def _lifted(pixels: Pixels, found: list[Box]) -> list[Ink]:

@@ -26,7 +26,8 @@ def read_words(darkness: bytes, width: int) -> list[Word]:
     guesses = []
     for margin, stretch in _VIEWS:
         guesses.append(models().read_line(ink.on_white(max(2, int(margin * ink.box.height))), stretch))
-        if not _HOPELESS < guesses[0].confidence < _SURE:
+        is_agreed = len(guesses) == 2 and guesses[0].text == guesses[1].text
+        if is_agreed or not _HOPELESS < guesses[0].confidence < _SURE:
             break
 
     def votes(guess: Guess) -> tuple[float, float]:
