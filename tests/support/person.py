@@ -9,7 +9,7 @@ import sys
 from macrig.base.waiting import Deadline
 from macrig.cli.main import main
 from macrig.rig.emulated import EmulatedMac
-from macrig.wire.shutdown import choose_shut_down, shut_down_arguments
+from macrig.wire.shutdown import Leaving, shut_down_arguments
 
 
 async def choose_restart(link):
@@ -27,7 +27,7 @@ async def work(switchboard, line):
     if line == "restart":
         return await choose_restart(link)
     await link.request(json.loads(line), "file.result")
-    return await choose_shut_down(link, Deadline(60))
+    return await Leaving((), lambda *_, **__: None, None).choose_shut_down(link, Deadline(60))
 
 
 def show_screen(mac, real=EmulatedMac.show_screen):
