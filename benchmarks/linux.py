@@ -63,9 +63,9 @@ def test_echo(target, n):
     target.deactivate(qemu)
 """
 SHARED_SET_UP = """
-import pytest
+import time, pytest
 from steps import run
-def set_up(vm): run(vm, "sleep 3000")
+def set_up(vm): run(vm, "write /hd/Note hello"); time.sleep(3)
 @pytest.mark.parametrize("n", range(10))
 class TestShared:
     def test_repeated(self, vm, n): set_up(vm); run(vm, "echo")

@@ -192,7 +192,7 @@ def test_a_guest_that_never_stops_talking_fills_no_memory():
         return switchboard.problem
 
     with within(8 * MIB):
-        assert asyncio.run(talk()) == "A frame announces 4294967295 bytes, and the limit is 32768."
+        assert background.run(talk()) == "A frame announces 4294967295 bytes, and the limit is 32768."
 
 
 def test_a_transfer_with_no_end():
