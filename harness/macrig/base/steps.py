@@ -35,7 +35,7 @@ _thread = _OfThisThread()
 
 def step(method: Callable[P, T]) -> Callable[P, T]:
     """Marks a public method, or a property's getter, that reads or drives the machine. Inner calls are no steps."""
-    return _recorded(method, 0)
+    return _recorded(method, _FRESH_SECONDS)
 
 
 def offscreen_step(method: Callable[P, T]) -> Callable[P, T]:
@@ -117,7 +117,7 @@ class StepLog:
             on=describe.own_words(owner),
             arguments=describe.arguments(given, options),
             places=self._hidden(callers(caller)),
-            screen=self._look(old_will_do or _FRESH_SECONDS),
+            screen=self._look(old_will_do),
         )
         self._began = time.monotonic()
 
@@ -138,7 +138,7 @@ class StepLog:
             seconds=seconds,
             result=None if result is None else Describer(self._secrets()).value(result),
             error=None if error is None else cause,
-            screen=self._look(old_will_do or _JUST_TAKEN_SECONDS),
+            screen=self._look(old_will_do),
         )
 
     def locate(self, error: BaseException) -> None:
