@@ -4,7 +4,7 @@ BIN := .venv/bin
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: ladder ladder-qemu10 test test-linux lint mutants bench soak setup test-setup
+.PHONY: ladder ladder-qemu10 test test-linux test-long lint mutants bench soak setup test-setup
 
 ladder: setup
 	$(BIN)/macrig ladder $(ARGS)
@@ -16,11 +16,14 @@ ladder-qemu10: setup
 	$(BIN)/python scripts/ran_on_qemu.py reports/qemu10 10
 
 test: test-setup
-	$(BIN)/pytest -n auto --dist worksteal --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m "not long" --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
 
 test-linux: test-setup
 	@$(BIN)/python scripts/linux_images.py >/dev/null 2>&1 || fixtures/linux/build.sh
 	$(BIN)/pytest -n auto --dist worksteal -m linux $(ARGS)
+
+test-long: test-setup
+	$(BIN)/pytest -m long $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -38,6 +38,7 @@ def pytest_itemcollected(item):
 def pytest_configure(config):
     """One cache for the whole run, workers included, and never the developer's own."""
     config.addinivalue_line("markers", "linux: uses the Linux guest; set by the fixture linux_images")
+    config.addinivalue_line("markers", "long: takes over a minute, so only `make test-long` runs it")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of child processes import the same code.
     if not hasattr(config, "workerinput"):
         os.environ["MACRIG_CACHE"] = cache = tempfile.mkdtemp(prefix="test-cache-")

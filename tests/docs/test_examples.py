@@ -120,6 +120,7 @@ def test_the_linux_example_under_xdist_and_as_a_script(user, linux_images):
     )
 
 
+@pytest.mark.long
 def test_hypothesis_shrinks_the_planted_crash_as_the_page_shows(user):
     shutil.copytree(ROOT / "examples/fuzzing", user.path, dirs_exist_ok=True)
     assert blocks("docs/fuzzing.md", "text")[0] in user.pytest("-s").passed().out

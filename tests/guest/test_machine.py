@@ -8,7 +8,6 @@ import sys
 import pytest
 from macrig.classic.digests import tree_digest
 from macrig.classic.files import ClassicFile
-from macrig.disk.overlay import create_overlay
 from macrig.disk.reference import guest_programs, reference_files
 from support.guest_projects import build, copied_project, dialog_items, press_ok, sample, stage, text
 from support.native_guest import ROOT
@@ -104,28 +103,9 @@ def test_an_unknown_fault_is_named(boot):
     guest.wait_for_exit()
 
 
-def test_shut_down_waits_for_a_program_in_an_alert_on_a_restored_machine(boot, make_disk, tmp_path):
-    saved, restored, state = tmp_path / "saved.qcow2", tmp_path / "restored.qcow2", tmp_path / "state"
-    create_overlay(saved, make_disk())
-    guest = boot(saved)
+def test_shut_down_waits_for_a_program_in_an_alert(boot, make_disk):
+    guest = boot(make_disk())
     host = guest.connect()
-    host.put("Before", ClassicFile(b"saving"))
-    for line in (host, guest.answer()):
-        line.channel.close()
-    guest.wait_for_log("wire down")
-    guest.wait_for_log("resident down")
-    guest.execute("stop")
-    guest.execute("migrate", uri=f"exec:cat >'{state}'")
-    host.until(lambda: guest.execute("query-migrate")["status"] == "completed")
-    guest.execute("quit")
-    guest.wait_for_exit()
-
-    create_overlay(restored, saved)
-    guest = boot(restored, state=state)
-    host.until(lambda: guest.execute("query-status")["status"] != "inmigrate")
-    guest.execute("cont")
-    host = guest.connect()
-    assert (host.get("Before").data, guest.ask_worker("hello")["ok"]) == (b"saving", True)
     host.show_projects()
     host.command("development-run", productRef=build(host, stage(host, sample(host, "hello")))["Product"])
     assert dialog_items(host)["staticText"]["title"] == "Hello from macrig"

@@ -28,7 +28,7 @@ def test_a_plain_script_leaves_a_run_that_verifies_reports_and_gates(user):
     assert user.macrig("verify", "run", "--signer", public).status == 0
     assert json.loads(user.macrig("report", "run", "--json").out)["verdict"] == "passed"
     assert user.macrig("gate", "run", "--contract", user.write("ours.toml", CONTRACT)).status == 0
-    user.macrig("reproduce", "run", "note").refused(2, "Run script.py again, with MACRIG_SEED=")
+    user.macrig("reproduce", "run", "note").refused(2, "Run its script: MACRIG_SEED=", "python script.py")
 
 
 def test_a_dirty_disk_raises_and_the_run_says_so(user):

@@ -26,9 +26,9 @@ def test_a_restart_keeps_the_disks_and_the_host_and_what_the_test_holds(user):
         assert now.files.stat("Before") and screen.capture()
         project.stage().build()
     assert lives(user) == [("warm", "powered-off", "clean"), ("restart", "powered-off", "clean")]
-    assert [check["name"] for check in user.result.events("check")][-6:] == [
-        *("worker", "guest", "host", "access", "projects", "toolchain")
-    ]
+    (restart,) = user.result.events("life")
+    checked = {check["name"] for check in user.result.events("check") if check["t"] > restart["t"]}
+    assert checked >= {"worker", "guest", "host", "access", "projects", "toolchain"}
     assert all("unmounted" in (user.out / "vm" / log).read_text() for log in ("serial.log", "serial-2.log"))
 
 

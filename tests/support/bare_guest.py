@@ -151,7 +151,7 @@ class Host:
 class BareGuest:
     """QEMU, started as the harness starts it, writing straight to `disk`."""
 
-    def __init__(self, disk, fault=None, state=None):
+    def __init__(self, disk, fault=None):
         self._folder = tempfile.TemporaryDirectory(prefix="guest-")
         folder = Path(self._folder.name)
         self._dials, self._clients = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2))
@@ -173,7 +173,6 @@ class BareGuest:
         )
         command += ["-chardev", f"socket,id=serial,fd={serial.fileno()}", "-serial", "chardev:serial"]
         command += ["-chardev", f"socket,id=qmp,fd={monitor.fileno()}", "-mon", "qmp,mode=control"]
-        command += ["-incoming", f"exec:cat '{state}'"] if state else []
         with serial, monitor:
             self.qemu = subprocess.Popen(command, pass_fds=[serial.fileno(), monitor.fileno()])
         self._monitor.settimeout(PATIENCE)

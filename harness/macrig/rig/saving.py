@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from macrig.base.errors import RigError
+from macrig.base.errors import GuestError, RigError
 from macrig.base.waiting import pauses
 from macrig.machine.machine import Machine
 from macrig.machine.states import StateFacts, save_state
@@ -28,7 +28,7 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
     except TimeoutError:
         raise RigError("the machine's state was not saved in time", category="state") from None
     if machine.serial.overflowed:  # Each restored machine would begin with its log full.
-        raise RigError("the guest flooded its serial port before it was saved", category="state")
+        raise GuestError("the guest flooded its serial port before it was saved", category="serial-flood")
     (folder / SERIAL).write_bytes(machine.serial.output)
     return facts | {"serial_matched": machine.serial.matched}
 
