@@ -19,7 +19,7 @@ T = TypeVar("T")
 MAX_STEPS = 2000
 """A test can poll for hours. Its later steps are not recorded."""
 # A screenshot costs 8 ms. One this young still shows the screen, so one step's "after" is the next one's "before".
-_FRESH_SECONDS = 0.05
+FRESH_SECONDS = 0.05
 _JUST_TAKEN_SECONDS = 0.005
 _OFFSCREEN_SECONDS = 1.0
 
@@ -35,7 +35,7 @@ _thread = _OfThisThread()
 
 def step(method: Callable[P, T]) -> Callable[P, T]:
     """Marks a public method, or a property's getter, that reads or drives the machine. Inner calls are no steps."""
-    return _recorded(method, _FRESH_SECONDS)
+    return _recorded(method, FRESH_SECONDS)
 
 
 def offscreen_step(method: Callable[P, T]) -> Callable[P, T]:

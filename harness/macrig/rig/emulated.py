@@ -1,5 +1,6 @@
 """A Mac in QEMU. It owns the running process, and starts a new one on the same disks for each life."""
 
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from macrig.base import background
 from macrig.base.errors import GuestError, InputError, MacrigError, RigError
 from macrig.base.opened import unwatched
 from macrig.base.sockets import open_inbox
+from macrig.base.steps import FRESH_SECONDS
 from macrig.machine.command import Network
 from macrig.machine.diagnosis import Activity
 from macrig.machine.liveness import has_left_firmware
@@ -219,7 +221,8 @@ class EmulatedMac:
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         with self._stage("shutdown"):
-            self.machine.screenshot("end", only_if_changed=True)
+            if (camera := self.machine.camera) and time.monotonic() - camera.newest_at > FRESH_SECONDS:
+                self.machine.screenshot("end", only_if_changed=True)
             shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
 
     def gate(self) -> None:
