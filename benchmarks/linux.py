@@ -175,12 +175,15 @@ def typing(folder: Path) -> Iterator[Row]:
     _project(folder, sends=False)
     (folder / "test_typing.py").write_text(TYPING)
     archive = subprocess.run(
-        ["git", "archive", RELEASED, "harness"], cwd=ROOT, check=True, capture_output=True
+        ["git", "archive", "--prefix=released/", RELEASED, "harness", "vm-images"],
+        cwd=ROOT,
+        check=True,
+        capture_output=True,
     )
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     test = (*_TESTS, "--macrig-cold", "test_typing.py")
     command(folder, *test)()
-    command(folder, "env", f"PYTHONPATH={folder}/harness", *test)()
+    command(folder, "env", f"PYTHONPATH={folder}/released/harness", *test)()
     ours, released = map(float, (folder / "seconds").read_text().split())
     yield Row(
         f"Typing 500 characters on Linux with none lost, against {RELEASED}", ours, released, faster_by=2.5
