@@ -18,7 +18,11 @@ from .plans import Plan
 ORPHAN_SECONDS = 5
 _CAUSES = {
     "qemu": {"qemu-killed"},
-    "host": {"host-died", "host-refused"},
+    "host": {
+        "host-died",
+        "host-refused",
+        "host-failed",
+    },  # One that is ending can still answer with an error.
     "disk": {"host-fault"},
     "serial": {"serial-flood"},
 }

@@ -123,3 +123,8 @@ def test_a_new_disk_leaves_the_rest_of_a_profile_as_it_was():
     changed = with_new_disk(text, "b.img", "é.qcow2", "new").replace('"', "'")
     assert changed == text.replace("b.img", "é.qcow2").replace("old", "new")
     assert with_new_disk(text, "c.img", "", "") is None
+
+
+def test_a_profiles_file_may_end_in_capitals(tmp_path):
+    (tmp_path / "MINE.TOML").write_text('format = 1\nextends = "firmware"\ndescription = "Mine"\n')
+    assert load_profile("MINE.TOML", tmp_path).settings.description == "Mine"

@@ -64,7 +64,7 @@ def _keywords(mark: Mark, image: str | None, fault: str | None, folder: Path) ->
     def moved(path: str, start: Path) -> str:
         return os.path.relpath(Path(path).expanduser(), start) + "/" * path.endswith("/")
 
-    is_file = image and (image.endswith(".toml") or "/" in image)
+    is_file = image and (image.lower().endswith(".toml") or "/" in image)
     return {
         "image": moved(image, find_root(Path.cwd())) if image and is_file else image,
         "fault": fault,

@@ -132,6 +132,6 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         result["install"] = [
             f"{as_path(file, folder)}={to}" for file, to in map(split_install, values["install"])
         ]
-    if values.get("image", "").endswith(".toml") or "/" in values.get("image", ""):
+    if values.get("image", "").lower().endswith(".toml") or "/" in values.get("image", ""):
         result["image"] = anchor(values["image"])
     return result

@@ -119,13 +119,13 @@ def _shipped() -> dict[str, Path]:
 
 def load_profile(image: str, root: Path, fault: str | None = None) -> Profile:
     """`image` is a profile's name, or the path of its file."""
-    if image.endswith(".toml") or "/" in image:
+    if image.lower().endswith(".toml") or "/" in image:
         path = (root / Path(image).expanduser()).absolute()
     elif image in (known := known_profiles(root)):
         path = known[image]
     else:
         raise InputError(f"there is no profile {image!r} in {root / FOLDER}. {suggestion(image, known)}")
-    if path.suffix != ".toml":
+    if path.suffix.lower() != ".toml":
         raise InputError(
             f"{path} is not a profile. Make one from a disk image with: macrig image add NAME FILE"
         )
