@@ -30,6 +30,8 @@ def run_host(request: dict[str, Any], harness: socket.socket) -> NoReturn:
         os.dup2(log, 1)
         os.dup2(log, 2)
         serve(HostConfig(root=Path(request["root"]), token=request["token"]), on_ready)
+    except KeyboardInterrupt:
+        print("It was stopped by SIGINT.", file=sys.stderr)
     except BaseException:
         traceback.print_exc()
     finally:
