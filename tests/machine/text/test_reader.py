@@ -1,6 +1,9 @@
 """Reading screens: drawn ones, and recordings of Mac OS 9.1."""
 
 import json
+import os
+import subprocess
+import sys
 
 from macrig.machine.geometry import Box
 from macrig.machine.text.ocr import Models
@@ -103,3 +106,10 @@ def test_screens_of_mac_os(shared):
         elif labels["file"] != "date-and-time.png":
             assert reader.alert(screen) is None
     assert len(missed) <= 0.02 * present, missed
+
+
+def test_onnx_runtime_begins_no_telemetry_session(tmp_path):
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("ORT_", "CI"))}
+    program = "from macrig.machine.text.extra import new_reader; new_reader()"
+    subprocess.run([sys.executable, "-c", program], env=environment | {"TMPDIR": str(tmp_path)}, check=True)
+    assert list(tmp_path.iterdir()) == []

@@ -1,6 +1,5 @@
 """The way in to what needs the extra `ocr`, whose libraries take half a second to import."""
 
-import os
 from typing import TYPE_CHECKING
 
 from macrig.base.errors import InputError
@@ -10,7 +9,6 @@ if TYPE_CHECKING:
 
 
 def new_reader() -> "Reader":
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise ONNX Runtime reports its use to its maker.
     try:
         from macrig.machine.text.reader import Reader
     except ImportError as error:

@@ -1,8 +1,12 @@
 """RapidOCR's two models: one finds lines of text, and one reads a line."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+
+# Otherwise ONNX Runtime reports its use to its maker, from the moment that it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import cv2
 import numpy as np
