@@ -9,7 +9,7 @@ import typer
 from macrig.base.text import printable
 from macrig.cli.recording import Recording
 from macrig.profiles.mark import Mark
-from macrig.profiles.options import find_root, split_install
+from macrig.profiles.options import find_root, is_profile_path, split_install
 from macrig.rig.open_vm import open_run
 from macrig.rig.prompt import Prompt
 
@@ -64,9 +64,8 @@ def _keywords(mark: Mark, image: str | None, fault: str | None, folder: Path) ->
     def moved(path: str, start: Path) -> str:
         return os.path.relpath(Path(path).expanduser(), start) + "/" * path.endswith("/")
 
-    is_file = image and (image.lower().endswith(".toml") or "/" in image)
     return {
-        "image": moved(image, find_root(Path.cwd())) if image and is_file else image,
+        "image": moved(image, find_root(Path.cwd())) if image and is_profile_path(image) else image,
         "fault": fault,
         "attach": [moved(path, folder) for path in mark.attach],
         "install": [f"{moved(file, folder)}={to}" for file, to in map(split_install, mark.install)],

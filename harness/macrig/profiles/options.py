@@ -66,6 +66,11 @@ def as_toml_gives(keywords: Mapping[str, object]) -> dict[str, object]:
     return table
 
 
+def is_profile_path(image: str) -> bool:
+    """Whether `image` is the path of a profile's file, and not a profile's name."""
+    return image.lower().endswith(".toml") or "/" in image
+
+
 def find_root(start: Path) -> Path:
     """The project's folder, for a command that is run somewhere inside it."""
     for folder in (start, *start.parents):
@@ -132,6 +137,6 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
         result["install"] = [
             f"{as_path(file, folder)}={to}" for file, to in map(split_install, values["install"])
         ]
-    if values.get("image", "").lower().endswith(".toml") or "/" in values.get("image", ""):
+    if is_profile_path(values.get("image", "")):
         result["image"] = anchor(values["image"])
     return result

@@ -10,7 +10,7 @@ from macrig.base.errors import InputError
 from macrig.base.tables import build, read_toml, suggestion
 from macrig.classic.paths import on_this_computer
 from macrig.profiles.hardware import Hardware
-from macrig.profiles.options import Options, split_install
+from macrig.profiles.options import Options, is_profile_path, split_install
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
 
 FORMAT = 1
@@ -119,7 +119,7 @@ def _shipped() -> dict[str, Path]:
 
 def load_profile(image: str, root: Path, fault: str | None = None) -> Profile:
     """`image` is a profile's name, or the path of its file."""
-    if image.lower().endswith(".toml") or "/" in image:
+    if is_profile_path(image):
         path = (root / Path(image).expanduser()).absolute()
     elif image in (known := known_profiles(root)):
         path = known[image]
