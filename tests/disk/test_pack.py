@@ -1,5 +1,4 @@
 import os
-import struct
 
 import pexpect
 import pytest
@@ -17,17 +16,9 @@ from macrig.disk.image import Region, open_image
 from macrig.disk.pack import MAX_ITEMS, pack_disk
 from macrig.disk.volumes import find_headers
 from support.disks import FILES, LONG, SAMPLE, Hfsutils, patched, write
+from support.forms import apple_file
 
 FINDER_INFO = b"TEXTttxt\x20\x00".ljust(32, b"\0")
-
-
-def apple_file(magic, parts):
-    """Laid out from RFC 1740, apart from macrig's encoder."""
-    at, table = 26 + 12 * len(parts), b""
-    for kind, content in parts.items():
-        table += struct.pack(">III", kind, at, len(content))
-        at += len(content)
-    return struct.pack(">II16sH", magic, 0x20000, b"Mac OS X", len(parts)) + table + b"".join(parts.values())
 
 
 DOUBLE = apple_file(0x51607, {9: FINDER_INFO + b"ATTR and more", 2: SAMPLE.resource})

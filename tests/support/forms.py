@@ -24,6 +24,7 @@ def finder_info(file):
 
 
 def apple_file(magic, parts):
+    """Laid out from RFC 1740, apart from macrig's encoder."""
     at, table = 26 + 12 * len(parts), b""
     for kind, content in parts.items():
         table += struct.pack(">III", kind, at, len(content))
