@@ -1,7 +1,9 @@
 """What a rung's events add up to."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from sys import intern
 from typing import Any
 
@@ -139,7 +141,16 @@ def _first_identity(lives: list[Life]) -> dict[str, Any]:
 
 def _shared(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A run's rungs repeat the same words and digests, and all of them are in memory at once."""
-    return {intern(key): intern(value) if isinstance(value, str) else value for key, value in pairs}
+    return {intern(key): _one_copy(value) for key, value in pairs}
+
+
+def _one_copy(value: Any) -> Any:
+    if isinstance(value, list):
+        return _parsed_once(json.dumps(value))
+    return intern(value) if isinstance(value, str) else value
+
+
+_parsed_once = lru_cache(256)(json.loads)
 
 
 def _outcome(reports: list[Event], interrupted: bool, ended: bool, gate_passed: bool) -> str:

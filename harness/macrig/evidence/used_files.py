@@ -31,15 +31,14 @@ class UsedFiles:
 
         `test` is the test's own file, unless it ships with macrig. `also` are files and folders that it was given.
         """
+        read = opened.take_read()  # Outside a checkout too, or they would pile up.
         if self._checkout.top is None:
             return
         new, self._modules = sys.modules.keys() - self._modules, set(sys.modules)
         # Not getattr, which would make a lazy module load.
         imported = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in new)
         named = [file for path in also for file in (path, *(path.rglob("*") if path.is_dir() else ()))]
-        paths = {
-            os.path.realpath(path) for path in (*opened.take_read(), *filter(None, (*imported, test)), *named)
-        }
+        paths = {os.path.realpath(path) for path in (*read, *filter(None, (*imported, test)), *named)}
         inside = f"{self._checkout.top}/".replace("//", "/")
         used = [
             Path(path) for path in paths if path.startswith(inside) and not path.startswith(self._outputs)
