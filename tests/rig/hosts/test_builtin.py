@@ -1,5 +1,11 @@
 """The built-in host of one machine."""
 
+import contextlib
+import os
+import signal
+
+from macrig.rig.hosts.builtin import HostFactory
+
 
 def test_a_host_whose_parent_died_still_ends_with_its_rung(user):
     user.tests("""
@@ -20,3 +26,22 @@ def test_a_host_that_is_killed_as_it_loads_is_named_without_its_traceback(user):
     user.write("shadow/h11.py", "raise KeyboardInterrupt")
     user.tests("os.environ['PYTHONPATH'] = 'shadow'\ndef test_it(now): pass")
     assert user.pytest().refused(1, "killed by SIGINT").cause == ("qualify", "host-refused")
+
+
+def test_ending_a_host_does_not_wait_for_its_factory_to_load(tmp_path, monkeypatch):
+    (tmp_path / "h11.py").write_text("import signal\nsignal.pause()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(HostFactory, "_ask", never_to_kill(HostFactory._ask))
+    with contextlib.closing(HostFactory()) as factory:
+        number, report = factory.start(tmp_path / "store", "token", tmp_path / "host.log")
+        with report:
+            factory.kill(number)
+            assert factory._child.process.returncode == -signal.SIGKILL
+
+
+def never_to_kill(ask):
+    def asking(factory, request):
+        assert "kill" not in request, "a factory that is still loading would not answer"
+        return ask(factory, request)
+
+    return asking

@@ -32,6 +32,7 @@ class HostFactory:
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
         self._is_loaded = False
+        self._running: set[int] = set()
         self._child: Child
 
     def load(self) -> None:
@@ -41,7 +42,6 @@ class HostFactory:
         self.close()
         self._requests, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        self._running: set[int] = set()
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         environment |= {"PYTHONUTF8": "1", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
         with theirs:
@@ -61,10 +61,18 @@ class HostFactory:
     def kill(self, number: int) -> None:
         if number in self._running:
             self._running.remove(number)
+            if not (self._running or self._is_serving):
+                self.close()  # It would answer only once it has loaded, and no other host waits for that.
+                return
             with contextlib.suppress(OSError), self._ask({"kill": number}) as answer:
                 if answer.recv(1):
                     return
             self._child.kill()  # The factory is dead or frozen, and the host is in its process group.
+
+    @property
+    def _is_serving(self) -> bool:
+        """Whether it has sent the one byte that says so, which is never read."""
+        return bool(select.select([self._requests], [], [], 0)[0])
 
     def _ask(self, request: dict[str, Any]) -> socket.socket:
         ours, theirs = socket.socketpair()
@@ -85,6 +93,7 @@ class HostFactory:
     def close(self) -> None:
         if self._is_loaded:
             self._is_loaded = False
+            self._running.clear()
             self._child.kill()
             self._requests.close()
             self._output.close()

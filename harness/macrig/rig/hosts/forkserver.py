@@ -42,6 +42,7 @@ def run_host(request: dict[str, Any], harness: socket.socket) -> NoReturn:
 def main(requests: socket.socket) -> None:
     gc.freeze()  # Or the collector's bookkeeping would copy every loaded page into each host.
     hosts: dict[int, int] = {}
+    requests.sendall(b"!")
     while True:
         # Each request is one byte that carries a socket, on which the rest is said.
         _, descriptors, _, _ = socket.recv_fds(requests, 1, 1)
