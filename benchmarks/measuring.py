@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PYTEST: tuple[str, ...] = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
-PYTEST += tuple(
-    f"-pno:{name}" for name in ("pytest-retry", "rerunfailures", "timeout")
-)  # Only the tests use these.
+_FOR_OUR_TESTS = ("-pno:pytest-retry", "-pno:rerunfailures", "-pno:timeout")
+PYTEST = (sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *_FOR_OUR_TESTS)
 ONLY_MACRIG = ("--disable-plugin-autoload", "-p", "macrig.plugin.entry")
 
 

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from macrig.driver.dialogs import Dialog
     from macrig.driver.errors import BuildFailed, NeverSent, OutcomeUnknown, Refused
     from macrig.driver.expectations import expect
-    from macrig.driver.locators import Locator, Window
+    from macrig.driver.locators import Locator
     from macrig.driver.now import Now
     from macrig.driver.projects import Project
     from macrig.driver.sources import Sources
+    from macrig.driver.windows import Window
     from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM

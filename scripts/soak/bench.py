@@ -108,9 +108,8 @@ class Bench:
 
 
 def _copy_states(source: Path, target: Path) -> None:
-    subprocess.run(
-        ["cp", "-R", source, target], check=True
-    )  # shutil would fill the holes of the memory file.
+    """shutil would fill the holes of the memory file."""
+    subprocess.run(["cp", "-R", source, target], check=True)
 
 
 @contextlib.contextmanager

@@ -18,11 +18,8 @@ from .plans import Plan
 ORPHAN_SECONDS = 5
 _CAUSES = {
     "qemu": {"qemu-killed"},
-    "host": {
-        "host-died",
-        "host-refused",
-        "host-failed",
-    },  # One that is ending can still answer with an error.
+    # A host that is ending can still answer with an error.
+    "host": {"host-died", "host-refused", "host-failed"},
     "disk": {"host-fault"},
     "serial": {"serial-flood"},
 }

@@ -9,7 +9,6 @@ from macrig.classic import digests, macbinary
 from macrig.classic.ckproject import Manifest
 from macrig.classic.ckproject_rules import objections
 from macrig.classic.files import ClassicFile
-from macrig.classic.receipts import BuildReceipt, OpenReceipt, RunReceipt, TestReceipt
 
 
 @pytest.fixture(scope="module")
@@ -65,18 +64,6 @@ def test_macbinary(vectors):
         assert (sent.data, sent.resource, sent.type) == (landed.data, landed.resource, landed.type)
         back = macbinary.encode(case["offeredName"], landed)
         assert (back.hex(), zlib.crc32(back)) == (case["fetchedBackHex"], case["fetchedBackCRC32"])
-
-
-def test_receipt_fixtures(fixtures):
-    def load(kind):
-        return json.loads((fixtures / f"{kind}-receipt.json").read_text())
-
-    build = BuildReceipt.from_document(load("build"))
-    assert (build.state, build.toolchain, build.product_digest) == ("succeeded", "mpw-golden@3.6", "c" * 64)
-    assert RunReceipt.from_document(load("run")).product_ref == build.product_ref
-    test = TestReceipt.from_document(load("test"))
-    assert (test.product_ref, test.timeout_seconds, test.artifacts) == (build.product_ref, 15, "on-failure")
-    assert OpenReceipt.from_document(load("open")) == OpenReceipt(build.project_id, "O9ID")
 
 
 def test_project_fixtures(fixtures):

@@ -36,7 +36,7 @@ def test_disks_that_can_be_attached(tmp_path, hfs):
     def described(image):
         facts = describe_image(image)
         assert facts.refusal is None
-        return facts.qemu_format, facts.is_bare, facts.is_cd, facts.boot_problem is None, facts.check.verdict
+        return facts.container, facts.is_bare, facts.is_cd, facts.boot_problem is None, facts.check.verdict
 
     assert described(write(tmp_path / "a.qcow2", partitioned(hfs))) == ("raw", False, False, True, "clean")
     assert described(qcow2(tmp_path / "b.img", partitioned(marked(hfs, DIRTY)))) == (
@@ -67,10 +67,10 @@ def test_the_command_in_a_refusal_gives_a_disk_that_is_accepted(tmp_path, hfs, c
     else:
         tool("qemu-img", "convert", "-O", container, write(tmp_path / "raw", hfs), image)
     facts = describe_image(image)
-    assert (facts.container, facts.qemu_format) == (container, None)
+    assert facts.container == container
     subprocess.run(facts.refusal.rpartition(": ")[2], shell=True, check=True, cwd=tmp_path)
     [made] = tmp_path.glob("disk.*")
-    assert describe_image(made).qemu_format
+    assert describe_image(made).refusal is None
     assert describe_image(made).check.verdict == "clean"
 
 
@@ -83,7 +83,7 @@ def test_other_refusals_name_the_kind_of_file(tmp_path, hfs):
         (b"", "raw", "not a whole Mac disk"),
     ):
         facts = describe_image(write(tmp_path / "image", data))
-        assert (facts.container, facts.qemu_format) == (container, None)
+        assert facts.container == container
         assert words in facts.refusal
 
 

@@ -28,7 +28,7 @@ from macrig.host import traffic
 from macrig.host.development import staging
 from macrig.host.transport import framing
 from macrig.machine import network, serial_port
-from macrig.profiles import settings
+from macrig.profiles import rules
 from macrig.rig import places
 from macrig.rig.disks import install
 from macrig.switchboard.switchboard import MAX_LINES, Switchboard
@@ -254,7 +254,7 @@ STATED = {
     "Unpacking a StuffIt archive": f"{archives.UNAR_SECONDS} s",
     "A BinHex file's forks": f"{binhex.MAX_BYTES // MIB} MiB",
     "A profile, contract, pack manifest or key": f"{tables.MAX_BYTES // MIB} MiB",
-    "Disks and CD-ROMs on a machine": f"{settings.MAX_DISKS}",
+    "Disks and CD-ROMs on a machine": f"{rules.MAX_DISKS}",
     "Ports of the test's that a guest can reach": f"{network.MAX_EXPOSED}",
     "Files in a backing chain": f"{chain.MAX_CHAIN_LENGTH}",
     "Entries in a partition map": f"{partitions.MAX_PARTITIONS}",

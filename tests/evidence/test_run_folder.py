@@ -4,7 +4,8 @@ import resource
 
 import pytest
 from macrig.evidence.events import EventLog, read_events
-from macrig.evidence.run_folder import Plan, RunFolder
+from macrig.evidence.run import Plan
+from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.verify import verify
 
 

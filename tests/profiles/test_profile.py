@@ -10,6 +10,7 @@ from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.tables import build
 from macrig.profiles.profile import SHIPPED, load_profile
+from macrig.profiles.rules import first_problem
 from macrig.profiles.settings import Settings
 from macrig.profiles.writing import as_toml, with_new_disk
 
@@ -100,7 +101,7 @@ def test_a_profile_can_take_the_name_of_the_shipped_one_that_it_extends(tmp_path
 @given(TABLES)
 def test_any_table_is_accepted_or_refused_with_a_reason(table):
     with contextlib.suppress(InputError):
-        assert isinstance(build(Settings, {"format": 1, **table}).first_problem(), str | None)
+        assert isinstance(first_problem(build(Settings, {"format": 1, **table})), str | None)
 
 
 @given(TABLES)

@@ -14,7 +14,8 @@ from macrig.base.text import file_name
 from macrig.cli.main import main
 from macrig.evidence.events import EventLog
 from macrig.evidence.manifest import MANIFEST, file_digests, manifest_bytes
-from macrig.evidence.run_folder import Plan, RunFolder
+from macrig.evidence.run import Plan
+from macrig.evidence.run_folder import RunFolder
 from PIL import Image
 
 COMMIT, OTHER_COMMIT = "c0ffee" + "1" * 34, "decade" + "2" * 34

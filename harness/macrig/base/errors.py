@@ -16,7 +16,7 @@ class ExitStatus(IntEnum):
 class MacrigError(Exception):
     """The base class. `category` is a short, stable word for the cause; `stage` is where it happened."""
 
-    exit_status = ExitStatus.NO
+    exit_status: int = ExitStatus.NO
     category = "error"
     stage: str | None = None
 

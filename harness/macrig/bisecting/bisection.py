@@ -14,6 +14,8 @@ from macrig.bisecting.candidates import CannotBuild, Source
 from macrig.bisecting.search import Search
 from macrig.bisecting.trying import Result, Trial
 
+_DOUBT = "Is the order right, or the test flaky?"
+
 
 @dataclass(frozen=True)
 class Conclusion:
@@ -59,10 +61,7 @@ class Bisection:
     def _check_ends(self) -> Conclusion | None:
         noun, candidates = self._source.noun, self._source.candidates
         problems = {
-            (
-                "bad",
-                "good",
-            ): f"passes, so no {noun} here broke the test. Is the order right, or the test flaky?",
+            ("bad", "good"): f"passes, so no {noun} here broke the test. {_DOUBT}",
             ("bad", "different"): f"fails in another way than the run did, which was {self._trial.symptom}.",
             ("good", "bad"): f"fails too, so the test broke earlier. Begin with an older {noun}.",
             ("good", "different"): f"fails in another way. Begin with a {noun} that passes.",

@@ -1,7 +1,6 @@
 """What a guest reports about its toolchain, a build, a launch, a test and a handoff.
 
-A guest sends label and value rows. The same receipts also exist as `ckproject.*` JSON documents.
-Nothing here has a default that could stand in for missing evidence.
+A guest sends label and value rows. Nothing here has a default that could stand in for missing evidence.
 """
 
 import re
@@ -28,7 +27,7 @@ class ReceiptError(GuestError):
 
 
 class _Fields:
-    """Checked access to the fields of one receipt, in either of its two spellings."""
+    """Checked access to the fields of one receipt."""
 
     def __init__(self, kind: str, fields: Mapping[str, Any]) -> None:
         self.kind = kind
@@ -102,24 +101,6 @@ class BuildReceipt:
             transcript=row.fields.get("Transcript", ""),
         )
 
-    @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> Self:
-        key = _Fields("build receipt", document)
-        key.take("schema", "ckproject.build-receipt/1")
-        made = document.get("product")
-        product = _Fields("product", made if isinstance(made, dict) else {})
-        return cls(
-            job=key.take("jobID"),
-            state=BuildState(key.take("state", "|".join(BuildState))),
-            project_id=key.take("projectID", _PROJECT),
-            candidate_id=key.optional("candidateID", "candidate-[0-9a-f]{16}"),
-            toolchain=f"{key.take('toolchainID')}@{key.take('toolchainVersion')}",
-            source_digest=key.take("sourceDigest", _DIGEST),
-            product_ref=product.optional("ref", _PRODUCT),
-            product_digest=product.optional("digest", _DIGEST),
-            transcript=key.take("transcript", "(?s).*"),
-        )
-
 
 @dataclass(frozen=True)
 class RunReceipt:
@@ -133,13 +114,6 @@ class RunReceipt:
         row = _Fields("run receipt", dict(rows))
         row.take("Launch", "accepted and process identity matched")
         return cls(row.take("Product", _PRODUCT), row.take("Product digest", _DIGEST))
-
-    @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> Self:
-        key = _Fields("run receipt", document)
-        key.take("schema", "ckproject.run-receipt/1")
-        key.take("state", "accepted")
-        return cls(key.take("productRef", _PRODUCT), key.take("productDigest", _DIGEST))
 
 
 @dataclass(frozen=True)
@@ -173,28 +147,6 @@ class TestReceipt:
             artifacts=row.take("Artifacts", "never|on-failure|always"),
         )
 
-    @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> Self:
-        key = _Fields("test receipt", document)
-        labels = {
-            "Schema": "schema",
-            "Test": "testID",
-            "Project": "projectID",
-            "Product": "productRef",
-            "Product digest": "productDigest",
-            "Action": "action",
-            "Assertion": "assertion",
-            "Artifacts": "artifactPolicy",
-            "State": "state",
-        }
-        return cls.from_rows(
-            [
-                *((label, key.take(name)) for label, name in labels.items()),
-                ("Toolchain", f"{key.take('toolchainID')}@{key.take('toolchainVersion')}"),
-                ("Timeout", f"{key.take('timeoutSeconds')} seconds"),
-            ]
-        )
-
 
 @dataclass(frozen=True)
 class OpenReceipt:
@@ -211,16 +163,3 @@ class OpenReceipt:
         row.take("State", "accepted")
         row.take("Acceptance", "appleevent-handler-reply")
         return cls(row.take("Project", _PROJECT), row.take("CodeKitten", ".{4}"))
-
-    @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> Self:
-        key = _Fields("open receipt", document)
-        labels = {
-            "Schema": "schema",
-            "Project": "projectID",
-            "CodeKitten": "applicationCreator",
-            "Document": "document",
-            "State": "state",
-            "Acceptance": "acceptance",
-        }
-        return cls.from_rows((label, key.take(name)) for label, name in labels.items())

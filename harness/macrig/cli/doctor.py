@@ -3,18 +3,18 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from macrig.base.errors import ExitStatus
 from macrig.cli.diagnostics import examine
+from macrig.cli.parameters import AsJson
 from macrig.cli.terminal import show_checks
 from macrig.profiles.options import find_root
 
 
 def doctor(
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check QEMU, its ROM files, the cache, free space and the profiles, and say how to mend each."""
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from macrig.base.errors import ExitStatus, InputError
 from macrig.base.text import printable
 from macrig.cli.outputs import check_outputs, replaced_on_error, write_output
+from macrig.cli.parameters import Runs
 from macrig.evidence.release.audit import Audit, audit, checked_out_commit
 from macrig.evidence.release.contract import find_contract, load_contract
 from macrig.evidence.release.render import audit_markdown, audit_page, conditions, headline
@@ -23,9 +24,7 @@ from macrig.evidence.verify import load_runs
 
 
 def gate(
-    runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders that hold them.")
-    ],
+    runs: Runs,
     contract: Annotated[
         str, typer.Option(metavar="FILE", help="A TOML file, or a shipped one: release, now-app or macrig.")
     ] = "release",

@@ -1,7 +1,6 @@
 """`macrig gc`."""
 
 import json
-import re
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,8 +8,7 @@ import typer
 
 from macrig.cache.gc import collect
 from macrig.cache.store import Cache
-
-_UNITS = {"": 0, "K": 10, "M": 20, "G": 30, "T": 40}
+from macrig.cli.parameters import AsJson, size_in_bytes
 
 
 def gc(
@@ -18,15 +16,12 @@ def gc(
         str, typer.Option(metavar="SIZE", help="The most to keep, such as 500M or 0.")
     ] = "10G",
     max_days: Annotated[float, typer.Option(min=0, help="Remove what has been unused for longer.")] = 30,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Bound the cache and remove what dead runs left. What a live run holds stays."""
 
-    size = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?", max_size.strip().upper())
-    if size is None:
-        raise typer.BadParameter("give a size such as 500M or 10G", param_hint="--max-size")
     cache = Cache()
-    result = collect(cache, int(float(size[1]) * 2 ** _UNITS[size[2]]), max_days)
+    result = collect(cache, size_in_bytes(max_size, "--max-size", bare="B"), max_days)
     if as_json:
         print(json.dumps({"cache": str(cache.root), **asdict(result)}))
         return

@@ -11,6 +11,7 @@ from macrig.base.errors import ExitStatus, GuestError, InputError
 from macrig.base.text import printable
 from macrig.cache.store import Cache
 from macrig.classic.paths import as_path
+from macrig.cli.parameters import AsJson, Fault, Vnc
 from macrig.cli.terminal import Working, show_checks
 from macrig.disk.checklist import Check
 from macrig.images.add import DEFAULT_LIKE, add_image
@@ -25,7 +26,6 @@ from macrig.profiles.profile import Profile, known_profiles, load_profile
 app = typer.Typer(help="Add, qualify and bake your own disk images.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The profile's name.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 def _root() -> Path:
@@ -47,7 +47,7 @@ def add(
             help="The profile that the new one extends. Without NOW: os9 for a stock Mac OS 9, or else plain.",
         ),
     ] = DEFAULT_LIKE,
-    as_json: Json = False,
+    as_json: AsJson = False,
 ) -> None:
     """Copy a disk image into vm-images/ and write its profile. FILE is never changed."""
 
@@ -74,7 +74,7 @@ def _without_now(profile: Profile) -> str:
 
 
 @app.command("list")
-def list_images(as_json: Json = False) -> None:
+def list_images(as_json: AsJson = False) -> None:
     """List the profiles, and whether their disks are here."""
 
     rows: list[dict[str, object]] = []
@@ -105,10 +105,8 @@ def _listed(profile: Profile) -> dict[str, object]:
 def qualify(
     name: Name,
     offline: Annotated[bool, typer.Option("--offline", help="Only read the disks; do not boot.")] = False,
-    fault: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")
-    ] = None,
-    as_json: Json = False,
+    fault: Fault = None,
+    as_json: AsJson = False,
 ) -> None:
     """Check an image line by line: first its disks, then a boot."""
 
@@ -158,9 +156,7 @@ def bake(
         list[str] | None,
         typer.Option(metavar="PATH", help="A folder, file, starter pack or image to attach. Repeatable."),
     ] = None,
-    vnc: Annotated[
-        bool, typer.Option("--vnc", help="Serve the screen on loopback instead of a window.")
-    ] = False,
+    vnc: Vnc = False,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Throw away the draft of an unfinished bake.")
     ] = False,

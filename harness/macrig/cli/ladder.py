@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from macrig.cli.parameters import Cold, Fault, Image, Install, Out
 from macrig.cli.running import ladder_arguments, macrig_flags, run_rungs
 
 
@@ -11,13 +12,8 @@ def ladder(
     rung: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Run only this rung. Repeatable.")
     ] = None,
-    image: Annotated[
-        str | None, typer.Option(metavar="PROFILE", help="A name in vm-images/, or a .toml file.")
-    ] = None,
-    out: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/"),
-    ] = None,
+    image: Image = None,
+    out: Out = None,
     workers: Annotated[
         str | None, typer.Option("-n", "--workers", metavar="N", help="Machines at once: a number, or auto.")
     ] = None,
@@ -28,17 +24,10 @@ def ladder(
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run one part of N, for a CI matrix.")
     ] = None,
-    cold: Annotated[
-        bool, typer.Option("--cold", help="Boot every machine instead of restoring one.")
-    ] = False,
-    fault: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")
-    ] = None,
+    cold: Cold = False,
+    fault: Fault = None,
     seed: Annotated[int | None, typer.Option(min=0, help="For what the rungs draw at random.")] = None,
-    install: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE=GUEST:PATH", help="Put a file into the guest first. Repeatable."),
-    ] = None,
+    install: Install = None,
     expect_build: Annotated[str | None, typer.Option(metavar="HEX", help="The NOW guest's build.")] = None,
     expect_resident: Annotated[
         str | None, typer.Option(metavar="HEX", help="The NOW Extension's fingerprint.")

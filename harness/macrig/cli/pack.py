@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from macrig.base.errors import ExitStatus
-from macrig.cli.volume import AsJson, Force, Output, refuse_to_replace, say
+from macrig.cli.parameters import AsJson, Force, ImageToWrite
+from macrig.cli.volume import refuse_to_replace, say
 from macrig.disk.starter_pack import PackFacts, PackRefused, build_pack, check_pack
 
 app = typer.Typer(help="Check and build starter packs of development tools.", no_args_is_help=True)
@@ -26,7 +27,7 @@ def check(folder: Folder, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def build(folder: Folder, output: Output, force: Force = False, as_json: AsJson = False) -> None:
+def build(folder: Folder, output: ImageToWrite, force: Force = False, as_json: AsJson = False) -> None:
     """Check a pack, and make one partitioned HFS image of it."""
 
     refuse_to_replace(output, force)

@@ -9,6 +9,7 @@ import typer
 from macrig.base.errors import ExitStatus, InputError
 from macrig.classic.ckproject import MANIFEST
 from macrig.classic.ckproject_rules import BOTH, MAX_BYTES, objections
+from macrig.cli.parameters import AsJson
 
 app = typer.Typer(help="Check NOW projects.", no_args_is_help=True)
 
@@ -16,7 +17,7 @@ app = typer.Typer(help="Check NOW projects.", no_args_is_help=True)
 @app.command()
 def check(
     file: Annotated[Path, typer.Argument(help="A Project.ckp, or the folder that holds one.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Say whether both the NOW guest and the NOW app would accept a Project.ckp."""
 

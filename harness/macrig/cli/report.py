@@ -9,6 +9,7 @@ import typer
 
 from macrig.base.text import printable
 from macrig.cli.outputs import check_outputs, replaced_on_error, write_output
+from macrig.cli.parameters import Runs
 from macrig.evidence.history import history, remarks
 from macrig.evidence.nights import merge_shards
 from macrig.evidence.report.junit import junit_xml
@@ -21,9 +22,7 @@ _DEFAULT = Path("macrig-report.html")
 
 
 def report(
-    runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders that hold them.")
-    ],
+    runs: Runs,
     out: Annotated[
         Path | None,
         typer.Option(

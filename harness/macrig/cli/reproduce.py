@@ -12,6 +12,7 @@ from macrig.base.errors import GuestError, InputError
 from macrig.base.tables import suggestion
 from macrig.base.text import printable
 from macrig.classic.paths import on_this_computer
+from macrig.cli.parameters import Vnc
 from macrig.cli.running import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
@@ -19,7 +20,7 @@ from macrig.evidence.verify import load_runs
 from macrig.machine.command import best_viewer
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import resolve_options, split_install
-from macrig.rig.reproduce import Setup, project_folder, recorded_options, require_pytest_run, set_up
+from macrig.rig.reproduce import Reproduction, project_folder, recorded_options, require_pytest_run, set_up
 
 
 def reproduce(
@@ -28,9 +29,7 @@ def reproduce(
     hold: Annotated[
         bool, typer.Option("--hold", help="Stop at the failure, with a screen and a prompt.")
     ] = False,
-    vnc: Annotated[
-        bool, typer.Option("--vnc", help="Serve that screen on loopback instead of a window.")
-    ] = False,
+    vnc: Vnc = False,
     install: Annotated[
         list[str] | None, typer.Option(metavar="FILE=GUEST:PATH", help="In place of what the run installed.")
     ] = None,
@@ -65,20 +64,20 @@ def reproduce(
         print(printable(f"In the project {root}"))
         os.chdir(root)  # A test's ID counts from there.
     with tempfile.TemporaryDirectory(prefix="macrig-") as scratch:
-        setups = {}
+        reproductions = {}
         for number, one in enumerate(rungs):
             (folder := Path(scratch, str(number))).mkdir()
-            if setup := set_up(recorded, one, options, root, folder, any_build=any_build):
-                setups[one.nodeid] = setup
-        _weigh(list(setups.values()), other_base=other_base, trust=trust)
+            if found := set_up(recorded, one, options, root, folder, any_build=any_build):
+                reproductions[one.nodeid] = found
+        _weigh(list(reproductions.values()), other_base=other_base, trust=trust)
 
-        hardware = next((setup.profile.hardware for setup in setups.values()), Hardware())
+        hardware = next((each.profile.hardware for each in reproductions.values()), Hardware())
         flags = asdict(options) | {"out": out, "hold": hold and ("vnc" if vnc else best_viewer(hardware))}
         if recorded.plan.options.get("ladder"):
             arguments = [*ladder_arguments(), *macrig_flags(flags | {"rung": [one.name for one in rungs]})]
         else:
             arguments = [*macrig_flags(flags), "--numprocesses=0", "--", *(one.nodeid for one in rungs)]
-        pinned = PinnedProfiles({nodeid: setup.profile.path for nodeid, setup in setups.items()})
+        pinned = PinnedProfiles({nodeid: each.profile.path for nodeid, each in reproductions.items()})
         raise typer.Exit(run_rungs(arguments, plugins=[pinned], redraw=not hold))
 
 
@@ -105,9 +104,9 @@ def chosen_rungs(run: Run, name: str | None) -> list[Rung]:
     return failed
 
 
-def _weigh(setups: list[Setup], *, other_base: bool, trust: bool) -> None:
-    bases = [setup.other_base for setup in setups if setup.other_base]
-    differences = dict.fromkeys([*bases, *(line for setup in setups for line in setup.differences)])
+def _weigh(reproductions: list[Reproduction], *, other_base: bool, trust: bool) -> None:
+    bases = [each.other_base for each in reproductions if each.other_base]
+    differences = dict.fromkeys([*bases, *(line for each in reproductions for line in each.differences)])
     lines = ["What differs here:", *(f"  {line}" for line in differences)]
     print(
         printable("\n".join(lines)) if differences else "Nothing that was recorded differs here.", flush=True
@@ -117,7 +116,7 @@ def _weigh(setups: list[Setup], *, other_base: bool, trust: bool) -> None:
             "the base image is not the one that the run used. Fetch that one, or go on with --other-base."
         )
         raise GuestError(message, category="base-changed")
-    if (foreign := sorted({key for setup in setups for key in setup.foreign_code})) and not trust:
+    if (foreign := sorted({key for each in reproductions for key in each.foreign_code})) and not trust:
         raise GuestError(
             f"the run's profile sets {', '.join(foreign)}, which can run code here, and this project's does not. "
             "Read the profile event in the rung's events.jsonl, then go on with --trust."

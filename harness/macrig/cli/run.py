@@ -1,6 +1,5 @@
 """`macrig run`: one program, for its output. It can be CTest's launcher."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from macrig.base.errors import GateError, GuestTimeout, MacrigError
 from macrig.base.text import printable
+from macrig.cli.parameters import Fault, Image, Out
 from macrig.driver.launching import load_program
 from macrig.rig.open_vm import open_vm
 from macrig.wire.crashes import Crashed
@@ -17,9 +17,7 @@ CRASHED, TIMED_OUT, DIRTY = 4, 5, 6
 
 def run(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="An application, such as Retro68's App.bin.")],
-    image: Annotated[
-        str | None, typer.Option(metavar="PROFILE", help="A name in vm-images/, or a .toml file.")
-    ] = None,
+    image: Image = None,
     timeout: Annotated[
         float | None,
         typer.Option(
@@ -30,13 +28,8 @@ def run(
         Path | None,
         typer.Option(metavar="DIR", help="The project's folder, which has vm-images/.", show_default="found"),
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/"),
-    ] = None,
-    fault: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")
-    ] = None,
+    out: Out = None,
+    fault: Fault = None,
 ) -> None:
     """Run an application in a guest, and print what it wrote to the file `out` beside itself.
 
@@ -51,11 +44,7 @@ def run(
                 _show(getattr(error, "output", ""))
                 raise
     except MacrigError as error:
-        if status := _status(error):
-            print(
-                printable("\n".join([f"macrig: {error}", *getattr(error, "__notes__", ())])), file=sys.stderr
-            )
-            raise typer.Exit(status) from None
+        error.exit_status = _status(error)
         raise
 
 
@@ -63,9 +52,9 @@ def _show(output: str) -> None:
     print(printable(output), end="", flush=True)
 
 
-def _status(error: MacrigError) -> int | None:
+def _status(error: MacrigError) -> int:
     if isinstance(error, Crashed):
         return CRASHED
     if isinstance(error, GuestTimeout) and error.category == "no-exit":
         return TIMED_OUT
-    return DIRTY if isinstance(error, GateError) else None
+    return DIRTY if isinstance(error, GateError) else error.exit_status

@@ -13,7 +13,7 @@ from rich.console import Console
 from macrig.base.errors import ExitStatus, InputError, RigError
 from macrig.cli.progress import Progress
 from macrig.cli.run_table import show_run
-from macrig.evidence.run_folder import RUN
+from macrig.evidence.run import RUN
 from macrig.evidence.rung import Rung
 from macrig.profiles.options import find_root
 

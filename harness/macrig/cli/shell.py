@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from macrig.base.text import printable
+from macrig.cli.parameters import Cold, Fault, Image, Install, Out, Vnc
 from macrig.cli.recording import Recording
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import find_root, is_profile_path, split_install
@@ -15,31 +16,19 @@ from macrig.rig.prompt import Prompt
 
 
 def shell(
-    image: Annotated[
-        str | None, typer.Option(metavar="PROFILE", help="A name in vm-images/, or a .toml file.")
-    ] = None,
+    image: Image = None,
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write what worked to this new test file.")
     ] = None,
-    install: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE=GUEST:PATH", help="Put a file into the guest first. Repeatable."),
-    ] = None,
+    install: Install = None,
     attach: Annotated[
         list[Path] | None,
         typer.Option(metavar="PATH", help="A folder, starter pack or image to attach. Repeatable."),
     ] = None,
-    fault: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")
-    ] = None,
-    cold: Annotated[bool, typer.Option("--cold", help="Boot instead of restoring a saved state.")] = False,
-    vnc: Annotated[
-        bool, typer.Option("--vnc", help="Serve the screen on loopback instead of a window.")
-    ] = False,
-    out: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/"),
-    ] = None,
+    fault: Fault = None,
+    cold: Cold = False,
+    vnc: Vnc = False,
+    out: Out = None,
 ) -> None:
     """Explore a machine at a Python prompt. On exit it is shut down and gated like any run."""
     mark = Mark.of({"name": "shell", "attach": attach, "install": install})

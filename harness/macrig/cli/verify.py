@@ -8,6 +8,7 @@ import typer
 
 from macrig.base.errors import ExitStatus, InputError
 from macrig.base.text import printable
+from macrig.cli.parameters import AsJson
 from macrig.evidence import verify as verifying
 from macrig.evidence.manifest import SIGNATURE
 from macrig.evidence.nights import Night, tally
@@ -25,7 +26,7 @@ def verify(
     signer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Require a signature by this public key (PEM).")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Name each file of a run that was changed, removed or added, and work out its verdicts again."""
 

@@ -1,7 +1,6 @@
 """`macrig volume`: checking disk images, and getting files in and out of them."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -12,6 +11,7 @@ import typer
 
 from macrig.base.errors import ExitStatus, InputError
 from macrig.base.text import one_line
+from macrig.cli.parameters import AsJson, Force, ImageToWrite, size_in_bytes
 from macrig.disk.check import check_image
 from macrig.disk.export import export, local_name
 from macrig.disk.files import Item, OpenVolume, open_volumes
@@ -19,9 +19,7 @@ from macrig.disk.files import Item, OpenVolume, open_volumes
 app = typer.Typer(help="Check, read and make HFS disk images.", no_args_is_help=True)
 
 Image = Annotated[Path, typer.Argument(help="A raw, qcow2 or DiskCopy 4.2 image.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The image to write.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace the image if it exists.")]
+
 _STATUS = {"clean": ExitStatus.GOOD, "unknown": ExitStatus.COULD_NOT_TELL}
 _PATH_HELP = "A path with colons, such as 'System Folder:Finder'. It may begin with the volume's name."
 
@@ -116,7 +114,7 @@ def get(
 @app.command()
 def pack(
     folder: Annotated[str, typer.Argument(help="A folder, a file in any form, or a path such as App.zip/.")],
-    output: Output,
+    output: ImageToWrite,
     name: Annotated[str | None, typer.Option(help="The volume's name.", show_default="the folder's")] = None,
     force: Force = False,
     free: Annotated[
@@ -134,7 +132,8 @@ def pack(
     from macrig.disk.folders import pack_folder  # The reader would add 10 ms to every check.
 
     refuse_to_replace(output, force)
-    for note in pack_folder(folder, output, name=name, free=_size_in_bytes(free), raw=raw or ()):
+    room = size_in_bytes(free, "--free", bare="M")
+    for note in pack_folder(folder, output, name=name, free=room, raw=raw or ()):
         say(note, err=True)
     say(f"wrote {output}")
 
@@ -155,14 +154,6 @@ def _volumes(image: Path) -> Iterator[list[OpenVolume]]:
         for problem in blank:
             say(f"warning: {problem}", err=True)
         yield volumes
-
-
-def _size_in_bytes(typed: str) -> int:
-    """A bare number is MiB, as in a profile."""
-    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?(?:([KMG])(?:I?B)?)?", typed.strip().upper())
-    if not match:
-        raise InputError(f"--free takes a size such as 500K, 64M or 1.5G, not {typed!r}.")
-    return round(float(match[1]) * {"K": 2**10, "M": 2**20, "G": 2**30}[match[2] or "M"])
 
 
 def _locate(volumes: list[OpenVolume], path: str) -> tuple[OpenVolume, Item]:

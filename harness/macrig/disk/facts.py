@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from macrig.disk.chain import inspect_file
 from macrig.disk.check import ImageCheck, check_disk
@@ -22,8 +21,6 @@ _BARE = (
 class ImageFacts:
     container: str
     """`raw` (.img, .dsk, .hfv, .iso, .toast), `qcow2`, `diskcopy42`, or a kind that we only recognise."""
-    qemu_format: Literal["raw", "qcow2"] | None = None
-    """None exactly when there is a `refusal`."""
     refusal: str | None = None
     """Why it cannot be attached at all, with the remedy."""
     boot_problem: str | None = None
@@ -49,23 +46,23 @@ def describe_image(path: Path) -> ImageFacts:
 
     if disk.start:
         cause = diagnose_diskcopy(path, disk).cause
-        return ImageFacts("diskcopy42", None, cause, cause, is_bare, is_cd, check)
+        return ImageFacts("diskcopy42", cause, cause, is_bare, is_cd, check)
     # A CD that a PC can boot has an MBR too, and is still a CD.
     if foreign and not (is_cd and foreign.container in ("mbr", "gpt")):
-        return ImageFacts(foreign.container, None, foreign.cause, foreign.cause)
+        return ImageFacts(foreign.container, foreign.cause, foreign.cause)
     if readable:
         problem = f"{path} cannot be the boot disk. {_BARE}" if is_bare else None
-        return ImageFacts(file.format, file.format, None, problem, is_bare, is_cd, check)
+        return ImageFacts(file.format, None, problem, is_bare, is_cd, check)
     if is_cd and not check.volumes:
         problem = f"{path} is a CD with no HFS volume that can be read. Attach it as a CD-ROM."
-        return ImageFacts(file.format, file.format, None, problem, is_bare, is_cd, check)
+        return ImageFacts(file.format, None, problem, is_bare, is_cd, check)
     problems = "; ".join(check.problems)
     if NOT_INITIALISED in problems:
         cause = f"{path} cannot be used: {problems}."
     else:
         remedy = "Copy it again. If it is a Disk Copy 6 image, convert that to read/write first."
         cause = f"{path} is not a whole Mac disk: {problems}. {remedy}"
-    return ImageFacts(file.format, None, cause, cause, is_bare, is_cd, check)
+    return ImageFacts(file.format, cause, cause, is_bare, is_cd, check)
 
 
 def _is_cd(disk: Region) -> bool:

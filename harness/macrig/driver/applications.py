@@ -3,17 +3,18 @@
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.steps import step
 from macrig.base.tables import suggestion
+from macrig.driver.controls import MenuItem
 from macrig.driver.desktop import Desktop
 from macrig.driver.dialogs import Dialog
 from macrig.driver.errors import Refused
 from macrig.driver.files import GuestFiles
-from macrig.driver.locators import MenuItem, Window, await_effect, mac_text
 from macrig.driver.paths import GuestPath, locate
 from macrig.driver.queries import MenuItemQuery, WindowQuery
 from macrig.driver.session import Session
-from macrig.driver.titles import Title, checked
+from macrig.driver.titles import Title, as_typed, checked
 from macrig.driver.transport import Json
 from macrig.driver.views import AppView
+from macrig.driver.windows import Window
 
 _LONGEST_TYPING = 256
 _KEYS = {
@@ -76,12 +77,12 @@ class Application:
         event = {"event": "odoc", "serialHi": high, "serialLo": low, "path": path}
         self._desktop.call("macrig_command", verb="aesend", arguments=event)
         self._desktop.keep_receipt("open-document", path=path)
-        await_effect(self._desktop, before)
+        self._desktop.await_effect(before)
 
     @step
     def type(self, text: str, timeout: float | None = None) -> None:
         """Send it keystrokes. This reaches a document's text, which no locator can."""
-        text = mac_text(text)
+        text = as_typed(text)
         parts = (text[at : at + _LONGEST_TYPING] for at in range(0, len(text), _LONGEST_TYPING))
         self._send_keys(f"type {text!r}", [{"gesture": "type", "text": part} for part in parts], timeout)
 
@@ -160,7 +161,7 @@ class Application:
                 desktop.keep_receipt("keys", **desktop.gesture(purpose, gesture, desktop.deadline(timeout)))
             except Refused as refusal:
                 raise desktop.illustrated(refusal) from None
-            await_effect(desktop, before)
+            desktop.await_effect(before)
 
     def __repr__(self) -> str:
         return f"<Application {self.name!r}>"

@@ -27,6 +27,9 @@ _GOOD_ENDINGS = (
     ActOutcome.CONFIRMED_AFTER_REFUSAL,
 )
 _WAIT_SECONDS = 1.0
+# How long an act that has settled is watched for an effect, which it need not have.
+_EFFECT_SECONDS = 1.0
+_AFTERMATH_SECONDS = 0.05
 # However short a wait is, the application gets this long to come to the front and be read.
 _FIRST_READING_SECONDS = 3.0
 
@@ -78,6 +81,15 @@ class Desktop:
                 patience = deadline
             yield view
             if deadline.expired and patience.expired:
+                return
+
+    def await_effect(self, before: AppView) -> None:
+        """Return once the application has changed or ended, or has had a moment to."""
+        for view in self.views(Deadline(_EFFECT_SECONDS), in_front=False):
+            if not view.unread and view != before:
+                # That may be the late end of the step before, with this act's own effect just behind it.
+                if view.running:
+                    list(self.views(Deadline(_AFTERMATH_SECONDS), in_front=False))
                 return
 
     def look_for_crash(self) -> None:

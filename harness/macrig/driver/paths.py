@@ -46,15 +46,10 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
     elsewhere = not files.stat(inside.partition(":")[0]) if folder else not must_exist
     if elsewhere and inside == path:
         return path, {"name": name}
-    has_folder = not folder or files.stat(folder)
-    close = nearest(name, files.names(folder)) if has_folder else None
-    hint = (
-        f" The nearest name is {close!r}."
-        if close
-        else ""
-        if has_folder
-        else f" It has no folder {folder!r}."
-    )
+    if folder and not files.stat(folder):
+        hint = f" It has no folder {folder!r}."
+    else:
+        hint = f" The nearest name is {close!r}." if (close := nearest(name, files.names(folder))) else ""
     raise GuestError(f"the guest has no file {inside!r}.{hint}{spelling_hint(path)}", category="not-found")
 
 

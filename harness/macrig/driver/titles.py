@@ -1,4 +1,4 @@
-"""Matching the title that a test gives against the one that a guest reports."""
+"""The titles and text that a test gives, set against those that a guest has."""
 
 import difflib
 import re
@@ -16,6 +16,18 @@ _TYPED = str.maketrans({"…": "...", "\u2018": "'", "\u2019": "'", "“": '"', 
 def plain(text: str) -> str:
     """`text` without the differences that come only from how it was typed."""
     return re.sub("\r\n?", "\n", unicodedata.normalize("NFC", text)).translate(_TYPED)
+
+
+def as_typed(text: str) -> str:
+    """`text` as a Mac holds it: MacRoman's characters, with CR line ends."""
+    if not isinstance(text, str):
+        raise InputError(f"text is given as a str, not as {type(text).__name__}")
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\r").replace("\n", "\r")
+    try:
+        text.encode("mac_roman")
+    except UnicodeEncodeError as error:
+        raise InputError(f"MacRoman has no {text[error.start]!r}, so it cannot be typed") from None
+    return text
 
 
 def matches(wanted: Title, shown: str, longest: int | None = None) -> bool:

@@ -7,24 +7,9 @@ from macrig.evidence.rung import Rung
 
 UNKNOWN = "unknown"
 _FACTS = (
-    *(
-        "disks",
-        "pack_manifests",
-        "installed",
-        "qemu_version",
-        "qemu_sha256",
-        "worker_machine",
-        "worker_policy",
-    ),
-    *(
-        "guest_name",
-        "guest_os",
-        "guest_model",
-        "guest_version",
-        "guest_build",
-        "resident_build",
-        "guest_session",
-    ),
+    *("disks", "pack_manifests", "installed", "qemu_version", "qemu_sha256"),
+    *("worker_machine", "worker_policy", "guest_name", "guest_os", "guest_model"),
+    *("guest_version", "guest_build", "resident_build", "guest_session"),
     *("toolchain", "host", "host_name", "host_build", "host_protocol", "host_catalog"),
 )
 

@@ -23,8 +23,6 @@ from macrig.evidence.report.page import page
 from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung, read_rungs
 from macrig.evidence.rung import Rung
 
-__all__ = ["RUN", "Plan", "RunFolder", "read_rungs", "stored_plan"]
-
 
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -37,9 +37,8 @@ def wait_for_life(machine: Machine, seconds: float) -> None:
             await asyncio.sleep(pause)
             now = await read_registers(machine.qemu)
             has_moved = abs(now.program_counter - last.program_counter) > TIGHT_LOOP_BYTES
-            has_set_timer = (
-                0 < now.decrementer - last.decrementer < 2**31
-            )  # More is the count wrapping round.
+            # A greater rise is the count wrapping round.
+            has_set_timer = 0 < now.decrementer - last.decrementer < 2**31
             if has_moved or has_set_timer or len(machine.serial.output) > printed:
                 return
             last = now

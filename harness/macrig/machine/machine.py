@@ -4,6 +4,7 @@ import contextlib
 import re
 import secrets
 import shlex
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -120,6 +121,14 @@ class Machine:
             except MacrigError:
                 self.qemu.has_told_of_stop = was_told
         return None
+
+    def recent_screenshot(self, name: str, seconds: float) -> str | None:
+        """The file that shows the screen as it was at most `seconds` ago. If it must be taken, it gets `name`."""
+        if self.camera is None:
+            return None
+        if time.monotonic() - self.camera.newest_at > seconds:
+            self.screenshot(name, only_if_changed=True)
+        return self.camera.newest
 
     def diagnose(self) -> tuple[Activity, str] | None:
         """What the guest is doing, in a word and in a line; None if QEMU cannot say."""

@@ -107,9 +107,8 @@ class GuestNetwork:
             for source in self._sources:
                 asyncio.get_running_loop().remove_reader(source)
                 source.close()
-            await asyncio.sleep(
-                0
-            )  # A task that is cancelled before it starts would not close its connection.
+            # A task that is cancelled before it starts would not close its connection.
+            await asyncio.sleep(0)
             for task in self._connections:
                 task.cancel()
             await asyncio.gather(*self._connections, return_exceptions=True)

@@ -8,8 +8,7 @@ import sys
 
 if __name__ == "__main__":
     harness = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
-    if (
-        harness.connect_ex(sys.argv[1]) == 0
-    ):  # Otherwise nothing is offered there, and the guest sees a close.
+    # If nothing is offered there, the guest sees a close.
+    if harness.connect_ex(sys.argv[1]) == 0:
         standard_input = bytes(4)
         harness.sendmsg([b"dial"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, standard_input)])

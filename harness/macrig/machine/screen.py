@@ -52,7 +52,7 @@ class Screen:
     ) -> None:
         """Wait until the screen looks like `image`, a file that is looked for beside the test.
 
-        Edgeses are (left, top, right, bottom) on the screen. Only `region` is compared, less the boxes in
+        Boxes are (left, top, right, bottom) on the screen. Only `region` is compared, less the boxes in
         `mask` and the image's transparent pixels. `tolerance` is the share of those pixels that may differ.
         `ignore_pointer` leaves out the arrow, wherever it is on the screen and in the image.
         """

@@ -88,9 +88,8 @@ async def _expect_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
 
 
 async def _send_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
-    qemu.events[:] = [
-        event for event in qemu.events if event["event"] != "MIGRATION"
-    ]  # Those of its own arrival.
+    # Those of its own arrival would be taken for the end of this.
+    qemu.events[:] = [event for event in qemu.events if event["event"] != "MIGRATION"]
     await _set_up_migration(qemu, mapped=mapped)
     await qemu.execute("migrate-set-parameters", {"max-bandwidth": _FULL_SPEED})
     await qemu.execute("migrate", {"uri": f"unix:{address}"})

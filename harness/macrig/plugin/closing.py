@@ -59,9 +59,8 @@ class Closing:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not self._config.pluginmanager.has_plugin(
-            CONTROLLER
-        ):  # That calls `finish` once its workers have gone.
+        # xdist's controller calls `finish` itself, once its workers have gone.
+        if not self._config.pluginmanager.has_plugin(CONTROLLER):
             self.finish(session)
 
     def note_crashes(self, nodeids: list[str]) -> None:

@@ -76,7 +76,8 @@ class Controller:
                     "macrig: the workers have different commits checked out. Bring them into line."
                 )
             return
-        from macrig.evidence.run_folder import Plan, RunFolder, stored_plan
+        from macrig.evidence.run import Plan
+        from macrig.evidence.run_folder import RunFolder, stored_plan
         from macrig.plugin.closing import Closing
         from macrig.plugin.planning import project_root, read_options
         from macrig.rig.run import RunSetup

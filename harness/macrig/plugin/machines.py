@@ -74,9 +74,8 @@ class Machines:
         def call(vm: VM) -> None:
             try:
                 function(vm)
-            except (
-                pytest.fail.Exception
-            ) as failure:  # It is no Exception, so it would not be kept for the other tests.
+            except pytest.fail.Exception as failure:
+                # It is no Exception, so it would not be kept for the other tests.
                 raise AssertionError(failure.msg) from failure
 
         key = f"{self._run.id}-{len(self._preparations)}"

@@ -44,7 +44,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        """As pytest's own, but nothing is reported until the gate has spoken."""
+        """As pytest's own, but nothing is reported until the gate's verdict is known."""
         if (rung := self._rungs.get(item.nodeid)) is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
@@ -119,9 +119,9 @@ class Runner:
         rig = self._machines.rig
         if error and rig and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
             if call.when == "teardown":
-                rig.explain_teardown(error)
+                rig.failures.explain_teardown(error)
             else:
-                rig.explain(error)
+                rig.failures.explain(error)
         bare = False
         if isinstance(error, MacrigError) and not self._config.getoption("fulltrace", False):
             bare = not reports.end_at_the_users_frame(error)

@@ -11,6 +11,7 @@ from macrig.base.tables import build, read_toml, suggestion
 from macrig.classic.paths import on_this_computer
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import Options, is_profile_path, split_install
+from macrig.profiles.rules import first_problem
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
 
 FORMAT = 1
@@ -60,7 +61,7 @@ class Profile:
 
     def changed(self, **tables: Any) -> "Profile":
         settings = replace(self.settings, **tables)
-        if problem := settings.first_problem():
+        if problem := first_problem(settings):
             raise InputError(f"the profile {self.name} cannot be used that way: {problem}")
         return replace(self, settings=settings)
 
@@ -90,22 +91,16 @@ class Profile:
 
     def attaching(self, paths: Sequence[Path]) -> "Profile":
         """Each is a folder, a starter pack's folder, a disk image, or any other path that the reader takes."""
-        cdrom = self.settings.attach_as == "cdrom"
-        disks = [
-            Disk(file=str(path), cdrom=cdrom)
-            if _is_disk_image(path)
-            else Disk(pack=str(path))
-            if any(path.glob("*[Pp]ack.manifest.json"))
-            else Disk(folder=str(path))
-            for path in paths
-        ]
+        disks = (_attached(path, cdrom=self.settings.attach_as == "cdrom") for path in paths)
         return self.changed(disks=(*self.settings.disks, *disks))
 
 
-def _is_disk_image(path: Path) -> bool:
+def _attached(path: Path, *, cdrom: bool) -> Disk:
     from macrig.classic.reader import needs_packing  # The reader takes 10 ms to import.
 
-    return path.is_file() and not needs_packing(path)
+    if path.is_file() and not needs_packing(path):
+        return Disk(file=str(path), cdrom=cdrom)
+    return Disk(pack=str(path)) if any(path.glob("*[Pp]ack.manifest.json")) else Disk(folder=str(path))
 
 
 def known_profiles(root: Path) -> dict[str, Path]:
@@ -180,7 +175,7 @@ def _settings(table: Table, fault: str | None) -> Settings:
         raise InputError(f"it has no fault {fault!r}. {suggestion(fault, faults)}")
     plain = {key: value for key, value in table.items() if key != "faults"}
     settings = build(Settings, _extended(plain, faults[fault]) if fault is not None else plain)
-    if problem := settings.first_problem():
+    if problem := first_problem(settings):
         raise InputError(problem)
     return settings
 

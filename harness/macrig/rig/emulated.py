@@ -1,6 +1,5 @@
 """A Mac in QEMU. It owns the running process, and starts a new one on the same disks for each life."""
 
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -221,8 +220,7 @@ class EmulatedMac:
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         with self._stage("shutdown"):
-            if (camera := self.machine.camera) and time.monotonic() - camera.newest_at > FRESH_SECONDS:
-                self.machine.screenshot("end", only_if_changed=True)
+            self.machine.recent_screenshot("end", FRESH_SECONDS)
             shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
 
     def gate(self) -> None:
@@ -250,6 +248,9 @@ class EmulatedMac:
 
     def screenshot(self, name: str) -> Path | None:
         return self.machine.screenshot(name) if self._awaits_gate else None
+
+    def recent_screenshot(self, seconds: float) -> str | None:
+        return self.machine.recent_screenshot("step", seconds)
 
     def diagnose(self) -> tuple[Activity, str] | None:
         return self.machine.diagnose() if self._awaits_gate else None

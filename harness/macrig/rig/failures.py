@@ -1,19 +1,56 @@
 """Recording a failure with what a reader needs next: its stage, its cause, and how the machine looked."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from macrig.base.errors import GuestTimeout, InputError, MacrigError, RigError
+from macrig.base.steps import StepLog
 from macrig.base.text import printable
 from macrig.evidence.events import EventLog
-from macrig.rig.mac import Mac
+from macrig.rig.mac import Mac, Setup
 
 RIG_FAULTS = ("host-fault", "qemu-killed")
 """The categories of failures that are this computer's, whatever the guest is like."""
 _UNANSWERED = ("outcome-unknown", "timeout")
 # A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
 _FULL_BYTES = 4 * 1024 * 1024
+
+
+class Failures:
+    """Those of one rig. Each is recorded once, while the machine is as it left it, and then given to `then`."""
+
+    def __init__(self, mac: Mac, setup: Setup, steps: StepLog, then: Callable[[BaseException], None]) -> None:
+        self._mac = mac
+        self._events = setup.events
+        self._stages = setup.stages
+        self._steps = steps
+        self._then = then
+        self._explained: list[BaseException] = []
+
+    def explain(self, error: BaseException) -> None:
+        if error not in self._explained:
+            self._explained.append(error)
+            self._stages.ok = False
+            self._steps.locate(error)
+            _record(error, self._stages.latest, self._mac, self._events)
+            self._then(error)
+
+    def explain_teardown(self, error: BaseException) -> None:
+        """A fixture's error in its teardown, which pytest tells of only once the machine has been gated."""
+        if error not in self._explained:
+            self._stages.begin("teardown")
+            self.explain(error)
+            self._stages.end()
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.explain(error)
+            raise
 
 
 def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
@@ -27,7 +64,7 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
     return None
 
 
-def record_failure(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
+def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
     """Write the failure event, and add the same facts to the error as notes."""
     was_explained = "_screenshot" in vars(error)
     screenshot = mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)

@@ -37,7 +37,7 @@ class Setup:
 
 
 class Mac(Protocol):
-    """Each step enters its own stages. `prepare` comes first, and the rest can come round again after `gate`."""
+    """Each method enters its own stages. `prepare` comes first, and the rest can come round again after `gate`."""
 
     switchboard: Switchboard
     scratch: Path
@@ -78,6 +78,9 @@ class Mac(Protocol):
 
     def screenshot(self, name: str) -> Path | None:
         """Keep one in the evidence, if there is a screen to see. It never raises."""
+
+    def recent_screenshot(self, seconds: float) -> str | None:
+        """The file of one that is at most so old, which is taken now if there is none."""
 
     def diagnose(self) -> tuple[Activity, str] | None:
         """What the guest is doing, in a word and in a line, if that can be seen."""

@@ -84,8 +84,11 @@ class RealMac:
     def screenshot(self, name: str) -> None:
         """Its screen cannot be seen from here."""
 
+    def recent_screenshot(self, seconds: float) -> None:
+        """So it has none."""
+
     def diagnose(self) -> None:
-        """Nor can its processor."""
+        """Its processor cannot be seen either."""
 
     def show_screen(self) -> None:
         """A person looks at the Mac itself."""

@@ -57,13 +57,9 @@ def open_vm(
     """
     flags = {
         **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
-        **{
-            "expect_build": expect_build,
-            "expect_resident": expect_resident,
-            "update_screens": update_screens,
-        },
+        **{"expect_build": expect_build, "expect_resident": expect_resident},
         **{"host_url": host_url, "token_file": token_file, "wire_port": wire_port},
-        **{"commit": commit, "sign_key": sign_key},
+        **{"commit": commit, "sign_key": sign_key, "update_screens": update_screens},
     }
     script = getattr(sys.modules["__main__"], "__file__", None)
     with open_run(

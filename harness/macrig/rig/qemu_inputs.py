@@ -75,8 +75,7 @@ def _data_folders(program: Path, digest: str, cache: Cache) -> list[Path]:
             listed = child.process.communicate(timeout=_ASKING_SECONDS)[0]
             if child.process.returncode == 0:
                 write_whole(note, listed)
-    with contextlib.suppress(
-        FileNotFoundError
-    ):  # A QEMU that does not answer will not start either, and says why then.
+    # A QEMU that does not answer will not start either, and says why then.
+    with contextlib.suppress(FileNotFoundError):
         return [Path(os.fsdecode(line)) for line in note.read_bytes().splitlines()]
     return []

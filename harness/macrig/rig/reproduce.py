@@ -25,7 +25,7 @@ from macrig.rig.qemu_inputs import QemuInputs
 
 
 @dataclass(frozen=True)
-class Setup:
+class Reproduction:
     profile: Profile
     differences: list[str]
     other_base: str | None
@@ -68,7 +68,7 @@ def recorded_event(run: Run, rung: Rung, kind: str, **fields: object) -> Event |
 
 def set_up(
     run: Run, rung: Rung, options: Options, root: Path, scratch: Path, *, any_build: bool = False
-) -> Setup | None:
+) -> Reproduction | None:
     """Writes the recorded profile into `scratch`. None for a rung that never got as far as choosing one."""
     if (recorded := recorded_event(run, rung, "profile")) is None:
         return None
@@ -100,7 +100,7 @@ def set_up(
     foreign = sorted({key for key, value in _code(table) if (key, value) not in _code(here)})
     is_trusted = not any(key.endswith("program") for key in foreign)
     differences += _differences(run, rung, profile.with_options(options), root, may_ask_qemu=is_trusted)
-    return Setup(profile, differences, _other_base(rung, profile), foreign)
+    return Reproduction(profile, differences, _other_base(rung, profile), foreign)
 
 
 def _relocated(table: Table, local: Profile | None, folder: Path) -> Table:

@@ -1,7 +1,6 @@
 """One machine, from its profile to its last gate. Everything that needs a machine gets it here."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.disks.saved import SavedState
 from macrig.rig.emulated import EmulatedMac
-from macrig.rig.failures import record_failure
+from macrig.rig.failures import Failures
 from macrig.rig.launch import Launch
 from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.metal import RealMac
@@ -60,13 +59,15 @@ class Rig:
         self._checkpoints: list[Checkpoint] = []
         self._is_on = False
         self._verdict: Exception | None = None
-        self._explained: list[BaseException] = []
         self._steps = StepLog(events.record, self._look, self._secrets)
+        self.failures = Failures(
+            self.mac, self._setup, self._steps, lambda error: launch.on_failure(error, self)
+        )
         events.record("profile", image=profile.name, fault=profile.fault, table=profile.table)
 
     def __enter__(self) -> VM:
         try:
-            with self._explaining():
+            with self.failures.explaining():
                 state = self._prepare()
             if state:
                 self._setup.events.record("start", mode="prepared", clock_behind=state.age)
@@ -87,7 +88,7 @@ class Rig:
                 self._release(self._shut_down)
                 self.stages.end()
             elif not isinstance(error, KeyboardInterrupt | GeneratorExit):
-                self.explain(error)
+                self.failures.explain(error)
                 try:
                     self._release(self._shut_down)
                 except Exception as later:
@@ -100,30 +101,8 @@ class Rig:
         self.stages.end(ok=False)
         self._setup.holds.close()
 
-    def explain(self, error: BaseException) -> None:
-        """Record a failure, once, while the machine is as it left it."""
-        if error not in self._explained:
-            self._explained.append(error)
-            self.stages.ok = False
-            self._steps.locate(error)
-            record_failure(error, self.stages.latest, self.mac, self._setup.events)
-            self._setup.launch.on_failure(error, self)
-
-    def explain_teardown(self, error: BaseException) -> None:
-        """A fixture's error in its teardown, which pytest tells of only once the machine has been gated."""
-        if error not in self._explained:
-            self.stages.begin("teardown")
-            self.explain(error)
-            self.stages.end()
-
-    # For the steps
-
     def _look(self, at_most_seconds: float) -> str | None:
-        if not (self._is_on and isinstance(self.mac, EmulatedMac) and (camera := self.mac.machine.camera)):
-            return None
-        if time.monotonic() - camera.newest_at > at_most_seconds:
-            self.mac.machine.screenshot("step", only_if_changed=True)
-        return camera.newest
+        return self.mac.recent_screenshot(at_most_seconds) if self._is_on else None
 
     def _secrets(self) -> list[str]:
         return [now.host.token] if (now := self.qualified_now) else []
@@ -133,6 +112,11 @@ class Rig:
     @property
     def qualified_now(self) -> "Now | None":
         return self._connection.now if self._connection else None
+
+    @property
+    def _qualified(self) -> "Connection | None":
+        """The connection to the host, once the test has been given `now`."""
+        return self._connection if self.qualified_now else None
 
     def now(self) -> "Now":
         return self.qualified_now or self._qualify_host(lambda: self._connect().qualify())
@@ -182,8 +166,8 @@ class Rig:
         self._is_on = False
         with self._deciding():
             facts = self.mac.save(folder)
-            if self._connection and self._connection.now:
-                facts["host"] = self._connection.save(folder)
+            if self._qualified:
+                facts["host"] = self._qualified.save(folder)
         return SavedState.seal(folder, facts)
 
     def rewind(self, point: Checkpoint) -> None:
@@ -202,17 +186,17 @@ class Rig:
         """What is wrong now must not be saved, or rewound away."""
         if self._verdict:
             raise self._verdict
-        if self._connection and self._connection.now:
-            self._connection.require_own_host()
+        if self._qualified:
+            self._qualified.require_own_host()
         self._raise_unnoticed_crash()
 
     def _raise_unnoticed_crash(self) -> None:
-        if self._connection and self._connection.now and self._is_on and self.mac.machine.qemu.running:
-            self._connection.raise_unnoticed_crash()
+        if self._qualified and self._is_on and self.mac.machine.qemu.running:
+            self._qualified.raise_unnoticed_crash()
 
     def locators(self) -> list[str]:
         """Python source for what NOW sees on the screen."""
-        return self._connection.locators() if self._connection and self._connection.now else []
+        return self._qualified.locators() if self._qualified else []
 
     # Turning it on
 
@@ -244,8 +228,8 @@ class Rig:
 
     def _start_again(self) -> None:
         self._power_on(self.mac.power_on)
-        if self._connection and self._connection.now:
-            self._qualify_host(self._connection.qualify)
+        if self._qualified:
+            self._qualify_host(self._qualified.qualify)
 
     def _resume(self, state: SavedState, why: str | None) -> None:
         def start() -> Identity:
@@ -260,7 +244,7 @@ class Rig:
             self._qualify_host(partial(self._connection.qualify, state.facts.get("host")))
 
     def _qualify_host(self, qualify: Callable[[], "Now"]) -> "Now":
-        with self._explaining(), self.stages.stage("qualify"):
+        with self.failures.explaining(), self.stages.stage("qualify"):
             now = qualify()
         self.stages.begin("test")
         return now
@@ -280,10 +264,10 @@ class Rig:
         """End this life and gate it. The first error of any life stands: a test that catches it meets it again."""
         if self._is_on:
             self._is_on = False
-            for step in (end_life, self.mac.gate):
+            for part in (end_life, self.mac.gate):
                 try:
-                    with self._explaining():
-                        step()
+                    with self.failures.explaining():
+                        part()
                 except Exception as error:
                     if self._verdict:
                         self._verdict.add_note(f"  then: {error}")
@@ -293,20 +277,12 @@ class Rig:
 
     @contextlib.contextmanager
     def _deciding(self) -> Iterator[None]:
-        """For a step that the machine does not survive failing. It is then gated, and the error stands."""
+        """For work whose failure the machine does not survive. It is then gated, and the error stands."""
         try:
-            with self._explaining():
+            with self.failures.explaining():
                 yield
         except Exception as error:
             self._verdict = error
-            with contextlib.suppress(MacrigError), self._explaining():
+            with contextlib.suppress(MacrigError), self.failures.explaining():
                 self.mac.gate()
-            raise
-
-    @contextlib.contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.explain(error)
             raise

@@ -83,9 +83,7 @@ class VM:
 
     @cached_property
     def screen(self) -> "Screen":
-        from macrig.machine.screen import (
-            Screen,  # Pillow takes 14 ms, and most tests never look at a picture.
-        )
+        from macrig.machine.screen import Screen  # It needs Pillow, which takes 14 ms.
 
         return Screen(self._machine, self._images, self._recording)
 

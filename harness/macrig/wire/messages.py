@@ -157,7 +157,6 @@ class Hello:
     build: str | None = None
     agent: str | None = None
     """What the guest's owner allows: `full`, `read-only` or `disabled`."""
-    extension_version: str | None = None
     extension_build: str | None = None
     machine_id: int | None = None
     machine_model: str | None = None
@@ -180,7 +179,6 @@ class Hello:
             os=optional(message, "os", str),
             build=optional(message, "build", str),
             agent=optional(message, "agent", str),
-            extension_version=optional(message, "extensionVersion", str),
             extension_build=optional(message, "extensionBuild", str),
             machine_id=optional(machine, "id", int),
             machine_model=optional(machine, "model", str),

@@ -93,7 +93,6 @@ class Item:
     kind: str | None
     state: str | None
     text: str | None
-    knowledge: str | None
     definition: str | None
 
 
@@ -238,7 +237,6 @@ def _item(source: Message) -> Item:
         kind=optional(semantic, "kind", str),
         state=optional(semantic, "state", str),
         text=optional(semantic, "value", str),
-        knowledge=optional(semantic, "knowledge", str),
         definition=optional(semantic, "definition", str),
     )
 

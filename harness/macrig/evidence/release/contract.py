@@ -12,15 +12,8 @@ from macrig.base.tables import build, read_toml, suggestion
 FORMAT = 1
 LADDER = (
     *("preflight", "simple", "forks", "repair", "guest-home", "restart-recovery", "response-loss"),
-    *(
-        "session-replacement",
-        "stale-host",
-        "stale-reference",
-        "divergent-promotion",
-        "cancelled-job",
-        "conformance",
-        "application",
-    ),
+    *("session-replacement", "stale-host", "stale-reference", "divergent-promotion", "cancelled-job"),
+    *("conformance", "application"),
 )
 _MOST_DAYS = 36500
 

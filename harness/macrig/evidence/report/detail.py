@@ -64,7 +64,4 @@ def _ending(path: Path, limit: int) -> str:
         skipped = file.seek(max(0, path.stat().st_size - limit))
         data = file.read(limit)
     note = f"[The first {skipped:,} bytes are only in the file.]\n" if skipped else ""
-    try:
-        return note + data.lstrip(bytes(range(0x80, 0xC0)) if skipped else b"").decode()
-    except UnicodeDecodeError:
-        return note + data.decode("mac_roman")
+    return note + data.decode("mac_roman" if path.name.startswith("serial") else "utf-8", "replace")

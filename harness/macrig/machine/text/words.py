@@ -74,9 +74,8 @@ def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
         if len(here) > 1 or not left <= guess.columns[at] <= right:
             if at and letters[at - 1] != " ":
                 continue
-            right = min(
-                right, left + 4
-            )  # Of letters that touch, only a word's first is surely where it seems.
+            # Of letters that touch, only a word's first is surely where it seems.
+            right = min(right, left + 4)
         glyph = solid[:, left:right]
         rows = np.flatnonzero(glyph.any(1))
         height = rows[-1] + 1 - rows[0]
