@@ -14,7 +14,7 @@ def new_reader() -> "Reader":
     except ImportError as error:
         raise InputError(
             f"reading text from the screen needs macrig's extra `ocr` ({error}). "
-            'In macrig\'s folder, run: pip install ".[ocr]"',
+            'Install macrig again with it: pip install "path/to/macrig[ocr]"',
             category="no-ocr",
         ) from None
     return Reader()
