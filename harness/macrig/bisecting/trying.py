@@ -16,7 +16,7 @@ from macrig.rig.failures import RIG_FAULTS
 from macrig.rig.reproduce import recorded_event
 
 Verdict = Literal["good", "bad", "different", "skipped"]
-_OWN_ERRORS = ("test-failed", "teardown-error")
+_OWN_ERRORS = ("test-failed", "setup-error", "teardown-error")
 
 
 @dataclass(frozen=True)

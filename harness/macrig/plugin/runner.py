@@ -16,6 +16,7 @@ from macrig.plugin import reports
 from macrig.plugin.fixtures import OPEN_MACHINE
 from macrig.plugin.machines import Machines
 from macrig.plugin.shipping import Courier
+from macrig.rig.failures import record_without_machine
 
 
 class Runner:
@@ -116,12 +117,8 @@ class Runner:
         self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         error = call.excinfo.value if call.excinfo and self._events else None
-        rig = self._machines.rig
-        if error and rig and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-            if call.when == "teardown":
-                rig.failures.explain_teardown(error)
-            else:
-                rig.failures.explain(error)
+        if error and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            self._explain(error, call.when)
         bare = False
         if isinstance(error, MacrigError) and not self._config.getoption("fulltrace", False):
             bare = not reports.end_at_the_users_frame(error)
@@ -129,6 +126,17 @@ class Runner:
         if error and bare and report.failed:
             report.longrepr = reports.without_traceback(error)
         return report
+
+    def _explain(self, error: BaseException, when: str) -> None:
+        """An error of macrig's own in set-up has its own stage, such as `boot`."""
+        rig = self._machines.rig
+        is_of_fixture = when == "teardown" or (when == "setup" and not isinstance(error, MacrigError))
+        if rig and is_of_fixture:
+            rig.failures.explain_in_fixture(error, when)
+        elif rig:
+            rig.failures.explain(error)
+        elif is_of_fixture:
+            record_without_machine(error, when, self._log)
 
     def pytest_enter_pdb(self) -> None:
         if self._events:

@@ -10,9 +10,11 @@ from macrig.base.steps import StepLog
 from macrig.base.text import printable
 from macrig.evidence.events import EventLog
 from macrig.rig.mac import Mac, Setup
+from macrig.rig.stages import Stages
 
 RIG_FAULTS = ("host-fault", "qemu-killed")
 """The categories of failures that are this computer's, whatever the guest is like."""
+_FIXTURE_ERRORS = {"setup": "setup-error", "teardown": "teardown-error"}
 _UNANSWERED = ("outcome-unknown", "timeout")
 # A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
 _FULL_BYTES = 4 * 1024 * 1024
@@ -37,10 +39,10 @@ class Failures:
             _record(error, self._stages.latest, self._mac, self._events)
             self._then(error)
 
-    def explain_teardown(self, error: BaseException) -> None:
-        """A fixture's error in its teardown, which pytest tells of only once the machine has been gated."""
+    def explain_in_fixture(self, error: BaseException, stage: str) -> None:
+        """`stage` is `setup` or `teardown`. pytest tells of the second only once the machine has been gated."""
         if error not in self._explained:
-            self._stages.begin("teardown")
+            self._stages.begin(stage)
             self.explain(error)
             self._stages.end()
 
@@ -64,6 +66,15 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
     return None
 
 
+def record_without_machine(error: BaseException, stage: str, events: EventLog) -> None:
+    """A fixture's error, in a rung that has no machine."""
+    stages = Stages(events.record, lambda name: None)
+    stages.begin(stage)
+    message = printable(f"{type(error).__name__}: {error}")
+    events.record("failure", stage=stage, category=_FIXTURE_ERRORS[stage], message=message)
+    stages.end(ok=False)
+
+
 def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
     """Write the failure event, and add the same facts to the error as notes."""
     was_explained = "_screenshot" in vars(error)
@@ -76,7 +87,7 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> Non
             error.category, error.args = fault.category, (f"{fault}\nThat led to: {error}",)
         error.stage, category, message = stage, error.category, str(error)
     else:
-        category = "teardown-error" if stage == "teardown" else "test-failed"
+        category = _FIXTURE_ERRORS.get(stage, "test-failed")
         message = f"{type(error).__name__}: {error}"
     if diagnosis:
         message += f"\n{diagnosis[1]}"

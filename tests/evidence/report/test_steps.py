@@ -36,6 +36,13 @@ TESTS = """
 
     def test_teardown(untidy): pass
 
+    @pytest.fixture
+    def unready():
+        raise RuntimeError("cannot set up")
+
+    def test_setup_after_boot(vm, unready): pass
+    def test_setup_before_boot(unready, vm): pass
+
     tries = []
     @pytest.mark.flaky(retries=1)
     def test_retried(vm):
@@ -49,7 +56,7 @@ def run(tmp_path_factory):
     user = UserProject(tmp_path_factory.mktemp("steps") / "é #1", Path(os.environ["MACRIG_CACHE"]))
     user.environment["PYTEST_ADDOPTS"] = "-p no:rerunfailures -p no:timeout"
     result = user.tests(TESTS).pytest()
-    assert list(result.outcomes.values()) == ["failed", "failed", "passed"], result.text
+    assert list(result.outcomes.values()) == ["failed", "failed", "error", "error", "passed"], result.text
     return result
 
 
@@ -134,6 +141,14 @@ def test_a_fixture_that_raises_in_its_teardown_is_called_that(show, run):
     expect(rung).to_contain_text("A teardown error")
     expect(rung.locator(".span:has(.bar.bad) .label")).to_have_text("teardown failed")
     expect(rung.locator(".step.failed")).to_contain_text('raise RuntimeError("cannot tidy")')
+
+
+@pytest.mark.parametrize("name", ["test_setup_after_boot", "test_setup_before_boot"])
+def test_a_fixture_that_raises_in_its_setup_is_called_that(show, run, name):
+    rung = opened(show, run, name).locator(".rung[open]")
+    expect(rung).to_contain_text("A set-up error")
+    expect(rung).to_contain_text("RuntimeError: cannot set up")
+    expect(rung.locator(".span:has(.bar.bad) .label")).to_have_text("setup failed")
 
 
 def test_an_earlier_try_has_its_own_steps(show, run):

@@ -36,6 +36,7 @@ function failureView(rung, { atTop }) {
   const words = h(
     "div",
     cause,
+    failure.stage === "setup" && h("p.notice", "A set-up error: a fixture raised, so the test's body never ran."),
     failure.stage === "teardown" && h("p.notice", "A teardown error: a fixture raised after the test's body had ended."),
     failure.activity && h("p.notice", ACTIVITY[failure.activity] ?? failure.activity),
     failure.message && code(failure.message),
