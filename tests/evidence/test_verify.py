@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from macrig.base.errors import InputError
 from macrig.evidence.signing import load_private_key
-from macrig.evidence.verify import validator
+from macrig.evidence.verify import validator, verify
 from support.runs import Staged, edit_json, make_key, make_run, reseal
 
 SIGNATURE = "signature.dsse.json"
@@ -98,6 +98,16 @@ def test_another_rungs_events_prove_nothing(macrig, tmp_path):
         "outcome": "incomplete",
         "cleanup": "unknown",
     }
+
+
+def test_a_run_that_was_killed_after_its_last_rung_is_incomplete(tmp_path):
+    found = verify(make_run(tmp_path / "run", finish=False))
+    assert ([rung.outcome for rung in found.run.rungs], found.verdict) == (["passed"], "incomplete")
+
+
+def test_a_failure_is_still_named_when_the_run_is_killed_before_its_rung_ends(macrig, tmp_path):
+    run = make_run(tmp_path / "run", Staged(ending="failed-then-killed"), finish=False)
+    assert "First failure: simple, at stage test (timeout)" in macrig("report", run).out
 
 
 def test_a_killed_run_is_incomplete(macrig, tmp_path):

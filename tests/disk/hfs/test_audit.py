@@ -104,11 +104,12 @@ def test_damage_to_wrapped_hfs_plus(tmp_path, volumes, offset, new, words):
 
 def test_a_failing_read_is_unknown_and_not_damage(packed):
     def source(offset, length):
-        if offset >= CATALOG:
+        if offset <= CATALOG < offset + length:
             raise UnreadableImage("qemu-nbd stopped answering")
         return packed[offset : offset + length]
 
-    assert check_disk(Region(source, 0, len(packed)), deep=True).verdict == "unknown"
+    disk = Region(source, 0, len(packed))
+    assert (check_disk(disk).verdict, check_disk(disk, deep=True).verdict) == ("clean", "unknown")
 
 
 def test_the_order_of_verdicts():
