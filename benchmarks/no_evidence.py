@@ -5,7 +5,7 @@ from typing import Any
 
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
-from macrig.evidence.run import read_rungs
+from macrig.evidence.run import read_rung
 from macrig.evidence.run_folder import RunFolder
 from macrig.machine.machine import Machine
 
@@ -28,6 +28,10 @@ for owner, name, replacement in (
     (Machine, "screenshot", _nothing),
     (Machine, "start_filming", _nothing),
     (RunFolder, "refresh", _nothing),
-    (RunFolder, "finish", lambda folder, **ending: read_rungs(folder.path, folder.plan)),
+    (
+        RunFolder,
+        "finish",
+        lambda folder, **ending: [read_rung(folder.path, each)[0] for each in folder.plan.rungs],
+    ),
 ):
     setattr(owner, name, replacement)

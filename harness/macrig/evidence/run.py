@@ -86,8 +86,3 @@ def read_rung(path: Path, planned: dict[str, str]) -> tuple[Rung, list[Event]]:
     if events and (rung := summarize(folder.name, events)).name == planned["name"]:
         return rung, events
     return Rung(planned["name"], "incomplete", "unknown", planned["nodeid"]), []
-
-
-def read_rungs(path: Path, plan: Plan) -> list[Rung]:
-    """Every planned rung, from its events."""
-    return [read_rung(path, planned)[0] for planned in plan.rungs]

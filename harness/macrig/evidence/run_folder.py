@@ -6,6 +6,7 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -19,8 +20,8 @@ from macrig.evidence.nights import Night
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.report.junit import junit_xml
 from macrig.evidence.report.markdown import markdown
-from macrig.evidence.report.page import page
-from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung, read_rungs
+from macrig.evidence.report.page import detailed_names, page
+from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung
 from macrig.evidence.rung import Rung
 
 
@@ -100,9 +101,19 @@ class RunFolder:
 
     def refresh(self) -> None:
         """Say how far the run has got, for whoever looks while it goes on or after it was killed."""
-        run = Run(self.path, self.plan, __version__, self._started, rungs=read_rungs(self.path, self.plan))
+        run = Run(self.path, self.plan, __version__, self._started, rungs=self._rungs_so_far())
         for name, data in self._reports(run):
             write_whole(self.path / name, data)
+
+    def _rungs_so_far(self) -> list[Rung]:
+        """Stages are most of a rung's memory, so only the rungs whose details the page will have keep theirs."""
+        every = (read_rung(self.path, planned)[0] for planned in self.plan.rungs)
+        rungs = [replace(rung, stages=[]) for rung in every]
+        detailed = detailed_names(rungs)
+        return [
+            read_rung(self.path, planned)[0] if rung.name in detailed else rung
+            for rung, planned in zip(rungs, self.plan.rungs, strict=True)
+        ]
 
     def finish(
         self, *, interrupted: bool, others: Sequence[dict[str, str]] = (), exit_status: int | None = None

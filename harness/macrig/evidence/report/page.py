@@ -82,6 +82,12 @@ def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, br
     return document(title, "\n".join(body), script, details)
 
 
+def detailed_names(rungs: list[Rung]) -> set[str]:
+    """The rungs whose details a brief page has."""
+    latest = sorted(rungs, key=lambda rung: rung.began or 0)[-_LATEST:]
+    return {rung.name for rung in rungs if rung.failed} | {rung.name for rung in latest}
+
+
 def in_words(night: Night) -> str:
     """The top of the report, for a terminal or a browser that runs no scripts."""
     lines = [f"{night.verdict.capitalize()}: {tally(night.rungs)}", *night.notices]
@@ -96,8 +102,7 @@ def in_words(night: Night) -> str:
 
 def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dict[str, Any]:
     first, failures = night.runs[0], night.failures
-    in_order = sorted(night.rungs, key=lambda rung: rung.began or 0)
-    left_out = {rung.name for rung in in_order[:-_LATEST] if brief and not rung.failed}
+    detailed = detailed_names(night.rungs)
     links = {
         run.path: quote(os.fsencode(os.path.relpath(run.path.resolve(), folder.resolve())))
         for run in night.runs
@@ -120,7 +125,8 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         "whereToRun": where_to_run(first),
         "firstFailure": failures[0][1].name if failures else None,
         "rungs": [
-            _rung(run, rung, None if rung.name in left_out else details) | {"link": links[run.path]}
+            _rung(run, rung, None if brief and rung.name not in detailed else details)
+            | {"link": links[run.path]}
             for run, rung in night.entries
         ],
     }
