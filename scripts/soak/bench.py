@@ -20,7 +20,8 @@ from .probe import GAUGES
 
 HERE = Path(__file__).parent
 _SMALL_DISK = "size=1200m"  # On a tmpfs, each of a run's three states takes the whole of the guest's memory.
-_QUICK = ("-p", "no:hypothesispytest", "-p", "no:anyio", "-p", "no:cacheprovider")
+# No part of macrig. The last three are here only for its tests, and keep something of their own for each test.
+_OTHER_PLUGINS = ("hypothesispytest", "anyio", "cacheprovider", "pytest-retry", "rerunfailures", "timeout")
 
 
 class Bench:
@@ -64,7 +65,8 @@ class Bench:
             "TMPDIR": str(self.temporary),
             "PYTHONPATH": os.pathsep.join(filter(None, [str(HERE.parents[1]), os.environ.get("PYTHONPATH")])),
         }
-        command = [sys.executable, "-m", "pytest", "-q", *_QUICK, "-p", "scripts.soak.probe"]
+        command = [sys.executable, "-m", "pytest", "-q", "-p", "scripts.soak.probe"]
+        command += [f"-pno:{name}" for name in _OTHER_PLUGINS]
         command += ["--macrig-image=./soak.toml", f"--macrig-out={self.out}", "--junitxml=pytest.xml"]
         with (self.project / "output.log").open("wb") as output:
             process = subprocess.Popen(
