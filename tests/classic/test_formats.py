@@ -12,7 +12,7 @@ from macrig.classic.ckproject_rules import REQUIRED, TEST_PLAN, objections
 from macrig.classic.digests import product_digest, tree_digest
 from macrig.classic.files import ClassicFile
 from macrig.classic.receipts import BuildReceipt, Environment, ReceiptError
-from support.fake_guest import guest_tree
+from support.fake_mac import guest_tree
 
 
 def mac_roman(shortest, longest):

@@ -4,7 +4,7 @@ import json
 import pytest
 from macrig.classic.ckproject import MANIFEST
 from macrig.cli.project import app
-from support.fake_guest import guest_tree
+from support.fake_mac import guest_tree
 from support.host_process import macrig
 from typer.testing import CliRunner
 

@@ -10,7 +10,7 @@ import pytest
 from macrig.base.errors import InputError, RigError
 from macrig.conformance import check_host
 from macrig.conformance.tools import OUT_OF_SCOPE, SHAPES
-from support.fake_guest import FINDER, No
+from support.fake_mac import FINDER, No
 from support.host_process import TOKEN, eventually, macrig
 
 MADE_UP = ("launch_software", "window_act", "control_act", "menu_act", "text_get", "text_set")

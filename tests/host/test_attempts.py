@@ -19,7 +19,7 @@ from macrig.host.contract.results import ProjectsDone
 from macrig.host.projects.tool import envelope
 from macrig.host.refusal import NotNow, Refusal
 from macrig.host.store import Store
-from support.fake_guest import GUEST_PROJECT, guest_tree
+from support.fake_mac import GUEST_PROJECT, guest_tree
 from support.host_process import code, eventually, new_id, problem, rows, write
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 from macrig.classic.digests import tree_digest
 from macrig.classic.files import ClassicFile
-from support.fake_guest import GUEST_PROJECT, PIN, FakeGuest, No, guest_tree
+from support.fake_guest import FakeGuest
+from support.fake_mac import GUEST_PROJECT, PIN, No, guest_tree
 from support.host_process import code, eventually, new_id, problem, rows, write
 
 

@@ -20,7 +20,7 @@ from macrig.host.contract import arguments as a
 from macrig.host.projects.store import ProjectStore
 from macrig.host.projects.tool import ProjectsTool
 from macrig.host.store import Store
-from support.fake_guest import PIN
+from support.fake_mac import PIN
 from support.host_process import code, new_id, problem, write
 
 

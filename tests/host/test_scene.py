@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 from macrig.classic.states import ActOutcome
 from macrig.host.scene.settlement import Event, advance
-from support.fake_guest import FINDER, FakeGuest, No
+from support.fake_guest import FakeGuest
+from support.fake_mac import FINDER, No
 from support.host_process import HostProcess, code, eventually
 
 

@@ -11,7 +11,7 @@ from macrig.host.scene.generation import Generation
 from macrig.host.scene.plans import Undeliverable, plan
 from macrig.wire.errors import ProtocolError
 from macrig.wire.scene import Scene
-from support.fake_guest import Mac
+from support.fake_mac import Mac
 
 
 @pytest.fixture
