@@ -2,6 +2,9 @@
 
 import pytest
 from macrig import GuestError, GuestTimeout
+from macrig.base.waiting import Deadline
+from macrig.machine.geometry import Point
+from macrig.machine.pointer import steering
 from macrig.machine.pointer.menus import Menus
 
 
@@ -28,3 +31,25 @@ def test_only_the_named_enabled_item_is_ever_chosen(vm, now, monkeypatch):
     vm.menu("Application", "Notes")  # It has a check mark.
     vm.menu("File", "Quit")
     vm.serial.expect("Notes quit")
+
+
+def test_the_way_to_an_item_passes_over_no_other_title(vm, now, monkeypatch):
+    now.launch("Applications:Notes")
+    monkeypatch.setattr(steering, "_LONGEST", 8)  # So that the guest sees every part of the way.
+    vm.menu("Apple", "About Notes")
+    assert vm.serial.expect(r"chose (\w+)")[1] == "About"
+
+
+def test_another_menus_item_in_the_same_place_is_not_chosen(vm, now, monkeypatch):
+    now.launch("Applications:Notes")
+    wait_until_lit = Menus._wait_until_lit
+
+    def by_way_of_file(menus, item, *rest):
+        for point in (Point(56, 8), item.center):
+            menus._pointer.bring_to(point, Deadline(10))
+        wait_until_lit(menus, item, *rest)
+
+    monkeypatch.setattr(Menus, "_wait_until_lit", by_way_of_file)
+    with pytest.raises(GuestError, match="About Notes went from under the pointer"):
+        vm.menu("Apple", "About Notes")
+    assert "chose " not in vm.serial.text

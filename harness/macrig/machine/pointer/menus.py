@@ -35,6 +35,9 @@ class Menus:
             try:
                 for depth in range(1, len(path)):
                     item, before = self._item(path[: depth + 1], before)
+                    # Down a menu, or across into a submenu. A slant would open whatever it passed over.
+                    corner = Point(point.x, item.center.y) if depth == 1 else Point(item.center.x, point.y)
+                    self._pointer.bring_to(corner, self._deadline)
                     self._pointer.bring_to(point := item.center, self._deadline)
                     self._wait_until_lit(item, before, path[: depth + 1])
             except GuestError:
@@ -74,10 +77,16 @@ class Menus:
     def _wait_until_lit(self, item: Box, unlit: Image.Image, path: Sequence[str]) -> None:
         """An item that can be chosen changes colour under the pointer."""
         margin = Box(item.left - 3, item.top, item.left - 1, item.bottom)
+
+        def is_lit(screen: Image.Image) -> bool:
+            return bool(_changed(unlit, screen, margin)) and _reads_alike(unlit, screen, item)
+
         for screen in changing_screens(self._machine, Deadline(_LIGHT_SECONDS)):
             # Twice, since a screen that is caught while it is being drawn differs too.
-            if _changed(unlit, screen, margin) and _changed(unlit, capture(self._machine), margin):
+            if is_lit(screen) and is_lit(capture(self._machine)):
                 return
+        if not _reads_alike(unlit, screen, item):
+            raise GuestError(f"{' > '.join(path)} went from under the pointer", category="no-menu")
         raise GuestError(
             f"{' > '.join(path)} is disabled: it did not light up under the pointer", category="menu-disabled"
         )
@@ -92,6 +101,22 @@ def _named(items: list[Line], name: str) -> Line | None:
             if spelling in (folded(item.text), folded(unmarked.text)):
                 return item
     return None
+
+
+def _reads_alike(before: Image.Image, after: Image.Image, item: Box) -> bool:
+    """Whether the same letters are in that place, in whatever colours."""
+    inks = []
+    for screen in (before, after):
+        paper = screen.crop((item.left - 2, item.top, item.left - 1, item.bottom)).resize(
+            (item.width, item.height)
+        )
+        ink = (
+            ImageChops.difference(screen.crop(item), paper).convert("L").point(lambda step: 255 * (step > 40))
+        )
+        for pointer in (*pointer_boxes(before), *pointer_boxes(after)):
+            ink.paste(0, pointer.moved(-item.left, -item.top))
+        inks.append(ink)
+    return 3 * ImageChops.difference(*inks).histogram()[255] <= inks[0].histogram()[255]
 
 
 def _changed(before: Image.Image, after: Image.Image, within: Box) -> Box | None:
