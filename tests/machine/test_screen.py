@@ -125,7 +125,7 @@ def test_without_the_extra_reading_says_how_to_get_it_and_all_else_works(user):
     user.write("conftest.py", "import sys; sys.modules.update(dict.fromkeys(['cv2', 'numpy', 'rapidocr']))")
     user.tests("""
         def test_it(vm):
-            with pytest.raises(macrig.InputError, match=r'pip install ".\\[ocr\\]"'):
+            with pytest.raises(macrig.InputError, match=r'pip install ".*macrig\\[ocr\\]"'):
                 vm.screen.text()
             vm.screen.wait_until_still(0.1)
             vm.serial.expect("never", timeout=0)

@@ -150,7 +150,9 @@ def test_failures_are_reproduced_as_they_were(old):
 
     result = old.macrig("reproduce", "runs/failed", "--out", old.out).refused(1)
     then = read(RUNS / "failed/run.json")
-    assert failures(result.run) == failures(then), result.text
+    # That release blamed the test for an error in its fixture.
+    corrected = {"test_has_an_error": ("error", "not-applicable", "setup", "setup-error")}
+    assert failures(result.run) == failures(then) | corrected, result.text
     # It holds a number from vm.random.
     drawn = next(rung for rung in then["rungs"] if rung["name"] == "test_fails")["failure"]["message"]
     assert re.search(r"drew \d+ in a café", drawn)[0] in result.rungs["test_fails"]["failure"]["message"]

@@ -1,5 +1,6 @@
 """`make soak` in small: each kind of hit once, and a few machines in one process."""
 
+import itertools
 import sys
 
 import pytest
@@ -9,7 +10,15 @@ from scripts.soak.plans import KINDS, plan
 from scripts.soak.trials import hit_run, many_lifecycles
 
 SEED = 1
-PLANS = [plan(SEED, number) for number in range(1, len(KINDS) + 1)]
+
+
+def first_sure_to_land(number):
+    """Of that number's kind. A hit that is planned for a run's last moments can come too late."""
+    plans = (plan(SEED, later) for later in itertools.count(number, len(KINDS)))
+    return next(each for each in plans if each.rung == "test_first" or each.stage not in ("shutdown", "gate"))
+
+
+PLANS = [first_sure_to_land(number) for number in range(1, len(KINDS) + 1)]
 
 
 @pytest.fixture(scope="session")
