@@ -1,7 +1,7 @@
 """Choosing from the reference guest's menus by pointer."""
 
 import pytest
-from macrig import GuestError, GuestTimeout
+from macrig import GuestError, GuestTimeout, expect
 from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Point
 from macrig.machine.pointer import steering
@@ -34,14 +34,14 @@ def test_only_the_named_enabled_item_is_ever_chosen(vm, now, monkeypatch):
 
 
 def test_the_way_to_an_item_passes_over_no_other_title(vm, now, monkeypatch):
-    now.launch("Applications:Notes")
+    expect(now.launch("Applications:Notes").window("Welcome")).to_be_visible()
     monkeypatch.setattr(steering, "_LONGEST", 8)  # So that the guest sees every part of the way.
     vm.menu("Apple", "About Notes")
     assert vm.serial.expect(r"chose (\w+)")[1] == "About"
 
 
 def test_another_menus_item_in_the_same_place_is_not_chosen(vm, now, monkeypatch):
-    now.launch("Applications:Notes")
+    expect(now.launch("Applications:Notes").window("Welcome")).to_be_visible()
     wait_until_lit = Menus._wait_until_lit
 
     def by_way_of_file(menus, item, *rest):

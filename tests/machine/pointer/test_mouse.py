@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 
 import pytest
 from macrig import GuestTimeout, InputError
@@ -9,6 +10,7 @@ from macrig.evidence.events import read_events
 from macrig.machine.arrow import find_arrow
 from macrig.machine.geometry import Point
 from macrig.machine.pointer import low_memory
+from macrig.machine.pointer.pointer import Pointer
 from macrig.machine.pointer.sight import Sight
 from macrig.machine.pointer.steering import Steering
 from PIL import Image
@@ -95,3 +97,20 @@ def test_a_picture_of_an_arrow_at_the_target_is_never_pressed(vm, monkeypatch):
     monkeypatch.setattr(Sight, "look", lambda _: Point(300, 300))
     with pytest.raises(GuestTimeout, match="never followed the mouse"):
         vm.mouse.click((300, 300), timeout=0.5)
+
+
+def test_a_move_that_is_slow_to_be_drawn_is_waited_for(vm, monkeypatch):
+    vm.mouse.move((300, 300))
+    send, read_point, drawn_at = Pointer._send, low_memory.read_point, [0.0]
+
+    def send_to_a_busy_guest(*move):
+        drawn_at[0] = time.monotonic() + 0.5
+        send(*move)
+
+    monkeypatch.setattr(Pointer, "_send", send_to_a_busy_guest)
+    monkeypatch.setattr(
+        low_memory, "read_point", lambda *page: read_point(*page) if time.monotonic() > drawn_at[0] else None
+    )
+    vm.mouse.click((320, 310))
+    vm.serial.expect("mouse up")
+    assert buttons(vm)[0][1].distance(Point(320, 310)) <= 1

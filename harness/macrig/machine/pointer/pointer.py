@@ -105,7 +105,9 @@ class Pointer:
                 return here
             if deadline.expired:
                 break
-            self._send("rel", move)
+            # Low memory is silent only while a move waits to be drawn, and another would prolong that.
+            if self._sight.page is None:
+                self._send("rel", move)
             here = self._when(lambda point: point is not None, _ANSWER_SECONDS)
         raise GuestTimeout(
             f"the pointer could not be seen in {deadline}, so no button was pressed. The screen does not show Mac OS's "
