@@ -72,5 +72,7 @@ def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
 
 def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:
     """A cold boot mends a bad state. It does not mend this computer, so that fails the test."""
-    if error.category in RIG_FAULTS or mac.fault():
+    if error.category in RIG_FAULTS:
         raise error
+    if fault := mac.fault():  # Named now, since a full disk has room again once the half-made state has gone.
+        raise RigError(f"{fault}\nThat led to: {error}", category=fault.category)

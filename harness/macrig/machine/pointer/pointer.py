@@ -105,9 +105,7 @@ class Pointer:
                 return here
             if deadline.expired:
                 break
-            # Low memory is silent only while a move waits to be drawn, and another would prolong that.
-            if self._sight.page is None:
-                self._send("rel", move)
+            self._send("rel", move)
             here = self._when(lambda point: point is not None, _ANSWER_SECONDS)
         raise GuestTimeout(
             f"the pointer could not be seen in {deadline}, so no button was pressed. The screen does not show Mac OS's "
@@ -119,14 +117,14 @@ class Pointer:
         here, rest = self._search(deadline), _TICK_SECONDS
         while True:
             if here.distance(target) <= NEAR and here == self._followed_to:
-                if (after := self._after(here, rest)) == here:
+                if (after := self._after(here, rest, deadline)) == here:
                     return
             elif deadline.expired:
                 break
             else:
                 is_far, aside = here.distance(target) > NEAR, Point(4 if here.x < screen.center.x else -4, 0)
                 self._send("rel", move := self._steering.move(here, target) if is_far else aside)
-                if (after := self._after(here, _ANSWER_SECONDS)) in (here, None):
+                if (after := self._after(here, _ANSWER_SECONDS, deadline)) in (here, None):
                     rest = _ANSWER_SECONDS  # That move may only be late, and must not arrive after the press.
                 if after:
                     self._steering.learn(move, here, after)
@@ -142,9 +140,13 @@ class Pointer:
             category="pointer-stuck",
         )
 
-    def _after(self, here: Point, seconds: float) -> Point | None:
+    def _after(self, here: Point, seconds: float, deadline: Deadline) -> Point | None:
         """Where the pointer is once it has left `here`, or after `seconds`."""
-        return self._when(lambda point: point not in (here, None), seconds)
+        after = self._when(lambda point: point not in (here, None), seconds)
+        if after is None and self._sight.page is not None:
+            # Low memory is silent only while a move waits to be drawn. A search would undo that move.
+            return self._when(lambda point: point is not None, deadline.remaining)
+        return after
 
     def _why_not(self) -> str:
         if self._followed_to is None:
