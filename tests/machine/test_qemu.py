@@ -5,8 +5,10 @@ import contextlib
 import gc
 import socket
 
+import macrig
 import pytest
 from macrig import RigError
+from macrig.base import background
 from macrig.evidence.events import read_events
 from macrig.machine.qemu import Qemu
 from support.processes import survivors
@@ -99,3 +101,18 @@ def test_work_that_fails_as_it_is_given_up_prints_no_traceback(vm, caplog):
     vm.qmp.execute("query-status")
     gc.collect()
     assert "never retrieved" not in caplog.text
+
+
+def test_a_power_off_is_seen_though_a_command_was_sent_as_qemu_ended(tmp_path):
+    with macrig.open_vm(image="firmware", root=tmp_path) as vm:
+        machine = vm._mac.machine
+        qemu = machine.qemu
+
+        async def ask_too_late():
+            machine.serial._ours.sendall(b"power-off\r")
+            qemu._child.process.wait(30)  # The loop stands still, so SHUTDOWN stays unread.
+            qemu._client._writer.write(b'{"execute": "query-status"}')
+
+        vm.firmware.run("1 drop")
+        background.run(ask_too_late())
+        assert qemu.wait_for_exit(30) and qemu.powered_off

@@ -55,6 +55,8 @@ class Qemu:
         self._started = False
 
         self._monitor, theirs = socket.socketpair()
+        # Held open, or a command sent as QEMU ends would break the connection with its last events unread.
+        self._far_end = theirs.dup()
         ports = ["-chardev", f"socket,id=qmp,fd={theirs.fileno()}", "-mon", "chardev=qmp,mode=control"]
         ports += ["-chardev", f"socket,id=serial,fd={serial.fileno()}", "-serial", "chardev:serial"]
         desktop = {name: os.environ[name] for name in _DESKTOP if needs_desktop and name in os.environ}
@@ -176,6 +178,8 @@ class Qemu:
         background.start(self._note_exit())
 
     async def _note_exit(self) -> None:
+        with contextlib.suppress(OSError):  # It has been closed.
+            self._far_end.shutdown(socket.SHUT_WR)
         # The SHUTDOWN event may still be in the socket, and only its reason tells a power-off from a signal.
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):
@@ -254,3 +258,4 @@ class Qemu:
         self._child.kill()
         background.run(disconnect())
         self._monitor.close()
+        self._far_end.close()
