@@ -43,7 +43,7 @@ def evidence(folder: Path) -> Iterator[Row]:
     (folder / "test_loops.py").write_text(LOOPS.format(count=10))
     run = (*PYTEST, *ONLY_MACRIG, "test_loops.py")
     recorded, silent = side_by_side(
-        [command(folder, *run), command(folder, *run, "-p", "benchmarks.no_evidence")], 5
+        [command(folder, *run), command(folder, *run, "-p", "benchmarks.no_evidence")], 11
     )
     yield Row(
         "Ten `simple` loops recording all evidence, against recording none", recorded, silent, at_most=1.10

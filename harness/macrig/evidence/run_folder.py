@@ -20,7 +20,7 @@ from macrig.evidence.nights import Night
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.report.junit import junit_xml
 from macrig.evidence.report.markdown import markdown
-from macrig.evidence.report.page import detailed_names, page
+from macrig.evidence.report.page import LATEST, detailed_names, page
 from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung
 from macrig.evidence.rung import Rung
 
@@ -108,6 +108,8 @@ class RunFolder:
     def _rungs_so_far(self) -> list[Rung]:
         """Stages are most of a rung's memory, so only the rungs whose details the page will have keep theirs."""
         every = (read_rung(self.path, planned)[0] for planned in self.plan.rungs)
+        if len(self.plan.rungs) <= LATEST:
+            return list(every)
         rungs = [replace(rung, stages=[]) for rung in every]
         detailed = detailed_names(rungs)
         return [

@@ -91,6 +91,7 @@ class Camera:
             await self._qemu.execute("screendump", {"filename": str(self._dump)})
             try:
                 frame = self._dump.read_bytes()
+                self._dump.unlink()  # A file that is written over goes to the disk, which costs 2 ms.
             except OSError as error:
                 raise RigError(f"QEMU's screenshot cannot be read: {error}", category="host-fault") from None
         if frame != self._latest:

@@ -22,7 +22,7 @@ from macrig.evidence.rung import Rung
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("parts", "pictures", "traffic", "steps", "failure", "rung", "history", "night")
-_LATEST = 50
+LATEST = 50
 _SHOWN = (
     "name",
     "outcome",
@@ -84,7 +84,7 @@ def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, br
 
 def detailed_names(rungs: list[Rung]) -> set[str]:
     """The rungs whose details a brief page has."""
-    latest = sorted(rungs, key=lambda rung: rung.began or 0)[-_LATEST:]
+    latest = sorted(rungs, key=lambda rung: rung.began or 0)[-LATEST:]
     return {rung.name for rung in rungs if rung.failed} | {rung.name for rung in latest}
 
 
