@@ -62,31 +62,26 @@ def test_hfsutils_finds_every_name_by_its_own_ordering_and_can_add_more(tmp_path
     assert files_on(tmp_path / "image")["Filler:added 11"] == LONG
 
 
-@pytest.mark.parametrize(("media", "device"), [("disk,index=0", "hd:2"), ("cdrom,index=2", "cd:2")])
-def test_the_firmware_reads_a_file_from_it_as_a_disk_and_as_a_cd(tmp_path, media, device):
+@pytest.mark.parametrize(("media", "index", "device"), [("disk", 0, "hd:2"), ("cdrom", 2, "cd:2")])
+def test_the_firmware_reads_a_file_from_it_as_a_disk_and_as_a_cd(tmp_path, media, index, device):
     pack_folder(folder_of(tmp_path / "in", {"Tools/note": b"read-by-the-firmware"}), tmp_path / "image")
     assert (tmp_path / "image").stat().st_size % 2048 == 0
-    arguments = [
-        "-M",
-        "mac99",
-        "-nodefaults",
-        "-nographic",
-        "-serial",
-        "stdio",
-        "-prom-env",
-        "auto-boot?=false",
-    ]
-    arguments += ["-drive", f"file={tmp_path}/image,format=raw,media={media}"]
+    arguments = ["-M", "mac99", "-nodefaults", "-nographic", "-serial", "stdio"]
+    arguments += ["-prom-env", "auto-boot?=false"]
+    arguments += ["-drive", f"file={tmp_path}/image,format=raw,media={media},index={index}"]
+    # On a busy computer, OpenBIOS loses a drive that is alone on its channel.
+    arguments += ["-drive", f"media=cdrom,index={index + 1}"]
     qemu = pexpect.spawn("qemu-system-ppc", arguments, timeout=90)
-    try:
-        for line in (
-            f'" {device},\\Tools\\note" open-dev value f',
-            'here 14 " read" f $call-method here swap type',
-        ):
-            qemu.expect_exact("0 > ")
-            qemu.send(f"{line}\r")
+
+    def run(line):
+        qemu.send(f"{line}\r")
         qemu.expect_exact("0 > ")
-        assert b"read-by-the-firmware" in qemu.before
+        return qemu.before
+
+    try:
+        qemu.expect_exact("0 > ")
+        assert b" -1 " in run(f'" {device},\\Tools\\note" open-dev value f f 0<> .'), "it was not opened"
+        assert b"read-by-the-firmware" in run('here 14 " read" f $call-method here swap type')
     finally:
         qemu.close(force=True)
 
