@@ -37,9 +37,10 @@ def gate(folder: Path) -> Iterator[Row]:
             file.read(64 * 1024)
         raw.unlink()
 
+    words = (Path(sys.executable).with_name("macrig"), "volume", "check", small)
+    command(folder, *words)()  # Under the cap, Python would cut its bytecode files short, and keep them.
     # It may write no file over a few KiB, so there can be no temporary copy.
-    capped = ("/bin/sh", "-c", 'ulimit -f 16; exec "$@"', "sh", str(Path(sys.executable).with_name("macrig")))
-    as_command = command(folder, *capped, "volume", "check", small)
+    as_command = command(folder, "/bin/sh", "-c", 'ulimit -f 16; exec "$@"', "sh", *words)
     in_process, commanded, converted = side_by_side([lambda: check(small), as_command, convert_first], 9)
     what = "The gate on a 2 GB qcow2 holding 600 MB"
     yield Row(f"{what}, in process, against converting it to raw", in_process, converted, faster_by=20)
