@@ -16,6 +16,7 @@ from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.saved import SavedState
 from macrig.rig.launch import Preparation
 from macrig.rig.mac import Setup
+from macrig.rig.stages import own_work
 
 SHELF = "prepared"
 _EVIDENCE = "prepare"
@@ -29,15 +30,17 @@ def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> Save
     key = f"{preparation.key}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
     raised: list[Exception] = []
     make = partial(_make, preparation, setup, raised)
-    entry = setup.launch.cache.obtain(SHELF, key, lambda entry: True, make, _PATIENCE_SECONDS)
+    with own_work():
+        entry = setup.launch.cache.obtain(SHELF, key, lambda entry: True, make, _PATIENCE_SECONDS)
     setup.holds.callback(entry.release)
     manifest, folder = entry.manifest or {}, setup.events.folder / _EVIDENCE
     if "failed" in manifest and not raised:
         message = f"prepare={preparation.name} failed for {manifest['rung']}, which has the details"
         raise GuestError(f"{message}: {manifest['failed']}", category="prepare-failed")
-    if not folder.exists():
-        shutil.copytree(entry.path / _EVIDENCE, folder)
-    facts = summary_of_preparation(read_events(folder))
+    with own_work():
+        if not folder.exists():
+            shutil.copytree(entry.path / _EVIDENCE, folder)
+        facts = summary_of_preparation(read_events(folder))
     setup.events.record(
         "prepared", function=preparation.name, folder=_EVIDENCE, ran_for=manifest["rung"], **facts
     )

@@ -23,7 +23,7 @@ from macrig.rig.metal import RealMac
 from macrig.rig.prepared import prepared_state
 from macrig.rig.qualify import require_expected_build
 from macrig.rig.shutdown import wait_for_reset
-from macrig.rig.stages import Stages
+from macrig.rig.stages import Stages, own_work
 from macrig.rig.vm import VM
 
 # The driver and the installer take about 20 ms each to import, so they load when a test first needs them.
@@ -154,7 +154,8 @@ class Rig:
 
     def checkpoint(self) -> Checkpoint:
         self._setup.events.record("checkpoint", number=(number := len(self._checkpoints) + 1))
-        (folder := self.mac.scratch / f"checkpoint-{number}").mkdir(exist_ok=True)
+        with own_work():
+            (folder := self.mac.scratch / f"checkpoint-{number}").mkdir(exist_ok=True)
         self._checkpoints.append(point := Checkpoint(number, self.save_into(folder)))
         self._resume(point._state, f"checkpoint {number}")
         return point
@@ -168,7 +169,7 @@ class Rig:
             facts = self.mac.save(folder)
             if self._qualified:
                 facts["host"] = self._qualified.save(folder)
-        return SavedState.seal(folder, facts)
+            return SavedState.seal(folder, facts)
 
     def rewind(self, point: Checkpoint) -> None:
         if point not in self._checkpoints:
@@ -279,7 +280,7 @@ class Rig:
     def _deciding(self) -> Iterator[None]:
         """For work whose failure the machine does not survive. It is then gated, and the error stands."""
         try:
-            with self.failures.explaining():
+            with self.failures.explaining(), own_work():
                 yield
         except Exception as error:
             self._verdict = error

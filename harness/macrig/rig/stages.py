@@ -8,6 +8,15 @@ from macrig.base.errors import RigError
 from macrig.base.recording import Record
 
 
+@contextmanager
+def own_work() -> Iterator[None]:
+    """For the harness's own work, in which an OSError is a fault of this computer."""
+    try:
+        yield
+    except OSError as error:
+        raise RigError(f"this computer failed: {error}", category="host-fault") from None
+
+
 class Stages:
     def __init__(self, record: Record, on_stage: Callable[[str], None]) -> None:
         self.latest = "prepare"
@@ -31,13 +40,12 @@ class Stages:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Time a stage of the harness's own, in which an OSError is a fault of this computer."""
+        """Time a stage of the harness's own work."""
         self.begin(name)
         try:
-            yield
-        except BaseException as error:
+            with own_work():
+                yield
+        except BaseException:
             self.end(ok=False)
-            if isinstance(error, OSError):
-                raise RigError(f"this computer failed: {error}", category="host-fault") from None
             raise
         self.end()
