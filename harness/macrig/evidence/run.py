@@ -10,7 +10,7 @@ from macrig.evidence.events import EVENTS, Event, read_events
 from macrig.evidence.levels import lowest
 from macrig.evidence.rung import Rung, summarize
 
-FORMAT = 2
+FORMAT = 3
 RUN = "run.json"
 PAGE = "index.html"
 
