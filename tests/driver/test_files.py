@@ -61,3 +61,21 @@ def test_a_call_to_a_dead_host_says_that_it_is_dead(now):
     now.host.kill()
     with pytest.raises((macrig.NeverSent, macrig.OutcomeUnknown), match=r"built-in host .* is dead"):
         now.call("now_list_processes", {})
+
+
+def test_an_item_is_found_however_far_down_its_folder_it_is(now):
+    now.files.make_folder("Many")
+    for number in range(130):
+        now.files.make_folder(f"Many:{number:03}")
+    now.files.put("Many:Résumé", "text")
+    now.files.put("Many:Tool", now.files.get("Applications:Notes"))
+    with pytest.raises(Refused, match="scan-limit"):  # As with the NOW app.
+        now.call("now_guest_files_stat", {"path": "Many:Tool"})
+
+    assert now.files.stat("Many:re\u0301sume\u0301")["dataBytes"] == 4
+    assert now.files.stat("Many:Absent") is None
+    assert now.files.get("Many:Résumé").data == b"text"
+    for path, words in (("Tol", "nearest name is 'Tool'"), ("129", "is a folder"), ("Résumé", "type 'TEXT'")):
+        with pytest.raises(macrig.GuestError, match=words):
+            now.launch(f"Many:{path}")
+    assert now.launch("Many:tool").name == "Tool"

@@ -4,7 +4,9 @@ import base64
 import contextlib
 import hashlib
 import os
+import unicodedata
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from macrig.base.errors import InputError, RigError
@@ -35,14 +37,7 @@ class GuestFiles:
 
     @offscreen_step
     def names(self, folder: str = "") -> list[str]:
-        names: list[str] = []
-        page: Json = {"hasMore": True, "nextCursor": 1}
-        while page["hasMore"]:
-            page = self._session.query(
-                "now_guest_files_list", {"path": folder, "cursor": page["nextCursor"]}
-            )["value"]
-            names += [entry["name"] for entry in page["entries"]]
-        return names
+        return [entry["name"] for entry in self._entries(folder)]
 
     @offscreen_step
     def stat(self, path: str) -> Json | None:
@@ -50,9 +45,21 @@ class GuestFiles:
         try:
             return dict(self._session.query("now_guest_files_stat", {"path": path})["value"])
         except Refused as refusal:
-            if refusal.code != "now-files-not-found":
+            if refusal.code == "now-files-not-found":
+                return None
+            if refusal.code != "now-files-scan-limit":
                 raise
-            return None
+        # A host's own search gives up after a folder's first 128 items. Its listing goes on to the end.
+        folder, _, name = unicodedata.normalize("NFC", path).rpartition(":")
+        return next((entry for entry in self._entries(folder) if entry["name"].lower() == name.lower()), None)
+
+    def _entries(self, folder: str) -> Iterator[Json]:
+        page: Json = {"hasMore": True, "nextCursor": 1}
+        while page["hasMore"]:
+            page = self._session.query(
+                "now_guest_files_list", {"path": folder, "cursor": page["nextCursor"]}
+            )["value"]
+            yield from page["entries"]
 
     @offscreen_step
     def make_folder(self, path: str) -> None:
@@ -80,7 +87,8 @@ class GuestFiles:
         if landed["container"] == "macbinary":
             return macbinary.decode(stream)[1]
         # The NOW app lets the guest choose, which sends only the data fork of a file that has one.
-        entry = self._session.query("now_guest_files_stat", {"path": path})["value"]
+        if (entry := self.stat(path)) is None:
+            raise RigError(f"{path!r} left the guest as it was fetched, so its resource fork is unknown")
         if entry.get("resourceBytes"):
             raise RigError(
                 f"this host fetched only the data fork of {path!r}. Use the built-in host, or read the file "

@@ -8,7 +8,6 @@ from macrig.base.errors import GuestError, InputError
 from macrig.classic.files import ClassicFile
 from macrig.classic.notes import listed, tell
 from macrig.classic.reader import Reader
-from macrig.driver.errors import Refused
 from macrig.driver.files import MAX_BYTES, GuestFiles
 from macrig.driver.session import Session
 from macrig.driver.titles import nearest
@@ -33,12 +32,7 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
     if "/" in path and os.access(path, os.F_OK):
         raise InputError(f"{path!r} is not a path in the guest.{spelling_hint(path)}")
     folder, _, name = inside.rpartition(":")
-    try:
-        entry = files.stat(inside)
-    except Refused as refusal:
-        if refusal.code != "now-files-scan-limit":
-            raise
-        entry = {"name": name, "isFolder": False}
+    entry = files.stat(inside)
     if entry and entry["isFolder"]:
         raise GuestError(f"{inside!r} is a folder. It holds {files.names(inside)[:12]}", category="not-found")
     if entry:
