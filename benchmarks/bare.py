@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from macrig.base.sockets import accept
 from macrig.machine.command import Drive, Network, qemu_command
 from macrig.machine.states import STATE, memory_of
 from macrig.profiles.hardware import Hardware
@@ -128,7 +129,7 @@ def restore_and_shut_down(profile: Profile, state: SavedState, folder: Path) -> 
         inbox.settimeout(20)
         with (
             restored(profile, state, folder, network=Network(relays={("10.0.2.2", 5250): dial})) as machine,
-            socket.socket(fileno=socket.recv_fds(inbox, 16, 1)[1][0]) as line,
+            accept(inbox)[0] as line,
         ):
             _shut_down(line)
             said = b""

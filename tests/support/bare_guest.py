@@ -13,6 +13,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from macrig.base.sockets import accept
 from macrig.classic import macbinary
 from macrig.machine.command import Drive, Hardware, Network, qemu_command
 from PIL import Image
@@ -201,7 +202,7 @@ class BareGuest:
         return message["return"]
 
     def _next_connection(self, inbox):
-        channel = socket.socket(fileno=socket.recv_fds(inbox, 16, 1)[1][0])
+        [channel] = accept(inbox)
         self._sockets.append(channel)
         channel.settimeout(PATIENCE)
         return channel

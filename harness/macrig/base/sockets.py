@@ -31,12 +31,15 @@ def accept(source: socket.socket) -> list[socket.socket]:
     try:
         if source.type == socket.SOCK_STREAM:
             return [source.accept()[0]]
-        descriptors = socket.recv_fds(source, 16, 1)[1]
+        descriptors = socket.recv_fds(source, 16, 2)[1]
     except (BlockingIOError, ConnectionError):
         return []
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, False)
-    return [socket.socket(fileno=descriptor) for descriptor in descriptors]
+    if not descriptors:
+        return []
+    os.set_inheritable(descriptors[0], False)
+    for token in descriptors[1:]:
+        os.close(token)  # This tells the relay that the connection has arrived.
+    return [socket.socket(fileno=descriptors[0])]
 
 
 def make_socket_folder() -> Path:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,8 @@ class HostFactory:
             )
         self._is_loaded = True
 
-    def start(self, root: Path, token: str, log: Path) -> tuple[int, socket.socket]:
-        """The host's number, and a socket on which it reports its ports and which closes when it ends."""
+    def start(self, root: Path, token: str, log: Path) -> tuple[int, FileIO]:
+        """The host's number, and a pipe on which it reports its ports and which closes when it ends."""
         self.load()
         number = next(self._numbers)
         self._running.add(number)
@@ -65,7 +66,7 @@ class HostFactory:
                 self.close()  # It would answer only once it has loaded, and no other host waits for that.
                 return
             with contextlib.suppress(OSError), self._ask({"kill": number}) as answer:
-                if answer.recv(1):
+                if _read_answer(answer):
                     return
             self._child.kill()  # The factory is dead or frozen, and the host is in its process group.
 
@@ -74,13 +75,16 @@ class HostFactory:
         """Whether it has sent the one byte that says so, which is never read."""
         return bool(select.select([self._requests], [], [], 0)[0])
 
-    def _ask(self, request: dict[str, Any]) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        ours.settimeout(START_SECONDS)
-        with theirs, contextlib.suppress(ConnectionError):  # The caller then reads the end of `ours`.
-            ours.sendall(json.dumps(request).encode())
-            socket.send_fds(self._requests, [b"?"], [theirs.fileno()])
-        return ours
+    def _ask(self, request: dict[str, Any]) -> FileIO:
+        """Send a request, and return the pipe for its answer.
+
+        Only pipes are handed over. macOS empties and shuts a socket that its sender closes before it has arrived.
+        """
+        (asked, asking), (answer, answering) = _pipe(), _pipe()
+        with asked, asking, answering, contextlib.suppress(ConnectionError):  # `answer` then just ends.
+            asking.write(json.dumps(request).encode())
+            socket.send_fds(self._requests, [b"?"], [asked.fileno(), answering.fileno()])
+        return answer
 
     @property
     def last_words(self) -> bytes:
@@ -97,6 +101,16 @@ class HostFactory:
             self._child.kill()
             self._requests.close()
             self._output.close()
+
+
+def _pipe() -> tuple[FileIO, FileIO]:
+    reading, writing = os.pipe()
+    return FileIO(reading, "r"), FileIO(writing, "w")
+
+
+def _read_answer(pipe: FileIO) -> bytes:
+    """The answer, which is written in one piece. It is empty if the other end closed, or said nothing in time."""
+    return pipe.read(select.PIPE_BUF) if select.select([pipe], [], [], START_SECONDS)[0] else b""
 
 
 class BuiltinHost:
@@ -119,8 +133,8 @@ class BuiltinHost:
     def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
         """Wait until the host listens, and give it the guest's line."""
         self._joined = switchboard, pause
-        with self._report.makefile("rb") as report, contextlib.suppress(OSError, ValueError):
-            ready = json.loads(report.readline())
+        with contextlib.suppress(OSError, ValueError):
+            ready = json.loads(_read_answer(self._report))
             self.pid: int = ready["pid"]
             self.url = f"http://127.0.0.1:{ready['port']}/mcp"
             self._events.record("host-started", pid=self.pid)
@@ -132,7 +146,7 @@ class BuiltinHost:
 
     def check(self) -> None:
         # A dying process closes its descriptors one by one, so this one may be a moment behind.
-        if self._report.fileno() == -1 or select.select([self._report], [], [], 0.05)[0]:
+        if self._report.closed or select.select([self._report], [], [], 0.05)[0]:
             message = f"the built-in host (process {self.pid}) is dead. Its log ends: {self._last_words()}"
             raise RigError(message, category="host-died")
 

@@ -10,20 +10,17 @@ import signal
 import socket
 import sys
 import traceback
+from io import FileIO
 from pathlib import Path
 from typing import Any, NoReturn
 
 from macrig.host.config import HostConfig
 from macrig.host.server import serve
 
-REQUEST_BYTES = 16_384
 
-
-def run_host(request: dict[str, Any], harness: socket.socket) -> NoReturn:
+def run_host(request: dict[str, Any], answer: FileIO) -> NoReturn:
     def on_ready(port: int, wire_port: int) -> None:
-        harness.sendall(
-            json.dumps({"pid": os.getpid(), "port": port, "wire_port": wire_port}).encode() + b"\n"
-        )
+        answer.write(json.dumps({"pid": os.getpid(), "port": port, "wire_port": wire_port}).encode())
 
     try:
         log = os.open(request["log"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
@@ -44,23 +41,24 @@ def main(requests: socket.socket) -> None:
     hosts: dict[int, int] = {}
     requests.sendall(b"!")
     while True:
-        # Each request is one byte that carries a socket, on which the rest is said.
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 1)
+        # Each request is one byte that carries two pipes: the first holds the rest, and the second takes the answer.
+        _, descriptors, _, _ = socket.recv_fds(requests, 1, 2)
         if not descriptors:
             return
-        with socket.socket(fileno=descriptors[0]) as harness:
-            request = json.loads(harness.recv(REQUEST_BYTES))
+        with FileIO(descriptors[0]) as asked:
+            request = json.load(asked)
+        with FileIO(descriptors[1], "w") as answer:
             if "kill" in request:
                 # A host is reaped only here, so its process ID cannot have passed to another program.
                 pid = hosts.pop(request["kill"])
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
-                harness.sendall(b"!")
+                answer.write(b"!")
             elif pid := os.fork():
                 hosts[request["start"]] = pid
             else:
                 requests.close()
-                run_host(request, harness)
+                run_host(request, answer)
 
 
 if __name__ == "__main__":
