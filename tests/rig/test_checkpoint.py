@@ -52,16 +52,17 @@ def test_a_dirty_power_off_that_went_unnoticed_is_not_rewound_away(user, linux_i
     assert user.result.rung["cleanup"] == "dirty"
 
 
-@pytest.mark.macrig(image="firmware")
-def test_a_reset_is_raised_once_and_can_then_be_rewound(vm):
-    point = vm.checkpoint()
-    vm.serial.send("reset-all\r")
-    vm._machine().qemu.wait_for_exit(60)
-    vm._machine().screenshot("which tells nobody")
-    with pytest.raises(macrig.GuestError, match="reset the machine"):
+def test_a_reset_is_raised_once_and_can_then_be_rewound(user):
+    with pytest.raises(macrig.GuestError, match="reset the machine"), user.open_vm("firmware") as vm:
+        point = vm.checkpoint()
+        vm.serial.send("reset-all\r")
+        vm._machine().qemu.wait_for_exit(60)
+        vm._machine().screenshot("which tells nobody")
+        with pytest.raises(macrig.GuestError, match="reset the machine"):
+            vm.rewind(point)
         vm.rewind(point)
-    vm.rewind(point)
-    assert vm.firmware.run("2 3 + .") == "5"
+        total = vm.firmware.run("2 3 + .")
+    assert total == "5"
 
 
 def test_only_its_own_untouched_checkpoints(user):

@@ -175,6 +175,7 @@ class Desktop:
         finder = view_of(snapshot, FINDER)
         for alert in finder.dialogs if finder else ():
             if crash := crash_in(alert.text, ended):
+                self.session.context.note_crash(crash)
                 crash.illustrate(self.session.context.screenshot("crash"))
                 if screenshot := crash.screenshot:  # It is written in the background, and a test may open it.
                     any(screenshot.exists() for _ in self.session.tries(_WAIT_SECONDS * 5))

@@ -40,6 +40,8 @@ class Context:
     pause: Callable[[float], None]
     """Sleeps, and raises at once if the machine has died."""
     screenshot: Callable[[str], object]
+    note_crash: Callable[[Exception], None]
+    """Called with each crash before it is raised, so that it counts even if its error is caught."""
     projects_folder: str
     build_seconds: float
     scene_seconds: float

@@ -39,6 +39,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
         "screenshot": _TEXT_OR_NONE,
         "activity": _TEXT_OR_NONE,
     },
+    "crash": {"number": int, "stage": str, "message": str},
     "gate": {"cleanup": str, "passed": bool, "kept": list | None},
     "report": {"when": str, "outcome": str, "reason": _TEXT_OR_NONE, "details": _TEXT_OR_NONE},
 }

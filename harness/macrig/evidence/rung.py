@@ -86,8 +86,13 @@ def summarize(folder: str, events: list[Event]) -> Rung:
 
     head, reports, lives = last("rung"), every("report"), lives_of(events)
     worst = worst_life(lives)
-    outcome = _outcome(reports, bool(every("interrupted")), bool(every("end")), worst.passed_gate)
+    standing = standing_failure(events)
+    outcome = _outcome(reports, bool(every("interrupted")), bool(every("end")), standing is not None)
     failure = None if outcome == "passed" else _first_failure(events)
+    # The first failure of an xfail test is the expected one, so it is not why the test failed.
+    was_expected = any(report.get("body") == "xfailed" for report in reports)
+    if "format" in head and outcome == "failed" and (was_expected or failure is None):
+        failure = standing or failure
     return Rung(
         name=head.get("name", folder),
         outcome=outcome,
@@ -153,7 +158,7 @@ def _one_copy(value: Any) -> Any:
 _parsed_once = lru_cache(256)(json.loads)
 
 
-def _outcome(reports: list[Event], interrupted: bool, ended: bool, gate_passed: bool) -> str:
+def _outcome(reports: list[Event], interrupted: bool, ended: bool, a_failure_stands: bool) -> str:
     if interrupted:
         return "interrupted"
     if not ended:
@@ -162,7 +167,7 @@ def _outcome(reports: list[Event], interrupted: bool, ended: bool, gate_passed: 
     for outcome in ("failed", "error"):
         if outcome in outcomes:
             return outcome
-    if not gate_passed and "xfailed" not in outcomes:
+    if a_failure_stands:
         return "failed"
     for outcome in ("unsupported", "skipped", "xfailed", "xpassed"):
         if outcome in outcomes:
@@ -183,12 +188,45 @@ def _loop(reports: list[Event], failure: Failure | None) -> str:
     return "failed" if "failed" in calls else calls[-1]
 
 
+def standing_failure(events: list[Event]) -> Failure | None:
+    """Return the first thing in a test's events that fails it, whatever pytest reported, or None.
+
+    That is a failure that was recorded as standing, a crash that the test did not expect, or a failed disk check.
+    """
+    expected = [event.get("number") for event in events if event["event"] == "crash-expected"]
+    failures = [event for event in events if event["event"] == "failure"]
+    for event in events:
+        if event["event"] == "failure" and event.get("stands"):
+            return _failure(event)
+        if event["event"] == "crash" and event.get("number") not in expected:
+            explained = (_failure(each) for each in failures if each["message"] == event["message"])
+            return next(explained, Failure(event["stage"], "crashed", event["message"]))
+    worst = worst_life(lives_of(events))
+    if worst.passed_gate or _is_xfail_of_format_2(events):
+        return None
+    return Failure("gate", "volume-unknown", f"the disk check did not pass: the disk is {worst.cleanup}")
+
+
+def _is_xfail_of_format_2(events: list[Event]) -> bool:
+    """Formats 1 and 2, whose first event names no format, let an xfail absorb a failed disk check."""
+    return "format" not in events[0] and any(_is_report(event, "xfailed") for event in events)
+
+
 def _first_failure(events: list[Event]) -> Failure | None:
     for event in events:
         if event["event"] == "failure":
-            optional = event.get("screenshot"), event.get("activity")
-            return Failure(event["stage"], event["category"], event["message"], *optional)
+            return _failure(event)
     for event in events:
-        if event["event"] == "report" and event["outcome"] in ("failed", "error"):
+        if _is_report(event, "failed", "error"):
             return Failure("test", "test-failed", event.get("details") or "")
     return None
+
+
+def _failure(event: Event) -> Failure:
+    return Failure(
+        event["stage"], event["category"], event["message"], event.get("screenshot"), event.get("activity")
+    )
+
+
+def _is_report(event: Event, *outcomes: str) -> bool:
+    return event["event"] == "report" and event["outcome"] in outcomes

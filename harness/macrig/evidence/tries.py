@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from macrig.evidence.events import EVENTS, EventLog
+from macrig.evidence.run import FORMAT
 
 
 def begin_try(run: Path, planned: dict[str, str], image: str | None = None) -> EventLog:
@@ -14,7 +15,6 @@ def begin_try(run: Path, planned: dict[str, str], image: str | None = None) -> E
         for path in contents:
             path.rename(kept / path.name)
     events = EventLog(folder)
-    events.record(
-        "rung", name=planned["name"], nodeid=planned["nodeid"], time=events.began, image=image, number=number
-    )
+    test = {"name": planned["name"], "nodeid": planned["nodeid"]}
+    events.record("rung", format=FORMAT, **test, time=events.began, image=image, number=number)
     return events

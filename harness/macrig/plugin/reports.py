@@ -10,21 +10,37 @@ import pytest
 import macrig
 from macrig.base.errors import UNSUPPORTED
 from macrig.base.text import printable
+from macrig.evidence.rung import Failure
 
 _PACKAGE = Path(macrig.__file__).parent
 _DETAILS = 20_000
 
 
-def pass_only_if_gated(reports: list[pytest.TestReport]) -> None:
-    """The gate runs in teardown, where pytest would add an error and still count the test as passed."""
-    by_phase = {report.when: report for report in reports}
-    call, teardown = by_phase.get("call"), by_phase["teardown"]
-    if call and call.passed and (teardown.failed or hasattr(teardown, "wasxfail")):
-        call.outcome, call.longrepr = teardown.outcome, teardown.longrepr
-        teardown.outcome, teardown.longrepr = "passed", None
-        vars(call).pop("wasxfail", None)
-        if hasattr(teardown, "wasxfail"):
-            call.wasxfail = vars(teardown).pop("wasxfail")
+def follow_the_record(reports: list[pytest.TestReport], standing: Failure | None) -> None:
+    """Change a test's reports so that pytest counts the test as its events do.
+
+    The disk check runs in teardown, where pytest would add an error and still count the test as passed, skipped or
+    xfailed. `standing` is a failure in the events that fails the test even if no error of it reached pytest.
+    """
+    *_, main, teardown = reports
+    was_absorbed = hasattr(teardown, "wasxfail")
+    if main.failed:
+        return
+    if teardown.failed and (main.passed or standing):
+        fail(main, teardown.longrepr)
+    elif standing:
+        fail(main, f"{standing.message}\n  stage: {standing.stage}; cause: {standing.category}")
+    elif main.passed and was_absorbed:
+        main.outcome, main.longrepr, main.wasxfail = teardown.outcome, teardown.longrepr, teardown.wasxfail
+    else:
+        return
+    teardown.outcome, teardown.longrepr = "passed", None
+    vars(teardown).pop("wasxfail", None)
+
+
+def fail(report: pytest.TestReport, details: Any) -> None:
+    report.outcome, report.longrepr = "failed", details
+    vars(report).pop("wasxfail", None)
 
 
 def report_event(report: pytest.TestReport) -> dict[str, Any]:

@@ -8,8 +8,10 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from macrig.base.errors import MacrigError
-from macrig.evidence.events import EventLog
+from macrig.base.expected_errors import classes_in
+from macrig.evidence.events import EventLog, read_events
 from macrig.evidence.run import Plan
+from macrig.evidence.rung import standing_failure
 from macrig.evidence.tries import begin_try
 from macrig.evidence.used_files import UsedFiles
 from macrig.plugin import reports
@@ -55,7 +57,7 @@ class Runner:
         try:
             results = runtestprotocol(item, log=False, nextitem=nextitem)
             bodies = {report.when: reports.report_event(report)["outcome"] for report in results[1:-1]}
-            reports.pass_only_if_gated(results)
+            reports.follow_the_record(results, standing_failure(read_events(self._log.folder)))
             self._used.record(
                 self._log, None if self._is_ladder else item.path, self._machines.given_files(item)
             )
@@ -114,15 +116,22 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         error = call.excinfo.value if call.excinfo and self._events else None
+        failures = self._machines.rig.failures if self._machines.rig else None
         if error and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            if failures and _is_named_by_xfail(error, item):
+                failures.expect_crashes_like(error)
             self._explain(error, call.when)
         bare = False
         if isinstance(error, MacrigError) and not self._config.getoption("fulltrace", False):
             bare = not reports.end_at_the_users_frame(error)
         report = yield
+        if error and failures:
+            failures.note_reported(error)
+            if hasattr(report, "wasxfail") and failures.stands(error):
+                reports.fail(report, report.longrepr)
         if error and bare and report.failed:
             report.longrepr = reports.without_traceback(error)
         return report
@@ -146,3 +155,7 @@ class Runner:
         # Only a subtest reports while its rung is still running.
         if self._events and report.failed:
             self._events.record("report", **reports.report_event(report))
+
+
+def _is_named_by_xfail(error: BaseException, item: pytest.Item) -> bool:
+    return any(type(error) in classes_in(mark.kwargs.get("raises")) for mark in item.iter_markers("xfail"))

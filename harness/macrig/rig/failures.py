@@ -1,11 +1,14 @@
 """Recording a failure with what a reader needs next: its stage, its cause, and how the machine looked."""
 
 import shutil
+import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from macrig.base.errors import GuestTimeout, InputError, MacrigError, RigError
+from macrig.base.expected_errors import is_asked_for
 from macrig.base.steps import StepLog
 from macrig.base.text import printable
 from macrig.evidence.events import EventLog
@@ -15,13 +18,22 @@ from macrig.rig.stages import Stages
 RIG_FAULTS = ("host-fault", "qemu-killed")
 """The categories of failures that are this computer's, whatever the guest is like."""
 _FIXTURE_ERRORS = {"setup": "setup-error", "teardown": "teardown-error"}
+_USERS_STAGES = ("test", *_FIXTURE_ERRORS)
+_HOW_TO_EXPECT = (
+    "  The error was caught, but a crash fails the test unless the test asks for it by name, "
+    "as `with pytest.raises(macrig.Crashed):` does."
+)
 _UNANSWERED = ("outcome-unknown", "timeout")
 # A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
 _FULL_BYTES = 4 * 1024 * 1024
 
 
 class Failures:
-    """Those of one rig. Each is recorded once, while the machine is as it left it, and then given to `then`."""
+    """Records the failures of one machine, each once and while the machine is still as the failure left it.
+
+    Some failures *stand*: they fail the test whatever Python or pytest then does with the error. Those are a crash
+    that the test did not ask for, a reset, and any failure of macrig's own work, such as a boot or the disk check.
+    """
 
     def __init__(self, mac: Mac, setup: Setup, steps: StepLog, then: Callable[[BaseException], None]) -> None:
         self._mac = mac
@@ -30,17 +42,79 @@ class Failures:
         self._steps = steps
         self._then = then
         self._explained: list[BaseException] = []
+        self._crashes: list[BaseException] = []
+        self._expected: list[BaseException] = []
+        self._standing: list[BaseException] = []
+        self._reported: list[BaseException] = []
 
     def explain(self, error: BaseException) -> None:
-        if error not in self._explained:
-            self._explained.append(error)
-            self._stages.ok = False
-            self._steps.locate(error)
-            _record(error, self._stages.latest, self._mac, self._events)
-            self._then(error)
+        """Record `error`. A crash that was swallowed before it is recorded first, as the likely cause."""
+        if error in self._explained:
+            return
+        if _is_crash(error):
+            self.note_crash(error)
+        self._explain_lost_crashes(but=error)
+        self._explain(error)
+
+    def _explain(self, error: BaseException) -> None:
+        self._explained.append(error)
+        self._stages.ok = False
+        self._steps.locate(error)
+        if _record(error, self._stages.latest, self._mac, self._events):
+            self._standing.append(error)
+        self._then(error)
+
+    def note_crash(self, crash: BaseException) -> None:
+        """Record a crash that is about to be raised, and whether the code that will get it asks for it by name."""
+        if crash not in self._crashes:
+            self._crashes.append(crash)
+            message = printable(str(crash))
+            self._events.record(
+                "crash", number=len(self._crashes), stage=self._stages.latest, message=message
+            )
+            if is_asked_for(crash, traceback.walk_stack(sys._getframe())):
+                self._expect(crash)
+
+    def expect_crashes_like(self, error: BaseException) -> None:
+        """If `error` is a crash, excuse each crash so far. Hypothesis causes many before it lets one out."""
+        if _is_crash(error):
+            self.note_crash(error)
+            for crash in self._unexpected_crashes():
+                self._expect(crash)
+
+    def _expect(self, crash: BaseException) -> None:
+        self._expected.append(crash)
+        self._events.record("crash-expected", number=self._crashes.index(crash) + 1)
+
+    def _unexpected_crashes(self) -> list[BaseException]:
+        return [crash for crash in self._crashes if crash not in self._expected]
+
+    def _explain_lost_crashes(self, but: BaseException | None = None) -> None:
+        for crash in self._unexpected_crashes():
+            if crash is but or crash in self._explained:
+                continue
+            # A context manager that is written as a generator is on the traceback, and was not on the stack.
+            if is_asked_for(crash, traceback.walk_tb(crash.__traceback__)):
+                self._expect(crash)
+            else:
+                crash.add_note(_HOW_TO_EXPECT)
+                self._explain(crash)
+
+    def note_reported(self, error: BaseException) -> None:
+        """Note that pytest has been given `error`, so that the end of the test need not raise it again."""
+        self._reported.append(error)
+
+    def lost(self) -> BaseException | None:
+        """Return the first failure that stands and whose error never reached pytest, or None."""
+        self._explain_lost_crashes()
+        return next((e for e in self._explained if self.stands(e) and e not in self._reported), None)
+
+    def stands(self, error: BaseException) -> bool:
+        """Return whether `error` fails the test even if an xfail mark would absorb it."""
+        return error in self._standing or error in self._unexpected_crashes()
 
     def explain_in_fixture(self, error: BaseException, stage: str) -> None:
-        """`stage` is `setup` or `teardown`. pytest tells of the second only once the machine has been gated."""
+        """Record a fixture's error. `stage` is `setup` or `teardown`."""
         if error not in self._explained:
             self._stages.begin(stage)
             self.explain(error)
@@ -75,10 +149,16 @@ def record_without_machine(error: BaseException, stage: str, events: EventLog) -
     stages.end(ok=False)
 
 
-def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> None:
-    """Write the failure event, and add the same facts to the error as notes."""
+def _is_crash(error: BaseException) -> bool:
+    return isinstance(error, MacrigError) and error.category == "crashed"
+
+
+def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> bool:
+    """Write the failure event, add the same facts to the error as notes, and return whether the failure stands."""
     was_explained = "_screenshot" in vars(error)
-    screenshot = mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)
+    # A crash has a picture of its alert, which is no longer on the screen.
+    own = vars(error).get("screenshot") if _is_crash(error) and not was_explained else None
+    screenshot = own or mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)
     vars(error)["_screenshot"] = screenshot
     is_silence = isinstance(error, GuestTimeout) or getattr(error, "category", None) in _UNANSWERED
     diagnosis = mac.diagnose() if is_silence else None
@@ -92,6 +172,10 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> Non
     if diagnosis:
         message += f"\n{diagnosis[1]}"
         error.add_note(f"  {printable(diagnosis[1])}")
+    of_rig = isinstance(error, RigError | InputError) and diagnosis is None
+    # Whether a crash stands is told by its own events, since it can be excused later.
+    is_own = stage in _USERS_STAGES or (_is_crash(error) and stage == "shutdown")
+    stands = of_rig or category in (*RIG_FAULTS, "guest-reset") or not is_own
     events.record(
         "failure",
         stage=stage,
@@ -99,11 +183,13 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> Non
         message=printable(message),
         screenshot=screenshot.name if screenshot else None,
         activity=diagnosis[0] if diagnosis else None,
-        of_rig=isinstance(error, RigError | InputError) and diagnosis is None,
+        of_rig=of_rig,
+        stands=stands,
     )
     if not was_explained:
         error.add_note(f"  stage: {stage}; cause: {category}")
         error.add_note(f"  evidence: {screenshot or events.folder}")
+    return stands
 
 
 def _borrowed_screenshot(error: BaseException, events: EventLog) -> Path | None:

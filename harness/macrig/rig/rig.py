@@ -38,7 +38,8 @@ _CUT_SHORT = ("guest-reset", "outcome-unknown")
 class Rig:
     """`with Rig(...) as vm:` gives a qualified machine, and shuts it down and gates it at the end of the block.
 
-    An error of the block is recorded and comes first. An interrupt only cuts the power.
+    An error of the block is recorded and comes first. A crash, a reset or a dirty disk whose error the block caught
+    is raised again at its end. An interrupt only cuts the power.
     """
 
     def __init__(
@@ -84,16 +85,23 @@ class Rig:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         with contextlib.closing(self):
-            if error is None:
-                self._release(self._shut_down)
-                self.stages.end()
-            elif not isinstance(error, KeyboardInterrupt | GeneratorExit):
+            if isinstance(error, KeyboardInterrupt | GeneratorExit):
+                return
+            if error:
                 self.failures.explain(error)
-                try:
-                    self._release(self._shut_down)
-                except Exception as later:
-                    if later is not error:
-                        error.add_note(f"  then: {later}")
+            lost = self.failures.lost()
+            # A skip or an exit is no Exception, and must not take the place of a failure.
+            first = error if isinstance(error, Exception) else lost
+            try:
+                self._release(self._shut_down)
+            except Exception as later:
+                if first is None:
+                    raise
+                if later is not first:
+                    first.add_note(f"  then: {later}")
+            self.stages.end()
+            if first and first is not error:
+                raise first
 
     def close(self) -> None:
         """Kill whatever is left. Always safe."""
@@ -174,14 +182,24 @@ class Rig:
     def rewind(self, point: Checkpoint) -> None:
         if point not in self._checkpoints:
             raise InputError(f"rewind takes what this machine's vm.checkpoint() returned, not {point!r}")
-        qemu = self.mac.machine.qemu
-        if qemu.powered_off:
-            self._release(lambda: None)
-        elif self._is_on and not qemu.has_told_of_stop:
-            qemu.check()
+        if self._is_on:
+            self._account_for_a_stop()
         self._require_saveable()
         self._setup.events.record("rewind", to=point.number)
         self._resume(point._state, f"rewound to checkpoint {point.number}")
+
+    def _account_for_a_stop(self) -> None:
+        """Record why QEMU has stopped, if it has, before a rewind replaces it. The test is told of that only once."""
+        qemu = self.mac.machine.qemu
+        was_told = qemu.has_told_of_stop
+        try:
+            qemu.wait(qemu.execute("query-status"))  # Its exit may be too recent to have been noticed.
+        except MacrigError as stop:
+            if qemu.powered_off:
+                return self._release(lambda: None)
+            self.failures.explain(stop)
+            if not was_told:
+                raise
 
     def _require_saveable(self) -> None:
         """What is wrong now must not be saved, or rewound away."""
@@ -253,7 +271,7 @@ class Rig:
     def _connect(self) -> "Connection":
         from macrig.rig.hosts.connect import Connection
 
-        self._connection = self._connection or Connection(self.mac, self._setup)
+        self._connection = self._connection or Connection(self.mac, self._setup, self.failures.note_crash)
         return self._connection
 
     # Turning it off

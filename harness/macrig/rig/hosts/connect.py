@@ -1,6 +1,7 @@
 """One machine's connection to its NOW host."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _NOT_STORE = "traffic*"
 class Connection:
     """Making one starts the host, which then loads while the machine does. The host lasts through restarts."""
 
-    def __init__(self, mac: Mac, setup: Setup) -> None:
+    def __init__(self, mac: Mac, setup: Setup, note_crash: Callable[[Exception], None]) -> None:
         profile, events = setup.profile, setup.events
         if profile.settings.wire is None:
             raise InputError(f"`now` needs a guest that runs NOW, and {profile.path} has no [wire].")
@@ -41,6 +42,7 @@ class Connection:
             events.record,
             mac.pause,
             mac.screenshot,
+            note_crash,
             profile.settings.wire.projects,
             deadlines.build,
             deadlines.scene,
