@@ -43,6 +43,7 @@ def file_digest(path: Path, cache: Cache, *, mostly_holes: bool = False) -> str:
     note = cache.shelf("digests") / hashlib.sha256(os.fsencode(f"{path.absolute()}{before}")).hexdigest()
     with contextlib.suppress(OSError):
         if re.fullmatch(b"[0-9a-f]{64}", remembered := note.read_bytes()):
+            os.utime(note)  # The cache drops the notes that go unused.
             return remembered.decode()
 
     settled = has_settled(path)

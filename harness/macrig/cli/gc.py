@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from macrig.cache.gc import collect
+from macrig.cache.gc import MAX_DAYS, MAX_GIB, collect
 from macrig.cache.store import Cache
 from macrig.cli.parameters import AsJson, size_in_bytes
 
@@ -14,11 +14,13 @@ from macrig.cli.parameters import AsJson, size_in_bytes
 def gc(
     max_size: Annotated[
         str, typer.Option(metavar="SIZE", help="The most to keep, such as 500M or 0.")
-    ] = "10G",
-    max_days: Annotated[float, typer.Option(min=0, help="Remove what has been unused for longer.")] = 30,
+    ] = f"{MAX_GIB}G",
+    max_days: Annotated[
+        float, typer.Option(min=0, help="Remove what has been unused for longer.")
+    ] = MAX_DAYS,
     as_json: AsJson = False,
 ) -> None:
-    """Bound the cache and remove what dead runs left. What a live run holds stays."""
+    """Shrink the cache now, recent entries included. What a live run holds stays."""
 
     cache = Cache()
     result = collect(cache, size_in_bytes(max_size, "--max-size", bare="B"), max_days)
