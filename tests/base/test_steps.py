@@ -5,6 +5,7 @@ import pytest
 from macrig import ClassicFile, GuestTimeout
 from macrig.base import steps
 from macrig.base.calls import Describer
+from macrig.base.masking import mask_token
 from macrig.base.steps import StepLog, mark_target, step
 
 TOKEN = "0123456789abcdef" * 4
@@ -27,7 +28,7 @@ class Thing:
 @pytest.fixture
 def logged():
     events = []
-    log = StepLog(lambda kind, **fields: events.append((kind, fields)), lambda _: "1.png", lambda: [TOKEN])
+    log = StepLog(lambda kind, **fields: events.append((kind, fields)), lambda _: "1.png")
 
     def every(kind):
         return [fields for name, fields in events if name == kind]
@@ -85,10 +86,9 @@ def test_a_failure_belongs_to_its_step_and_not_to_one_whose_error_was_caught(log
     assert on_line["places"][-1]["source"] == 'assert len("two") == 2'
 
 
-def test_no_part_of_a_token_is_recorded(logged):
-    Thing().act(
-        "x" * 100 + TOKEN, {"Authorization": [f"Bearer {TOKEN}"]}, TOKEN.encode(), p=re.compile(TOKEN)
-    )
+def test_shortening_leaves_no_part_of_a_token(logged):
+    mask_token(TOKEN)
+    Thing().act("x" * 100 + TOKEN, TOKEN.encode(), p=re.compile("x" * 100 + TOKEN))
     assert TOKEN[:12] not in repr(logged.events)
 
 
@@ -106,7 +106,7 @@ def test_any_value_is_described_shortly_and_none_of_the_users_code_runs():
     loop = []
     loop.append(loop)
     values = [Loud(), ClassicFile(bytes(10**7)), "x" * 10**6, 10**5000, loop, dict.fromkeys(range(10**5))]
-    shown = [Describer([]).value(value) for value in values]
+    shown = [Describer().value(value) for value in values]
     assert shown[:2] == ["<Loud>", "<ClassicFile>"]
     assert max(map(len, shown)) < 130
 
@@ -117,7 +117,7 @@ def test_a_real_machines_steps_have_its_screen(user):
         vm.restart()
         vm.now.launch("Applications:Notes").menu("File", "New")
     put, restart, _, menu = user.result.events("step")
-    assert (put["action"], put["arguments"]) == ("GuestFiles.put", "'Note', '(token)'")
+    assert (put["action"], put["arguments"]) == ("GuestFiles.put", "'Note', '***'")
     assert restart["places"][-1]["source"] == "vm.restart()"
     assert menu["screen"] != user.result.events("step-end")[-1]["screen"]
     for event in (put, restart, *user.result.events("step-end")):

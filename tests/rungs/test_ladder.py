@@ -71,7 +71,7 @@ def test_the_ladder_on_a_host_with_the_apps_habits(user):
     assert not unsupported & set(passing_cases(user.out / "junit.xml"))
     for name in RUNGS:
         log = (user.out / name / "host.log").read_text()
-        assert "CRASH" not in log and "DELETE" in log and "token (token)" in log
+        assert "CRASH" not in log and "DELETE" in log and "token ****" in log
     assert result.rungs["simple"]["identity"]["host_name"] == "now-app"
 
 

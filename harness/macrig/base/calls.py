@@ -3,12 +3,14 @@
 import linecache
 import re
 import textwrap
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import is_dataclass
 from itertools import islice
 from pathlib import PurePath
 from types import CodeType, FrameType, TracebackType
 from typing import Any
+
+from macrig.base.masking import masked
 
 Place = dict[str, Any]
 """A `file`, a `line` in it, and the `source` that begins there."""
@@ -50,17 +52,8 @@ def _place(code: CodeType, instruction: int) -> Place:
     return {"file": code.co_filename, "line": first, "source": source}
 
 
-def without(secrets: Collection[str], text: str) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "(token)")
-    return text
-
-
 class Describer:
-    """Writes values shortly. It runs no `__repr__` but macrig's, and hides `secrets` before it cuts anything."""
-
-    def __init__(self, secrets: Collection[str]) -> None:
-        self._secrets = secrets
+    """Writes values shortly. It runs no `__repr__` but macrig's."""
 
     def arguments(self, positional: Iterable[object], named: Mapping[str, object]) -> str:
         words = [*map(self.value, positional), *(f"{name}={self.value(v)}" for name, v in named.items())]
@@ -68,7 +61,7 @@ class Describer:
 
     def value(self, value: object, depth: int = _DEPTH) -> str:
         if isinstance(value, str | PurePath):
-            return repr(_cut(without(self._secrets, str(value)), _TEXT))
+            return repr(_cut(str(value), _TEXT))
         if isinstance(value, bytes | bytearray):
             return f"<{len(value)} bytes>"
         if isinstance(value, re.Pattern):
@@ -88,9 +81,7 @@ class Describer:
     def own_words(self, value: object) -> str | None:
         """What one of macrig's objects says of itself, such as `<Application 'Notes'>`."""
         is_ours = getattr(type(value).__repr__, "__module__", "").startswith("macrig.")
-        return (
-            _cut(without(self._secrets, repr(value)), _WHOLE) if is_ours and not is_dataclass(value) else None
-        )
+        return _cut(repr(value), _WHOLE) if is_ours and not is_dataclass(value) else None
 
 
 def _listed(brackets: str, items: Iterator[str], count: int) -> str:
@@ -99,4 +90,7 @@ def _listed(brackets: str, items: Iterator[str], count: int) -> str:
 
 
 def _cut(text: str, length: int) -> str:
+    """Secrets are masked first, so that the cut leaves no part of one."""
+    if len(text) > length:
+        text = masked(text[: length + _SOURCE]) + "…" * (len(text) > length + _SOURCE)
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -4,12 +4,12 @@ import functools
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
-from macrig.base.calls import Describer, Place, callers, is_users, raisers, without
+from macrig.base.calls import Describer, callers, is_users, raisers
 from macrig.base.errors import MacrigError
 from macrig.base.recording import Record
 
@@ -76,12 +76,9 @@ def mark_target(where: Sequence[int] | None) -> None:
 class StepLog:
     """Writes one machine's steps. `look(seconds)` names a screenshot that is at most that old."""
 
-    def __init__(
-        self, record: Record, look: Callable[[float], str | None], secrets: Callable[[], Collection[str]]
-    ) -> None:
+    def __init__(self, record: Record, look: Callable[[float], str | None]) -> None:
         self._record = record
         self._look = look
-        self._secrets = secrets
         self._number = 0
         self._began: float | None = None
         self._raised: Exception | None = None
@@ -109,14 +106,14 @@ class StepLog:
             if self._number == MAX_STEPS + 1:
                 self._record("step-limit", steps=MAX_STEPS)
             return
-        describe, (owner, *given) = Describer(self._secrets()), arguments
+        describe, (owner, *given) = Describer(), arguments
         self._record(
             "step",
             number=self._number,
             action=f"{type(owner).__name__}.{name}",
             on=describe.own_words(owner),
             arguments=describe.arguments(given, options),
-            places=self._hidden(callers(caller)),
+            places=callers(caller),
             screen=self._look(old_will_do),
         )
         self._began = time.monotonic()
@@ -136,7 +133,7 @@ class StepLog:
             "step-end",
             number=self._number,
             seconds=seconds,
-            result=None if result is None else Describer(self._secrets()).value(result),
+            result=None if result is None else Describer().value(result),
             error=None if error is None else cause,
             screen=self._look(old_will_do),
         )
@@ -146,7 +143,4 @@ class StepLog:
         if self._began is not None or error is self._raised:
             self._record("failed-at", number=self._number)
         elif places := raisers(error.__traceback__):
-            self._record("failed-at", places=self._hidden(places))
-
-    def _hidden(self, places: list[Place]) -> list[Place]:
-        return [place | {"source": without(self._secrets(), place["source"])} for place in places]
+            self._record("failed-at", places=places)

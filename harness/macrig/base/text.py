@@ -2,6 +2,8 @@
 
 import re
 
+from macrig.base.masking import masked
+
 # Control characters steer terminals and are illegal in XML; the bidirectional ones reorder a line.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -19,4 +21,5 @@ def one_line(text: str) -> str:
 
 def file_name(text: str) -> str:
     """A short name of plain characters that is safe on any file system and in a link."""
+    text = masked(text, only_distinctive=True)
     return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:80] or "unnamed"

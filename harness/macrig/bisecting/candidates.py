@@ -13,6 +13,7 @@ from typing import Protocol
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.interrupts import uninterrupted
+from macrig.base.masked_logs import mask_file
 from macrig.bisecting.installs import Installed
 from macrig.classic.paths import as_path, on_this_computer
 
@@ -122,6 +123,7 @@ class Commits:
                 ) from None
             finally:
                 child.kill()
+                mask_file(log)
         if status:
             raise CannotBuild(f"the build {describe_exit(status)}. See {log}")
         for product in self._recipe.products.values():

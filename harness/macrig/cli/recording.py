@@ -1,14 +1,21 @@
 """Writing what worked at the shell's prompt as a test."""
 
 import ast
+import copy
 from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.errors import InputError
+from macrig.base.masking import SECRETS, masked, masked_bytes
 from macrig.base.text import file_name
 
 _ONLY_AT_THE_PROMPT = {"look", "help", "dir", "exit", "quit"}
-_IMPORTS = {"macrig": "import macrig", "pytest": "import pytest", "expect": "from macrig import expect"}
+_IMPORTS = {
+    "os": "import os",
+    "macrig": "import macrig",
+    "pytest": "import pytest",
+    "expect": "from macrig import expect",
+}
 
 
 class Recording:
@@ -37,10 +44,12 @@ class Recording:
             elif _does_something(statement):
                 self._body.append(statement)
                 self.count += 1
-                write_whole(self.path, self._source().encode())
+        if self._body:  # Even a statement that is not recorded can mark a secret in an earlier one.
+            write_whole(self.path, self._source().encode())
 
     def _source(self) -> str:
-        used = {name for statement in self._body for name in _names(statement, ast.Load)}
+        body = [_SecretsFromVariables().visit(copy.deepcopy(statement)) for statement in self._body]
+        used = {name for statement in body for name in _names(statement, ast.Load)}
         used |= {"pytest"} if self._mark else set()
         imports = dict.fromkeys([*self._imports, *(line for name, line in _IMPORTS.items() if name in used)])
         keywords = ", ".join(f"{key}={value!r}" for key, value in self._mark.items())
@@ -48,8 +57,36 @@ class Recording:
         name = file_name(self.path.stem).replace("-", "_").removeprefix("test_")
         fixtures = ", ".join(fixture for fixture in ("vm", "now") if fixture in used) or "vm"
         function = ast.parse(f"{mark}def test_{name}({fixtures}): pass").body[0]
-        function.body = self._body  # type: ignore[attr-defined]
+        function.body = body  # type: ignore[attr-defined]
         return "\n\n\n".join(filter(None, ["\n".join(imports), ast.unparse(function)])) + "\n"
+
+
+class _SecretsFromVariables(ast.NodeTransformer):
+    """Makes the test read each secret from the environment. A marked value that has no variable gets SECRET_N."""
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if isinstance(node.value, bytes):
+            return ast.Constant(masked_bytes(node.value))
+        return ast.parse(_expression(node.value), mode="eval").body if isinstance(node.value, str) else node
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        for number, part in enumerate(node.values):
+            new = self.visit(part)
+            is_part = isinstance(new, ast.Constant | ast.FormattedValue)
+            node.values[number] = new if is_part else ast.FormattedValue(new, -1, None)
+        return node
+
+
+def _expression(text: str) -> str:
+    SECRETS.count()
+    marked = [value for value, name in SECRETS.names.items() if name is None]
+    for value in sorted(SECRETS.names, key=len, reverse=True):
+        before, found, after = text.partition(value)
+        if found:
+            name = SECRETS.names[value] or f"SECRET_{marked.index(value) + 1}"
+            parts = (before and _expression(before), f"os.environ[{name!r}]", after and _expression(after))
+            return " + ".join(filter(None, parts))
+    return repr(masked(text))
 
 
 def _names(statement: ast.stmt, context: type[ast.expr_context]) -> set[str]:

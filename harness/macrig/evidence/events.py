@@ -1,12 +1,18 @@
 """A rung's timed events, one JSON object a line. Everything else said about the rung is derived from them."""
 
+import contextlib
+import fcntl
 import json
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from macrig.base.masking import SECRETS
+from macrig.evidence.keystrokes import Keystrokes, without_keystrokes
 from macrig.evidence.levels import LEVELS
+from macrig.evidence.masked_events import mask_folder, masked_line, masked_lines
 
 EVENTS = "events.jsonl"
 MAX_TRAFFIC_BYTES = 32 * 1024 * 1024
@@ -46,18 +52,23 @@ _FIELDS: dict[str, dict[str, Any]] = {
 
 
 class EventLog:
-    """Each event is written at once, so that a killed run still says how far it got."""
+    """Each event is written at once, so that a killed run still says how far it got. Secrets are masked first."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.write_error: OSError | None = None
         folder.mkdir(parents=True, exist_ok=True)
-        self._file = (folder / EVENTS).open("wb", buffering=0)
+        self._file = (folder / EVENTS).open("w+b", buffering=0)
+        fcntl.flock(self._file, fcntl.LOCK_EX)  # `mask_folder` leaves a locked log alone.
         self._lock = threading.Lock()
         self._start = time.monotonic()
         self.began = round(time.time(), 4)
         self._traffic_bytes = 0
         self._unwritten = bytearray()
+        self._count = 0
+        self._keystrokes = Keystrokes()
+        self._secrets_known = SECRETS.count()
+        SECRETS.on_new.append(self._mask_what_is_written)
 
     def record(self, event: str, /, **fields: Any) -> None:
         with self._lock:
@@ -68,8 +79,38 @@ class EventLog:
                 self._traffic_bytes += len(line)
                 if self._traffic_bytes > MAX_TRAFFIC_BYTES:
                     line = self._line("traffic-limit", {"bytes": MAX_TRAFFIC_BYTES})
-            self._unwritten += line
+            self._catch_up_with_secrets()
+            if (first := self._keystrokes.follow(self._count, event, fields)) is not None:
+                self._rewrite(first, lambda lines: [without_keystrokes(each) for each in lines])
+            self._unwritten += masked_line(without_keystrokes(line) if self._keystrokes.is_spelling else line)
+            self._count += 1
             self._flush()
+
+    def _catch_up_with_secrets(self) -> None:
+        if self._secrets_known != (known := SECRETS.count()):
+            self._secrets_known = known
+            self._rewrite(0, masked_lines)
+
+    def _rewrite(self, first: int, change: Callable[[list[bytes]], list[bytes]]) -> None:
+        """Replace the events from number `first` on. The file is cut only where it begins to differ."""
+        if self._file.closed:
+            return
+        self._file.seek(0)
+        written = self._file.readall()
+        old = (written + self._unwritten).splitlines(keepends=True)
+        new = old[:first] + change(old[first:])
+        same = next((number for number, line in enumerate(new) if line != old[number]), len(new))
+        kept = min(sum(map(len, old[:same])), len(written))
+        self._file.truncate(self._file.seek(kept))
+        self._unwritten = bytearray(b"".join(new)[kept:])
+
+    def _mask_what_is_written(self) -> None:
+        """Mask this log, and the logs beside it, some of which other programs write."""
+        with self._lock:
+            self._catch_up_with_secrets()
+            self._flush()
+        with contextlib.suppress(OSError):
+            mask_folder(self.folder, EVENTS)
 
     def _flush(self) -> None:
         """What a full disk refuses waits here for room, so that the log never has a gap."""
@@ -84,6 +125,9 @@ class EventLog:
         return json.dumps({"t": seconds, "event": event, **fields}, default=str).encode() + b"\n"
 
     def close(self) -> None:
+        if not self._file.closed:
+            SECRETS.on_new.remove(self._mask_what_is_written)
+            self._mask_what_is_written()
         with self._lock:
             self._flush()
             self._file.close()

@@ -1,29 +1,14 @@
 """The guest's USB keyboard, with a US layout."""
 
-import string
 from collections.abc import Callable
 
 from macrig.base.errors import InputError
+from macrig.base.key_layout import PLAIN, SHIFTED
 from macrig.base.steps import step
 from macrig.base.tables import suggestion
 from macrig.machine.key_pace import pacing
 from macrig.machine.machine import Machine
 
-_PUNCTUATION = (
-    "grave_accent minus equal bracket_left bracket_right backslash semicolon apostrophe comma dot slash"
-)
-_PLAIN = {
-    **{key: key for key in string.ascii_lowercase + string.digits},
-    **dict(zip("`-=[]\\;',./", _PUNCTUATION.split(), strict=True)),
-    **{" ": "spc", "\n": "ret", "\r": "ret", "\t": "tab"},
-}
-_SHIFTED = dict(
-    zip(
-        string.ascii_uppercase + '!@#$%^&*()~_+{}|:"<>?',
-        string.ascii_lowercase + "1234567890`-=[]\\;',./",
-        strict=True,
-    )
-)
 _MODIFIERS = {
     "command": "meta_l",
     "cmd": "meta_l",
@@ -41,11 +26,11 @@ _NAMED = {
 
 
 def keys_for_character(character: str) -> list[str]:
-    if character in _SHIFTED:
-        return ["shift", _PLAIN[_SHIFTED[character]]]
-    if character not in _PLAIN:
+    if character in SHIFTED:
+        return ["shift", PLAIN[SHIFTED[character]]]
+    if character not in PLAIN:
         raise InputError(f"no key types {character!r}. Press its chord instead, such as option-e and then e.")
-    return [_PLAIN[character]]
+    return [PLAIN[character]]
 
 
 def keys_for_chord(chord: str) -> list[str]:
@@ -64,7 +49,7 @@ def keys_for_chord(chord: str) -> list[str]:
 
 
 class Keyboard:
-    """All input is recorded, so type no secrets. Nothing confirms a key but its effect: wait for that."""
+    """Input is recorded, with secrets masked. Nothing confirms a key but its effect: wait for that."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         if machine().camera is None:

@@ -6,6 +6,7 @@ import socket
 from pathlib import Path
 
 from macrig.base import background
+from macrig.base.masked_logs import MaskedLog
 from macrig.base.text import printable
 
 MAX_LOG_BYTES = 16 * 1024 * 1024
@@ -22,7 +23,7 @@ class SerialPort:
         """How much of the output the test has read past."""
         self._ours, self.qemu_end = socket.socketpair()
         self._ours.setblocking(False)
-        self._log = log.open("ab" if note else "wb", buffering=0)
+        self._log = MaskedLog(log, append=bool(note))
         self._log.write(f"\r\n[macrig: {note}]\r\n".encode() if note else earlier)
         self._arrived = asyncio.Event()
         self._closed = False

@@ -8,6 +8,7 @@ from typing import Any
 
 import macrig
 from macrig.base.errors import MacrigError
+from macrig.base.masking import masked
 from macrig.base.text import printable
 from macrig.rig.rig import Rig
 
@@ -55,7 +56,7 @@ class Prompt(code.InteractiveConsole):
         except SystemExit:
             raise
         except MacrigError as error:
-            self.write(printable(f"{type(error).__name__}: {error}\n"))
+            self.write(printable(masked(f"{type(error).__name__}: {error}\n")))
         except BaseException:
             self.showtraceback()
         else:

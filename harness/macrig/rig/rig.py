@@ -60,7 +60,7 @@ class Rig:
         self._checkpoints: list[Checkpoint] = []
         self._is_on = False
         self._verdict: Exception | None = None
-        self._steps = StepLog(events.record, self._look, self._secrets)
+        self._steps = StepLog(events.record, self._look)
         self.failures = Failures(
             self.mac, self._setup, self._steps, lambda error: launch.on_failure(error, self)
         )
@@ -111,9 +111,6 @@ class Rig:
 
     def _look(self, at_most_seconds: float) -> str | None:
         return self.mac.recent_screenshot(at_most_seconds) if self._is_on else None
-
-    def _secrets(self) -> list[str]:
-        return [now.host.token] if (now := self.qualified_now) else []
 
     # For the VM
 

@@ -19,6 +19,7 @@ from typing import Any
 from macrig.base import background
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import RigError
+from macrig.base.masking import mask_token
 from macrig.base.text import printable
 from macrig.evidence.events import EventLog
 from macrig.switchboard.switchboard import Switchboard
@@ -121,6 +122,7 @@ class BuiltinHost:
 
     def __init__(self, factory: HostFactory, root: Path, events: EventLog) -> None:
         self.token = secrets.token_hex(32)
+        mask_token(self.token)
         self._factory = factory
         self.store = root
         self._events = events

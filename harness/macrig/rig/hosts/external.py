@@ -10,6 +10,7 @@ from pathlib import Path
 from macrig.base import background
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, RigError
+from macrig.base.masking import mask_token, masked_bytes, secret
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline, pauses
 from macrig.evidence.events import EventLog
@@ -33,7 +34,7 @@ class AttachedHost:
         settings = profile.settings.host
         assert settings.url and settings.token_file
         self.url = settings.url
-        self.token = read_token(profile.locate(settings.token_file))
+        self.token = secret(read_token(profile.locate(settings.token_file)))
         self._wire_port = settings.wire_port
 
     def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
@@ -121,7 +122,7 @@ class CommandHost:
                 )
                 raise RigError(message, category="host-refused")
             pause(seconds)
-        self.token = read_token(self._token_file)
+        self.token = self._read_token()
         self._events.record("host-started", pid=self.pid)
 
     def _listens(self) -> bool:
@@ -140,11 +141,14 @@ class CommandHost:
         )
 
     def _output(self, start: int = 0) -> bytes:
-        """Without the token, since we cannot know what another program logs."""
-        output = self._log.read_bytes()[start:]
+        """With the token and other secrets masked, since we cannot know what another program logs."""
         with contextlib.suppress(InputError):
-            output = output.replace(read_token(self._token_file).encode(), b"(token)")
-        return output
+            self._read_token()
+        return masked_bytes(self._log.read_bytes()[start:])
+
+    def _read_token(self) -> str:
+        mask_token(token := read_token(self._token_file))
+        return token
 
     def kill(self) -> None:
         self._events.record("fault", what="host killed")
