@@ -8,6 +8,7 @@ import pytest
 from macrig import RigError
 from macrig.base.sockets import make_socket_folder
 from macrig.machine import decrementer
+from macrig.machine.clock import SavedClock
 from macrig.machine.command import Network
 from macrig.machine.machine import Machine, Places
 from macrig.machine.processor import read_registers
@@ -37,6 +38,10 @@ def firmware(path, words):
     return path
 
 
+def restore(machine, folder, facts):
+    machine.qemu.wait(restore_state(machine, folder, facts, SavedClock(**facts["clock"]).setting()), 20)
+
+
 @pytest.fixture
 def start(tmp_path, request):
     rom = firmware(tmp_path / "rom", getattr(request, "param", SPINNING))
@@ -64,7 +69,7 @@ def saved(start, tmp_path):
 
 def test_it_goes_on_from_where_it_was_and_nothing_else_has_changed(start, saved):
     qemu = (machine := start(memory=memory_of(*saved))).qemu
-    qemu.wait(restore_state(machine, *saved))
+    restore(machine, *saved)
     registers = qemu.wait(read_registers(qemu))
     assert 0 < registers.decrementer <= saved[1]["decrementer"] < SET
     assert registers.program_counter == LOOP
@@ -76,9 +81,9 @@ def test_it_goes_on_from_where_it_was_and_nothing_else_has_changed(start, saved)
 
 def test_a_timer_that_cannot_be_set_again_makes_warm_starts_unsafe(start, saved, monkeypatch):
     monkeypatch.setattr(decrementer, "_MTDEC_R3", 0x60000000)  # nop
-    qemu = (machine := start(memory=memory_of(*saved))).qemu
+    machine = start(memory=memory_of(*saved))
     with pytest.raises(RigError, match="Warm starts on it are unsafe"):
-        qemu.wait(restore_state(machine, saved[0], saved[1] | {"decrementer": SET // 2}))
+        restore(machine, saved[0], saved[1] | {"decrementer": SET // 2})
 
 
 @pytest.mark.parametrize("start", [NAPPING], indirect=True, ids=["napping"])
@@ -92,5 +97,5 @@ def test_a_processor_that_is_stopped_asleep_is_restored(start, tmp_path):
     assert until(stop_if_asleep)
     facts = save_state(machine, tmp_path, 60)
     qemu = (machine := start(memory=memory_of(tmp_path, facts))).qemu
-    qemu.wait(restore_state(machine, tmp_path, facts), 20)
+    restore(machine, tmp_path, facts)
     assert until(lambda: (now := qemu.wait(read_registers(qemu))).is_asleep and now.decrementer <= 1 << 24)

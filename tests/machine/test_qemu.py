@@ -58,8 +58,10 @@ def test_a_guest_paused_by_a_failed_write_is_this_computers_fault(user):
             file = {"driver": "file", "filename": os.path.abspath("full")}
             no_room = {"event": "write_aio", "errno": errno.ENOSPC}
             full = {"driver": "blkdebug", "image": file, "inject-error": [no_room]}
-            vm.qmp.execute("blockdev-add", {"driver": "qcow2", "node-name": "full", "backing": None, "file": full})
-            vm.qmp.execute("blockdev-snapshot", {"node": disk["device"], "overlay": "full"})
+            qemu = vm._machine().qemu  # vm.qmp refuses these.
+            node = {"driver": "qcow2", "node-name": "full", "backing": None, "file": full}
+            qemu.wait(qemu.execute("blockdev-add", node))
+            qemu.wait(qemu.execute("blockdev-snapshot", {"node": disk["device"], "overlay": "full"}))
     """)
     result = user.pytest().refused(1, "QEMU cannot use the guest's disk: No space left")
     assert result.cause == ("shutdown", "host-fault")

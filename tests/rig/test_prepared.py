@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import textwrap
 
 import macrig
 import pytest
@@ -52,6 +53,57 @@ def test_two_closures_of_one_function_are_two_states(user):
         def test_it(vm, n): assert vm.firmware.run("kept .") == str(n)
     """)
     user.pytest("--macrig-image=firmware").passed()
+
+
+def test_a_cold_test_boots_and_is_set_up_on_its_own_machine(user):
+    user.tests(f"""{COUNTED}
+    def set_up(vm):
+        count()
+        vm.firmware.run("1 value kept")
+
+    @pytest.mark.parametrize("n", [pytest.param(n, marks=pytest.mark.macrig(cold=n > 0)) for n in range(3)])
+    @pytest.mark.macrig(prepare=set_up)
+    def test_it(vm, n): assert vm.firmware.run("kept .") == "1"
+
+    @pytest.mark.macrig(prepare=lambda vm: pytest.fail("no document"), cold=True)
+    def test_fails(vm): pass
+    """)
+    *rungs, failed = user.pytest("--macrig-image=firmware").refused(1).run["rungs"]
+    assert [(rung["start"], rung["outcome"]) for rung in rungs] == [
+        (start, "passed") for start in ("prepared", "cold", "cold")
+    ]
+    assert (user.path / "calls").read_text() == "!!!"
+    assert (failed["failure"]["stage"], failed["failure"]["message"]) == (
+        "prepare",
+        "AssertionError: no document",
+    )
+
+
+def test_a_state_is_not_shared_across_profiles_of_one_name_or_folders_or_days(user):
+    for folder in "ab":
+        user.write(
+            f"{folder}/it.toml", f'format = 1\nextends = "firmware"\nmachine.prom_env.mine = "{folder}"'
+        )
+    user.write("conftest.py", "")
+    user.write("steps.py", f"import pytest\n{textwrap.dedent(COUNTED)}\ndef set_up(vm): count()")
+    start = "import json, os, pytest, steps\nfrom pathlib import Path\n"
+    mark = "@pytest.mark.macrig(prepare=steps.set_up, image={!r})\n"
+    a, b = (mark.format(str(user.path / folder / "it.toml")) for folder in "ab")
+    a_day_passes = """
+        def test_a_day_passes():
+            for path in Path(os.environ["MACRIG_CACHE"]).glob("v1/prepared/*/manifest.json"):
+                manifest = json.loads(path.read_text())
+                manifest["clock"]["guest_right_at"] -= 24 * 3600
+                path.write_text(json.dumps(manifest))
+    """
+    user.cache = user.path / "cache"
+    user.write("test_1.py", f"{start}{a}def test_a(vm): pass\n{b}def test_b(vm): pass")
+    user.write(
+        "tests/test_2.py",
+        f"{start}{a}def test_folder(vm): pass\n{textwrap.dedent(a_day_passes)}\n{a}def test_day(vm): pass",
+    )
+    user.pytest().passed()
+    assert (user.path / "calls").read_text() == "!!!!"
 
 
 def test_a_failure_is_reported_once_and_reproduced(user):

@@ -1,7 +1,6 @@
 """A failure from another computer, at this desk."""
 
 import hashlib
-import json
 import re
 import shutil
 import socket
@@ -100,5 +99,4 @@ def test_the_same_inputs_start_from_the_same_saved_state(user):
         "start"
     )
     assert (again["mode"], again["key"]) == ("warm", first["key"])
-    (life,) = json.loads((user.out / "test_it/receipt.json").read_text())["lives"]
-    assert life["clock_behind_seconds"] > first["clock_behind"]
+    assert again["state_age"] > first["state_age"]

@@ -62,7 +62,8 @@ def test_a_later_life_must_write_to_its_boot_disk_too(user):
     at_prompt = 'machine.prom_env."auto-boot?" = "false"\ndisks = [{ builtin = "reference" }]'
     user.profile("idle", f"{steps}\n{at_prompt}", extends="firmware")
     with pytest.raises(macrig.GateError, match="never wrote"), user.open_vm("idle", cold=True) as vm:
-        vm.qmp.execute("human-monitor-command", {"command-line": 'qemu-io ide0-hd0 "write -P 0 8192 512"'})
+        qemu = vm._machine().qemu  # vm.qmp refuses it.
+        qemu.wait(qemu.human('qemu-io ide0-hd0 "write -P 0 8192 512"'))
         vm.restart()
     assert [life[2] for life in lives(user)] == ["clean", "unknown"]
 

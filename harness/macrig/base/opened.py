@@ -1,28 +1,109 @@
-"""The files that this process has opened, so that a run can say which of them no commit holds."""
+"""The files that this process has opened.
+
+A run says which of them no commit holds, and a cached state lists those that a profile's function read.
+"""
 
 import contextlib
 import os
 import sys
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
+from types import FrameType
 from typing import Any
+
+_READING = ("open", "os.listdir", "os.scandir")
+_STARTING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
+
+
+@dataclass(eq=False)
+class Reads:
+    """What some code was seen to use."""
+
+    paths: set[str] = field(default_factory=set)
+    """Files and folders, as the code named them."""
+    modules: set[str] = field(default_factory=set)
+    """Those that it was the first to import."""
+    started_program: bool = False
+    """What another program reads cannot be seen."""
+
 
 _read: set[str] = set()
 _digested: set[str] = set()
 _thread = threading.local()
+_noting: list[Reads] = []
+_at_import: dict[str, Reads] = defaultdict(Reads)
 
 
 @cache
-def start_watching() -> None:
-    """From now until the process ends, since Python cannot take an audit hook back."""
+def start_watching() -> tuple[float, frozenset[str]]:
+    """From now until the process ends, since Python cannot take an audit hook back.
+
+    Returns when the watch began, and the modules that had been imported by then.
+    """
     sys.addaudithook(_on_event)
+    return time.time(), frozenset(sys.modules)
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and not isinstance(arguments[0], int) and not getattr(_thread, "unwatched", False):
         with contextlib.suppress(OSError):  # The current folder has gone.
             _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100 (this runs for every open)
+    if event in _STARTING:
+        for reads in _readers(sys._getframe().f_back):
+            reads.started_program = True
+    elif event in _READING and not isinstance(arguments[0], int):
+        caller = sys._getframe().f_back
+        only_writes = event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY
+        # Python's own search for a module lists every folder on its path.
+        is_import = caller and caller.f_code.co_filename.startswith("<frozen importlib")
+        if not (only_writes or is_import or (path := os.fsdecode(arguments[0] or ".")).endswith(".pyc")):
+            for reads in _readers(caller):
+                reads.paths.add(path)
+
+
+def _readers(frame: FrameType | None) -> Iterator[Reads]:
+    """Those of each `noting` block, and that of the innermost module that is being imported."""
+    yield from tuple(_noting)
+    while frame:
+        if frame.f_code.co_name == "<module>" and _is_imported(frame.f_globals):
+            yield _at_import[frame.f_code.co_filename]
+            return
+        frame = frame.f_back
+
+
+def _is_imported(names: dict[str, Any]) -> bool:
+    """A script is not, nor is an xdist worker's code. Those are still running when the tests run."""
+    return names.get("__spec__") is not None and names.get("__name__") != "__main__"
+
+
+@contextlib.contextmanager
+def noting(reads: Reads) -> Iterator[None]:
+    """Add to `reads` what any thread uses during the block."""
+    start_watching()
+    earlier = set(sys.modules)
+    _noting.append(reads)
+    try:
+        yield
+    finally:
+        _noting.remove(reads)
+        reads.modules |= sys.modules.keys() - earlier
+
+
+def reads_at_import(file: str) -> Reads:
+    """What the module in this file used while it was being imported."""
+    return _at_import[file]
+
+
+def saw_import(module: str, file: str) -> bool:
+    """Whether this module's import was watched, and its file is still as it was then."""
+    began, earlier = start_watching()
+    with contextlib.suppress(OSError):
+        return module not in earlier and os.stat(file).st_mtime < began  # noqa: PTH116 (pathlib is slow to import)
+    return False
 
 
 @contextlib.contextmanager

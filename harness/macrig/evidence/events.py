@@ -35,6 +35,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
     "untracked": {"files": list},
     "profile": {"image": _TEXT_OR_NONE, "fault": _TEXT_OR_NONE},
     "start": {"mode": str, "reason": _TEXT_OR_NONE},
+    "clock": {"state": str, "behind": _NUMBER},
     "warning": {"message": str},
     "identity": {"facts": dict},
     "stage-end": {"stage": str, "seconds": _NUMBER, "ok": bool},

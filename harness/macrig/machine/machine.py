@@ -5,7 +5,7 @@ import re
 import secrets
 import shlex
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +31,18 @@ class Places:
     sockets: Path
 
 
+@dataclass(frozen=True)
+class RestoredClock:
+    """How a restore left a machine's clocks. Saving it again takes up what they had lost."""
+
+    chip_lag: float
+    """In seconds. The chip is set in whole seconds, so it is off by a part of one."""
+    guest_lag: float
+    """In seconds, of the guest's own clock."""
+    time_given: int | None
+    """What Mac OS's Time was set to, if it was."""
+
+
 class Machine:
     def __init__(
         self,
@@ -42,6 +54,7 @@ class Machine:
         *,
         life: int = 1,
         memory: MappedMemory | None = None,
+        restore_options: Sequence[str] = (),
         earlier_serial: bytes = b"",
         serial_note: str | None = None,
         viewer: Viewer | None = None,
@@ -56,11 +69,15 @@ class Machine:
         self.record = record
         self._viewer = viewer
         self.hardware = hardware
+        self.restored_clock: RestoredClock | None = None
+        """None if it was booted, or its profile fixes the date."""
+        self.temporary_changes: set[str] = set()
+        """What a test has changed through the monitor, which the next QEMU would not have."""
         self._drives = drives
         self._forwards: dict[int, int] = {}
         command = qemu_command(hardware, network, drives, viewer)
         if memory:
-            command += [*memory.options, "-incoming", "defer"]
+            command += [*memory.options, *restore_options, "-incoming", "defer"]
 
         def log(name: str) -> Path:
             return places.evidence / (f"{name}.log" if life == 1 else f"{name}-{life}.log")

@@ -8,11 +8,14 @@ import asyncio
 import contextlib
 import shutil
 import socket
+import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import RigError
 from macrig.machine import decrementer
+from macrig.machine.clock import ClockSetting, read_saved_clock
 from macrig.machine.command import MappedMemory
 from macrig.machine.machine import Machine
 from macrig.machine.qemu import Qemu
@@ -32,6 +35,7 @@ def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
     """
     qemu, sockets = machine.qemu, machine.places.sockets
     ticks = qemu.wait(decrementer.read_for_saving(qemu, sockets), seconds)
+    stopped_at = time.time()
     backend = qemu.wait(qemu.execute("qom-get", {"path": "/machine", "property": "memory-backend"}))
     size = qemu.wait(qemu.execute("qom-get", {"path": backend, "property": "size"}))
     facts = {"decrementer": ticks, "memory_name": backend.rpartition("/")[2], "memory_bytes": size}
@@ -45,26 +49,30 @@ def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
         twin.qemu.wait(_finish_migration(twin.qemu, "save"), seconds)
         twin.qemu.wait(_write_state(twin.qemu, sockets / "save", folder / STATE), seconds)
         twin.qemu.quit()
-    return facts
+    return facts | {"clock": asdict(read_saved_clock(machine, stopped_at, folder / STATE, folder / MEMORY))}
 
 
 def memory_of(folder: Path, facts: StateFacts, *, shared: bool = False) -> MappedMemory:
     return MappedMemory(folder / MEMORY, facts["memory_name"], facts["memory_bytes"], shared)
 
 
-async def restore_state(machine: Machine, folder: Path, facts: StateFacts) -> None:
-    """Load a state into a machine that was started on its memory, and let it run."""
+async def restore_state(machine: Machine, folder: Path, facts: StateFacts, clock: ClockSetting) -> None:
+    """Load a state into a machine that was started on its memory and with the clock's options, and let it run."""
     qemu, address = machine.qemu, machine.places.sockets / "restore"
     await _expect_state(qemu, address, mapped=True)
     with socket.socket(socket.AF_UNIX) as connection, (folder / STATE).open("rb") as file:
         connection.connect(str(address))
         connection.setblocking(False)
         with contextlib.suppress(ConnectionError):  # QEMU says next what it made of what it read.
-            await asyncio.get_running_loop().sock_sendfile(connection, file)
+            loop, place = asyncio.get_running_loop(), clock.saved.chip_place
+            await loop.sock_sendfile(connection, file, 0, place)
+            await loop.sock_sendall(connection, clock.chip_bytes)
+            await loop.sock_sendfile(connection, file, place + len(clock.chip_bytes))
         await _finish_migration(qemu, "restore")
     if await decrementer.put_right(qemu, machine.places.sockets, facts["decrementer"]):
         machine.record("decrementer-restored", ticks=facts["decrementer"])
     await qemu.execute("cont")
+    clock.note_running(machine)
 
 
 async def _write_state(qemu: Qemu, address: Path, path: Path) -> None:

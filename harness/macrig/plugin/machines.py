@@ -101,9 +101,11 @@ class Machines:
     @contextlib.contextmanager
     def open(self, item: pytest.Item, name: str, events: EventLog) -> Iterator[VM]:
         profile = self._profile(item)
+        launch = self._run.launch(read_mark(item), name, item.path.parent)
+        preparation = self._preparations.get(read_mark(item).prepare)
         launch = replace(
-            self._run.launch(read_mark(item), name, item.path.parent),
-            preparation=self._preparations.get(read_mark(item).prepare),
+            launch,
+            preparation=None if launch.cold_reason else preparation,
             needs_now=uses(item, "now"),
             viewer=self._config.getoption("macrig_hold"),
             on_failure=lambda error, rig: self._hold(error, rig, events),
@@ -122,6 +124,11 @@ class Machines:
                     failed_boots.append(f"for {name}")
                 raise
             failed_boots.clear()
+            # A cold test gets no saved state, so it is set up in place.
+            if preparation and launch.cold_reason:
+                self.rig.stages.begin("prepare")
+                preparation.function(vm)
+                self.rig.stages.begin("test")
             yield vm
 
     def _hold(self, error: BaseException, rig: Rig, events: EventLog) -> None:

@@ -50,6 +50,12 @@ def names_read(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield from ((option, part.partition("=")[2] or part) for part in parts)
 
 
+def clock_base(arguments: Sequence[str]) -> str:
+    """What the clock chip shows at power-on: `utc`, `localtime`, or a date."""
+    parts = [part for option, parts in _options(arguments) if option == "rtc" for part in parts]
+    return ["utc", *(part.removeprefix("base=") for part in parts if part.startswith("base="))][-1]
+
+
 def _is_read_only_drive(option: str, parts: list[str]) -> bool:
     """One that names a plain file, whose digest then says all about it."""
     files = [part for part in parts if part.startswith("file")]

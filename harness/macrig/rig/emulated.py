@@ -14,6 +14,7 @@ from macrig.machine.diagnosis import Activity
 from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
+from macrig.machine.qmp import refuse_to_drop_changes
 from macrig.machine.states import memory_of, restore_state
 from macrig.rig import saving
 from macrig.rig.disks import warm
@@ -85,6 +86,8 @@ class EmulatedMac:
             self._record("identity", facts=facts)
 
     def power_on(self) -> Identity:
+        if self._latest:
+            refuse_to_drop_changes(self._latest, "a restart")
         self._begin_life()
         if self._life > 1:
             return self._boot_overlays()
@@ -121,6 +124,7 @@ class EmulatedMac:
 
     def save(self, folder: Path) -> dict[str, Any]:
         with self._stage("save"):
+            refuse_to_drop_changes(self.machine, "a saved state")
             facts = saving.save(self.machine, self.switchboard, self._profile.settings, folder)
             self.machine.close()
             self._awaits_gate = False
@@ -156,12 +160,16 @@ class EmulatedMac:
         self.discard()
         self.disks.lay_over_state(state.folder)
         earlier, seconds = (state.folder / SERIAL).read_bytes(), self._profile.settings.deadlines.restore
+        clock = state.clock.setting()
         machine = self._launch(
-            memory=memory_of(state.folder, state.facts), earlier_serial=earlier, serial_note=why
+            memory=memory_of(state.folder, state.facts),
+            restore_options=clock.options,
+            earlier_serial=earlier,
+            serial_note=why,
         )
         machine.serial.matched = state.facts["serial_matched"]
         try:
-            machine.qemu.wait(restore_state(machine, state.folder, state.facts), seconds)
+            machine.qemu.wait(restore_state(machine, state.folder, state.facts, clock), seconds)
         except TimeoutError:
             raise RigError(f"QEMU had not loaded the state after {seconds:g} s", category="state") from None
         return machine

@@ -28,9 +28,7 @@ def add_installed_layer(disks: Disks, setup: Setup) -> None:
         ]
         setup.events.record("identity", facts={"installed": listed})
         install = partial(_installing, [*builds, *its_own], setup)
-        disks.bases = layered_bases(
-            setup.profile, disks.bases, disks.installed, install, setup.launch.cache, setup.holds
-        )
+        disks.bases = layered_bases(disks.bases, disks.installed, install, setup)
 
 
 @contextlib.contextmanager

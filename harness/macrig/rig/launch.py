@@ -1,7 +1,8 @@
 """How a machine is to be started, beyond what its profile says."""
 
+import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ class Launch:
     hosts: HostFactory
     cold_reason: str | None = None
     """Why it must boot. Without one it is restored from a saved state."""
+    run_id: str = field(default_factory=secrets.token_hex)
+    """The same in each process of a run."""
     preparation: Preparation | None = None
     needs_now: bool = False
     """The host then starts beside the machine, instead of when `vm.now` is first used."""

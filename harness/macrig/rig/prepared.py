@@ -26,12 +26,14 @@ _PATIENCE_SECONDS = 24 * 3600
 
 def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> SavedState:
     """The first test to ask runs the function, and the others wait. If it fails, only that test gets its error."""
-    inputs = [setup.profile.name, setup.profile.fault, [base.digests for base in disks.bases]]
+    # The rest of a profile is the same throughout a run. The folder is where the function's stored images are.
+    inputs = [str(setup.profile.path), setup.profile.fault, str(setup.launch.images)]
+    inputs += [f"{base.cdrom} {base.digests}" for base in disks.bases]
     key = f"{preparation.key}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
     raised: list[Exception] = []
     make = partial(_make, preparation, setup, raised)
     with own_work():
-        entry = setup.launch.cache.obtain(SHELF, key, lambda entry: True, make, _PATIENCE_SECONDS)
+        entry = setup.launch.cache.obtain(SHELF, key, _gives_right_day, make, _PATIENCE_SECONDS)
     setup.holds.callback(entry.release)
     manifest, folder = entry.manifest or {}, setup.events.folder / _EVIDENCE
     if "failed" in manifest and not raised:
@@ -47,6 +49,11 @@ def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> Save
     if raised:
         raise raised[0]
     return SavedState(entry.path, manifest)
+
+
+def _gives_right_day(entry: Entry) -> bool:
+    manifest = entry.manifest or {}
+    return "clock" not in manifest or SavedState(entry.path, manifest).clock.gives_right_day
 
 
 def _make(preparation: Preparation, setup: Setup, raised: list[Exception], entry: Entry) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class Rig:
             with self.failures.explaining():
                 state = self._prepare()
             if state:
-                self._setup.events.record("start", mode="prepared", clock_behind=state.age)
+                self._setup.events.record("start", mode="prepared", state_age=state.age)
                 self._resume(state, None)
             else:
                 self._power_on(self.mac.power_on)

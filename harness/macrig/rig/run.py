@@ -88,6 +88,7 @@ class RunSetup:
             self.cache,
             self.hosts,
             cold_reason="this rung always boots" if mark.cold else "asked for" if self.options.cold else None,
+            run_id=self.id,
             images=folder,
             update_screens=self.options.update_screens,
             seed=f"{self.seed} {name}",

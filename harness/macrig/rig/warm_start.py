@@ -1,13 +1,19 @@
 """Starting a machine from a saved state, and making that state if there is none."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 from macrig.base.errors import MacrigError, RigError
 from macrig.cache.store import Entry
+from macrig.machine.clock import counts_on
 from macrig.rig.disks import warm
 from macrig.rig.disks.saved import SavedState
 from macrig.rig.failures import RIG_FAULTS
+from macrig.rig.function_inputs import are_unchanged, list_inputs
 from macrig.rig.mac import Identity, Mac, Setup
+
+# A new state is first restored as if it were this old, to see whether the guest takes the time that it is given.
+_TRIAL_AGE_SECONDS = 3600
 
 
 class NoWarmStart(Exception):
@@ -27,8 +33,8 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
         entry = cache.obtain(
             "warm",
             key,
-            lambda entry: warm.is_sound(entry, cache),
-            lambda entry: _make(mac, entry, setup),
+            lambda entry: warm.is_sound(entry, cache) and _has_same_probe(entry, setup),
+            lambda entry: _make(mac, entry, setup) | {"function_inputs": _probe_inputs(setup)},
             patience,
         )
     except RigError as error:
@@ -40,7 +46,7 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
     if "unusable" in manifest:
         raise NoWarmStart(f"restoring does not work for this image: {manifest['unusable']}")
     state = SavedState(entry.path, manifest)
-    setup.events.record("start", mode="warm", key=key, clock_behind=state.age)
+    setup.events.record("start", mode="warm", key=key, state_age=state.age)
     try:
         identity = mac.restore(state)
     except MacrigError as error:
@@ -61,13 +67,27 @@ def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
     mac.boot()
     try:
         state = SavedState.seal(entry.path, mac.save(entry.path))
-        mac.restore(state)  # Nobody else is given a state that has not worked once.
+        clock = state.clock
+        # Nobody else is given a state that has not worked once.
+        mac.restore(state.with_clock(clock.older_by(_TRIAL_AGE_SECONDS)))
+        if not counts_on(mac.machine, clock):
+            state = state.with_clock(replace(clock, time_address=None))
     except MacrigError as error:
         _raise_if_this_computers(error, mac)
         mac.discard()
         return warm.unusable(entry, str(error))
     mac.discard()
     return warm.describe(state, setup.launch.cache)
+
+
+def _probe_inputs(setup: Setup) -> dict[str, Any]:
+    worker = setup.profile.settings.worker
+    references = [worker.function] if worker.probe == "function" and worker.function else []
+    return list_inputs(references, setup.profile, setup.launch, setup.events.folder)
+
+
+def _has_same_probe(entry: Entry, setup: Setup) -> bool:
+    return are_unchanged((entry.manifest or {}).get("function_inputs"), setup.launch)
 
 
 def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:

@@ -47,7 +47,8 @@ def test_a_pointer_that_cannot_be_seen_is_never_pressed(vm):
 
 def test_a_tablet_that_the_guest_does_not_take_is_not_used(vm):
     """The reference guest, like Mac OS 9, finds nothing behind the hub."""
-    vm.qmp.execute("device_add", {"driver": "usb-tablet"})
+    qemu = vm._machine().qemu  # vm.qmp refuses it.
+    qemu.wait(qemu.execute("device_add", {"driver": "usb-tablet"}))
     vm.mouse.click((200, 300))
     x, y = map(int, vm.serial.expect(r"mouse down at (\d+),(\d+)\r").groups())
     assert (x, y) == pytest.approx((200, 300), abs=1)

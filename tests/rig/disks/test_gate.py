@@ -97,7 +97,8 @@ def test_a_deep_gate_fails_a_volume_that_is_marked_clean_but_damaged(user, boot_
     user.tests("""
         def test_it(vm):
             line = 'qemu-io ide0-hd1 "write -P 0 4096 512"'
-            assert vm.qmp.execute("human-monitor-command", {"command-line": line}) == ""
+            qemu = vm._machine().qemu  # vm.qmp refuses it.
+            assert qemu.wait(qemu.human(line)) == ""
     """)
     result = user.pytest("--macrig-image=own", "--macrig-cold").refused(1)
     assert (result.cause, result.rung["cleanup"]) == (("gate", "volume-damaged"), "damaged")

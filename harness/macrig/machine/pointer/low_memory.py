@@ -10,13 +10,17 @@ _POINTS, _THREE_POINTS = 0x828, struct.Struct(">6h")
 _BUTTON, _BUTTON_UP = 0x172, 0x80
 _KEY_MAP = 0x174
 # Mac OS 9.1 had its low memory at physical 0x4000. Any page up to here may hold it.
-_SEARCHED, _PAGE = 0x200000, 0x1000
+SEARCHED, _PAGE = 0x200000, 0x1000
 
 
 def candidates(machine: Machine) -> dict[int, Point]:
     """Each page that has three copies of one point where low memory has them, by its address."""
-    memory = read_memory(machine, 0, _SEARCHED)
-    points = {page: _point(memory, page + _POINTS) for page in range(0, _SEARCHED, _PAGE)}
+    return pages_with_point(read_memory(machine, 0, SEARCHED))
+
+
+def pages_with_point(memory: bytes) -> dict[int, Point]:
+    """The same, from a copy of the start of memory."""
+    points = {page: _point(memory, page + _POINTS) for page in range(0, len(memory), _PAGE)}
     return {page: point for page, point in points.items() if point}
 
 

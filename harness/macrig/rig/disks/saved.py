@@ -2,11 +2,12 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from macrig.cache.digests import is_unchanged, signature
+from macrig.machine.clock import SavedClock
 from macrig.machine.states import MEMORY
 
 SERIAL = "serial.log"
@@ -38,8 +39,15 @@ class SavedState:
 
     @property
     def age(self) -> float:
-        """In seconds. A restored guest's clock is behind by so much."""
+        """In seconds."""
         return round(time.time() - float(self.facts["saved_at"]), 1)
+
+    @property
+    def clock(self) -> SavedClock:
+        return SavedClock(**self.facts["clock"])
+
+    def with_clock(self, clock: SavedClock) -> "SavedState":
+        return replace(self, facts=self.facts | {"clock": asdict(clock)})
 
 
 def saved_overlay(folder: Path, number: int) -> Path:

@@ -12,12 +12,15 @@ from macrig.base.errors import RigError
 from macrig.cache.digests import file_digest
 from macrig.cache.store import Cache, Entry
 from macrig.machine.states import MEMORY, STATE
+from macrig.profiles.arguments import clock_base
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.bases import Base
 from macrig.rig.disks.saved import SavedState
+from macrig.rig.function_inputs import source_of
 
 _FACTS = {
     "identity": dict,
+    "clock": dict,
     "decrementer": int,
     "memory_name": str,
     "memory_bytes": int,
@@ -31,9 +34,11 @@ _TRY_AGAIN_SECONDS = 6 * 3600
 def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[dict[str, str]]) -> str:
     """Covers all that could make a saved state wrong, by content, and not how the profile spells it.
 
-    `qemu` holds the digests of QEMU and of the files that it reads.
+    `qemu` holds the digests of QEMU and of the files that it reads. What a probe's function imports and reads
+    is known only once it has run, so the state's manifest lists that.
     """
     settings = profile.settings
+    has_local_time = clock_base(settings.machine.arguments) == "localtime"
     facts = {
         "macrig": __version__,
         "qemu": qemu,
@@ -41,6 +46,7 @@ def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[
         "network": asdict(settings.network),
         "wire": settings.wire and [settings.wire.address, settings.wire.port, settings.wire.redial_seconds],
         "worker": asdict(settings.worker) | _probe_files(profile),
+        "zone": time.localtime().tm_gmtoff if has_local_time else 0,
         "fault": profile.fault,
         "installed": installed,
         # A saved overlay names its base by path.
@@ -54,15 +60,18 @@ def _probe_files(profile: Profile) -> dict[str, object]:
         path = profile.locate(name)
         return hashlib.sha256(path.read_bytes()).hexdigest() if name and path.is_file() else name
 
-    source, _, function = (profile.settings.worker.function or "").rpartition(":")
-    return {"image": contents(profile.settings.worker.image or ""), "function": [contents(source), function]}
+    # The function's place counts too: the same source in another checkout has other files beside it.
+    worker = profile.settings.worker
+    source, name = source_of(worker.function, profile), (worker.function or "").rpartition(":")[2]
+    function = [source, contents(source), name] if source else worker.function
+    return {"image": contents(worker.image or ""), "function": function}
 
 
 def is_sound(entry: Entry, cache: Cache) -> bool:
     manifest = entry.manifest or {}
     if "unusable" in manifest:
         return isinstance(since := manifest.get("since"), float) and time.time() - since < _TRY_AGAIN_SECONDS
-    return is_intact(entry, manifest, cache)
+    return is_intact(entry, manifest, cache) and SavedState(entry.path, manifest).clock.gives_right_day
 
 
 def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
@@ -72,6 +81,7 @@ def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
         whole = (
             all(isinstance(manifest[key], kind) for key, kind in _FACTS.items())
             and {STATE, MEMORY} <= files.keys()
+            and isinstance(state.clock.chip_place, int)
         )
         return whole and (
             state.is_untouched or all(_digest(entry.path / name, cache) == files[name] for name in files)
