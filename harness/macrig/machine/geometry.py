@@ -82,6 +82,7 @@ def as_point(target: Target) -> Point:
 
 
 def _are_numbers(given: object, count: int) -> bool:
+    getattr(given, "left", None)  # What was found in several places raises its own error here.
     return (
         isinstance(given, tuple | list)
         and len(given) == count

@@ -109,19 +109,21 @@ class Picture:
         # The busiest stretch of a row is looked for first, as it is found in the fewest wrong places.
         self._anchor = max(runs, key=lambda run: len(zlib.compress(run[2])))
 
-    def find(self, screen: Image.Image, region: Edges | None) -> Box | None:
-        """The first place from the top."""
+    def find(self, screen: Image.Image, region: Edges | None) -> list[Box]:
+        """Each place, from the top. One that overlaps an earlier place is part of it."""
         require_region(screen, region)
         part, (x, y, anchor) = screen.crop(region), self._anchor
-        pixels, at = part.tobytes(), -1
+        pixels, at, places = part.tobytes(), -1, []
+        overlapping = Image.new("1", part.size)  # The corners at which a match would overlap an earlier one.
         while (at := pixels.find(anchor, at + 1)) >= 0:
             row, column = divmod(at // 3, part.width)
             box = Box(0, 0, *self._rgb.size).moved(column - x, row - y)
-            if at % 3 == 0 and _inside(box, part.size):
+            if at % 3 == 0 and _inside(box, part.size) and not overlapping.getpixel(box[:2]):
                 place = part.crop(box)
                 if Image.composite(self._rgb, place, self._opaque).tobytes() == place.tobytes():
-                    return box.moved(*region[:2]) if region else box
-        return None
+                    places.append(box.moved(*region[:2]) if region else box)
+                    overlapping.paste(1, box._replace(left=box.left - box.width + 1))
+        return places
 
 
 def require_region(screen: Image.Image, region: Edges | None) -> None:

@@ -10,10 +10,12 @@ from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline, pauses
 from macrig.machine.arrow import pointer_boxes
 from macrig.machine.camera import Camera, Recording, decode
-from macrig.machine.geometry import Box, Edges, as_box
+from macrig.machine.choosing import check_nth, chosen, numbered
+from macrig.machine.geometry import Box, Edges, around, as_box
 from macrig.machine.machine import Machine
 from macrig.machine.matching import Pattern, Picture, compared_pixels, require_region, store_pattern
 from macrig.machine.text.phrases import Line, find_phrase, what_was_read
+from macrig.machine.title_bars import without_titles
 
 
 class Screen:
@@ -85,15 +87,24 @@ class Screen:
         )
 
     @step
-    def find(self, image: str | Path, *, region: Edges | None = None, timeout: float = 30) -> Box:
-        """Wait until a small `image`, a file beside the test, is somewhere on the screen, and return its box."""
-        picture, deadline = Picture(self._images / image), Deadline(timeout)
+    def find(
+        self, image: str | Path, *, region: Edges | None = None, nth: int | None = None, timeout: float = 30
+    ) -> Box:
+        """Wait until a small `image`, a file beside the test, is somewhere on the screen, and return its box.
+
+        If it is in several places, choose one as for `wait_for_text`.
+        """
+        check_nth(nth)
+        picture, deadline, name = Picture(self._images / image), Deadline(timeout), Path(image).name
         for screen in changing_screens(self._machine(), deadline):
-            if box := picture.find(screen, region and as_box(region)):
-                mark_target(box)
+            if box := chosen(name, places := picture.find(screen, region and as_box(region)), nth):
+                mark_target(around(places) if nth is None else box)
                 return box
+        if places:
+            message = f"{name} had no nth={nth} after {deadline}. It was in {numbered(places)}."
+            raise GuestTimeout(message, category="image-not-found")
         raise GuestTimeout(
-            f"{Path(image).name} was not {_where(region)} after {deadline}. "
+            f"{name} was not {_where(region)} after {deadline}. "
             "It must match pixel for pixel, with the pointer clear of it.",
             category="image-not-found",
         )
@@ -104,21 +115,29 @@ class Screen:
         return "\n".join(line.text for line in self._read(self.capture(), region))
 
     @step
-    def wait_for_text(self, text: str, *, region: Edges | None = None, timeout: float = 30) -> Box:
+    def wait_for_text(
+        self, text: str, *, region: Edges | None = None, nth: int | None = None, timeout: float = 30
+    ) -> Box:
         """Wait until the screen has `text`, as whole words and in the same case, and return its box.
 
-        A label that is just `text` comes before a longer one that holds it, and then the lowest, since a dialog's
-        button often has the same name as its title.
+        A label that is just `text` comes before a longer one that holds it, and a window's title comes last.
+        If that leaves several places, the wait succeeds, but using the box raises a `GuestError` that lists them.
+        Choose one with `region`, or with `nth`, which counts from 0 in reading order, or from -1 at the end.
         """
+        check_nth(nth)
         if not isinstance(text, str):
             raise InputError(
                 f"wait_for_text takes plain text, not {text!r}. Search vm.screen.text() for a pattern."
             )
         deadline = Deadline(timeout)
         for screen in changing_screens(self._machine(), deadline):
-            if boxes := find_phrase(lines := self._read(screen, region), text):
-                mark_target(boxes[-1])
-                return boxes[-1]
+            places = without_titles(screen, find_phrase(lines := self._read(screen, region), text))
+            if box := chosen(repr(text), places, nth):
+                mark_target(around(places) if nth is None else box)
+                return box
+        if places:
+            message = f"{text!r} had no nth={nth} after {deadline}. It was in {numbered(places)}."
+            raise GuestTimeout(message, category="text-not-found")
         message = f"{text!r} was not {_where(region)} after {deadline}. {what_was_read(lines, text)}"
         if any(pointer.overlaps(line.box) for pointer in pointer_boxes(screen) for line in lines):
             message += "\nThe pointer covers some text. Move it away with vm.mouse.move."

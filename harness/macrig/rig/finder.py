@@ -5,9 +5,9 @@ from macrig.base.waiting import Deadline
 from macrig.machine.diagnosis import BLINK_FRAMES
 from macrig.machine.geometry import Box
 from macrig.machine.machine import Machine
-from macrig.machine.pointer.menus import BAR_HEIGHT
 from macrig.machine.screen import camera_of, capture
 from macrig.machine.text.phrases import find_phrase, what_was_read
+from macrig.machine.title_bars import BAR_HEIGHT
 from macrig.rig.vm import VM
 
 _DIMMED = 90

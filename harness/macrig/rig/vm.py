@@ -94,9 +94,12 @@ class VM:
         return Mouse(self._machine)
 
     @step
-    def menu(self, title: str, *items: str, timeout: float = 30) -> None:
-        """Choose from the menu bar by pointer: `vm.menu("Special", "Shut Down")`. It needs the extra `ocr`."""
-        self.mouse._choose((title, *items), timeout)
+    def menu(self, title: str, *items: str, nth: int | None = None, timeout: float = 30) -> None:
+        """Choose from the menu bar by pointer: `vm.menu("Special", "Shut Down")`. It needs the extra `ocr`.
+
+        If several items have the last name, `nth` says which, counting from 0 at the top.
+        """
+        self.mouse._choose((title, *items), nth, timeout)
 
     @cached_property
     def keyboard(self) -> Keyboard:

@@ -77,3 +77,7 @@ def test_any_run_of_words_is_found(words, data):
     start = data.draw(st.integers(0, len(words) - 1))
     run = words[start : data.draw(st.integers(start + 1, len(words)))]
     assert find_phrase([line(" ".join(words))], " ".join(run))
+
+
+def test_a_place_that_wraps_counts_beside_one_that_does_not():
+    assert len(find_phrase([line("a red pear and a red"), line("pear too", top=16)], "red pear")) == 2

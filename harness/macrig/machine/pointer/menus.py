@@ -7,12 +7,13 @@ from PIL import Image, ImageChops
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.waiting import Deadline
 from macrig.machine.arrow import pointer_boxes
+from macrig.machine.choosing import ambiguous, check_nth, chosen
 from macrig.machine.geometry import Box, Point
 from macrig.machine.pointer.pointer import Pointer
 from macrig.machine.screen import camera_of, capture, changing_screens
 from macrig.machine.text.phrases import Line, find_phrase, folded, labels, what_was_read
+from macrig.machine.title_bars import BAR_HEIGHT, without_titles
 
-BAR_HEIGHT = 20
 # The two menus whose title is a picture, by how far that is from the left, or from the right if below 0.
 _ICON_MENUS = {"Apple": 22, "Application": -18}
 _LIGHT_SECONDS = 3
@@ -25,8 +26,9 @@ class Menus:
         self._reader = camera_of(pointer.machine).reader
         self._deadline = deadline
 
-    def choose(self, path: Sequence[str], about_to_choose: Callable[[Point], None]) -> None:
-        """`path` is the title, then the item, then any item of its submenu."""
+    def choose(self, path: Sequence[str], nth: int | None, about_to_choose: Callable[[Point], None]) -> None:
+        """`path` is the title, then the item, then any item of its submenu. `nth` applies to the last."""
+        check_nth(nth)
         if len(path) < 2 or not all(isinstance(name, str) and name.strip() for name in path):
             raise InputError(f'give a menu\'s title and its item, as in vm.menu("File", "Quit"), not {path}')
         self._pointer.bring_to(point := self._title(path[0]), self._deadline)
@@ -34,7 +36,9 @@ class Menus:
         with self._pointer.held():
             try:
                 for depth in range(1, len(path)):
-                    item, before = self._item(path[: depth + 1], before)
+                    item, before = self._item(
+                        path[: depth + 1], nth if depth == len(path) - 1 else None, before
+                    )
                     # Down a menu, or across into a submenu. A slant would open whatever it passed over.
                     corner = Point(point.x, item.center.y) if depth == 1 else Point(item.center.x, point.y)
                     self._pointer.bring_to(corner, self._deadline)
@@ -50,7 +54,9 @@ class Menus:
         for screen in changing_screens(self._machine, self._deadline):
             bar = Box(0, 0, screen.width, BAR_HEIGHT)
             if boxes := find_phrase(lines := self._reader.read(screen, bar), title):
-                return Point(boxes[0].center.x, boxes[0].top)
+                if len(titles := without_titles(screen, boxes)) > 1:
+                    raise ambiguous(f"the menu title {title!r}", titles, "Point at one with vm.mouse.")
+                return Point(titles[0].center.x, titles[0].top)
             if title in _ICON_MENUS and lines:
                 return Point(_ICON_MENUS[title] % screen.width, 5)
             if any(bar.overlaps(box) for box in pointer_boxes(screen)):
@@ -60,17 +66,22 @@ class Menus:
             category="no-menu",
         )
 
-    def _item(self, path: Sequence[str], before: Image.Image) -> tuple[Box, Image.Image]:
+    def _item(self, path: Sequence[str], nth: int | None, before: Image.Image) -> tuple[Box, Image.Image]:
         """The item's box and the screen that has it. Only text that has appeared since `before` is the menu's."""
         items: list[Line] = []
         for screen in changing_screens(self._machine, self._deadline):
             if opened := _changed(before, screen, Box(0, BAR_HEIGHT, *screen.size)):
                 lines = labels(self._reader.read(screen, opened))
                 items = [line for line in lines if _changed(before, screen, line.box)]
-                if item := _named(items, path[-1]):
-                    return item.box, screen
+                places = _named(items, path[-1])
+                if nth is None and len(places) > 1:
+                    raise ambiguous(" > ".join(path), places, "Choose one with nth=.")
+                if item := chosen(path[-1], places, nth):
+                    return item, screen
         menu = " > ".join(path[:-1])
-        problem = f"had no {path[-1]!r}" if items else "had not opened"
+        problem = (
+            f"had no {path[-1]!r}{'' if nth is None else f' with nth={nth}'}" if items else "had not opened"
+        )
         detail = what_was_read(items, path[-1]) if items else "An alert may be in the way."
         raise GuestTimeout(f"the menu {menu} {problem} after {self._deadline}. {detail}", category="no-menu")
 
@@ -92,15 +103,15 @@ class Menus:
         )
 
 
-def _named(items: list[Line], name: str) -> Line | None:
-    """An item's ellipsis may be left out, and a check mark before it reads as some one character."""
-    wanted = folded(name)
-    for spelling in (wanted, f"{wanted}..."):
-        for item in items:
-            unmarked = Line(item.words[1:] if len(item.words[0].text) == 1 else item.words)
-            if spelling in (folded(item.text), folded(unmarked.text)):
-                return item
-    return None
+def _named(items: list[Line], name: str) -> list[Box]:
+    """Where the items of this name are. An ellipsis may be left out, and a check mark reads as some one character."""
+
+    def spellings(item: Line) -> tuple[str, str]:
+        unmarked = Line(item.words[1:] if len(item.words[0].text) == 1 else item.words)
+        return folded(item.text), folded(unmarked.text)
+
+    whole = [item.box for item in items if folded(name) in spellings(item)]
+    return whole or [item.box for item in items if f"{folded(name)}..." in spellings(item)]
 
 
 def _reads_alike(before: Image.Image, after: Image.Image, item: Box) -> bool:

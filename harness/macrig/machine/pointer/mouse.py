@@ -62,10 +62,10 @@ class Mouse:
                     raise GuestTimeout(message, category=error.category) from None
                 mark_target(goal)
 
-    def _choose(self, path: tuple[str, ...], timeout: float) -> None:
+    def _choose(self, path: tuple[str, ...], nth: int | None, timeout: float) -> None:
         """What `vm.menu` does."""
         with self._recorded("menu", path=list(path)) as event:
-            Menus(self._pointer, Deadline(timeout)).choose(path, lambda point: self._note(point, event))
+            Menus(self._pointer, Deadline(timeout)).choose(path, nth, lambda point: self._note(point, event))
 
     def _click(self, action: str, times: int, point: Point, timeout: float) -> None:
         with self._recorded(action, point=point) as event:

@@ -91,7 +91,9 @@ def find_phrase(lines: Sequence[Line], phrase: str) -> list[Box]:
     if exact := [label.box for label in labels(lines) if folded(label.text) == wanted]:
         return exact
     in_lines = [box for line in lines for box in _places(line, wanted)]
-    return in_lines or [box for line in paragraphs(lines) for box in _places(line, wanted)]
+    wrapped = [box for line in paragraphs(lines) for box in _places(line, wanted)]
+    found = [Line((Word(phrase, box),)) for box in {*in_lines, *wrapped}]
+    return [line.box for line in in_reading_order(found)]
 
 
 def nearest_phrase(lines: Sequence[Line], phrase: str) -> str | None:
