@@ -6,9 +6,6 @@ enable_testing()
 add_application(SumsTest SumsTest.c)
 
 find_program(MACRIG macrig REQUIRED)
+# The exit status of `macrig run` is the verdict. A PASS_REGULAR_EXPRESSION would make CTest ignore it.
 add_test(NAME sums
     COMMAND ${MACRIG} run --root ${CMAKE_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/SumsTest.bin)
-# With a pattern to pass on, CTest ignores the exit status. The second pattern keeps a crash after "OK" a failure.
-set_tests_properties(sums PROPERTIES
-    PASS_REGULAR_EXPRESSION "OK"
-    FAIL_REGULAR_EXPRESSION "macrig: ")

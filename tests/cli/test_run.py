@@ -1,5 +1,6 @@
 """`macrig run`, alone and as CTest's launcher."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -24,11 +25,13 @@ def program(path, body):
     ("body", "flags", "status", "words"),
     [
         ("", [], 0, ""),
+        ("", ["--fail=^O", "--out=run"], 7, "macrig: Sums reported a failure: 'OK"),
+        ("", ["--pass=^Done"], 7, "must match --pass '^Done'"),
         ("3 throw", [], 4, "macrig: Sums crashed with an error of type 3"),
         ("begin 100 pause again", ["--timeout=0.5", "--image=quick"], 5, "macrig: Sums is still running"),
         ("", ["--fault=dirty-shutdown"], 6, "macrig: the released disk is dirty"),
     ],
-    ids=["good", "crash", "timeout", "dirty"],
+    ids=["good", "failed", "unfinished", "crash", "timeout", "dirty"],
 )
 def test_each_ending_has_its_status_and_keeps_the_output(user, body, flags, status, words):
     user.profile("quick", "deadlines.shutdown = 2")
@@ -36,16 +39,29 @@ def test_each_ending_has_its_status_and_keeps_the_output(user, body, flags, stat
     result = user.macrig("run", "Sums.bin", *flags).refused(status, words)
     assert result.out == "OK\\x1b\n"
     assert bool(result.err) == bool(status)
+    if "--out=run" in flags:
+        assert json.loads((user.path / "run/run.json").read_text())["verdict"] == "failed"
+
+
+def test_a_program_that_is_not_a_test_can_go_unjudged(user):
+    program(user.path / "Sums.bin", '." 3 files failed"')
+    assert user.macrig("run", "Sums.bin", "--any-output").refused(0, "").out.strip() == "3 files failed"
 
 
 def test_what_cannot_run_is_refused_before_a_boot(user):
     user.write("notes.txt", "text")
     user.macrig("run", "notes.txt").refused(2, "not an application")
     user.macrig("run", "Absent.bin").refused(2, "Absent.bin")
+    for flags, words in (
+        (["--pass=("], "takes a regular expression"),
+        (["--pass=OK|"], "matches even an empty line"),
+        (["--any-output", "--fail=x"], "cannot go with"),
+    ):
+        user.macrig("run", program(user.path / "Sums.bin", ""), *flags).refused(2, words)
     assert not (user.path / "reports").exists()
 
 
-def test_the_cmake_example_fails_on_a_crash_after_its_ok(user):
+def test_the_cmake_example_passes_only_a_program_that_passed(user):
     """Retro68 is not here, so `add_application` does nothing, and the program is put where it would build it."""
     shutil.copytree(ROOT / "examples/ctest", user.path, dirs_exist_ok=True)
     retro68 = user.write("Retro68.cmake", "function(add_application)\nendfunction()\n")
@@ -57,8 +73,12 @@ def test_the_cmake_example_fails_on_a_crash_after_its_ok(user):
     subprocess.run(
         ["cmake", "-S", user.path, "-B", build, f"-DCMAKE_PROJECT_INCLUDE={retro68}"], check=True, **options
     )
-    for ending, passes in (("", True), ("3 throw", False)):
-        program(build / "SumsTest.bin", f'." OK" {ending}')
+    for rest, problem in (
+        ('." 1 passed, 0 failed"', None),
+        ('." test_b FAILED" cr ." OK"', "reported a failure: 'test_b FAILED'"),
+        ('." OK" 3 throw', "crashed with an error of type 3"),
+    ):
+        program(build / "SumsTest.bin", f'." test_a OK" cr {rest}')
         result = subprocess.run(["ctest", "--output-on-failure"], cwd=build, timeout=200, **options)
-        assert (result.returncode == 0) == passes, result.stdout
-    assert "crashed with an error of type 3" in result.stdout
+        assert (result.returncode == 0) == (problem is None), result.stdout
+        assert problem is None or problem in result.stdout

@@ -1,18 +1,20 @@
-"""`macrig run`: one program, for its output. It can be CTest's launcher."""
+"""`macrig run`: one program, whose output is printed and judged. It can be CTest's launcher."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from macrig.base.errors import GateError, GuestTimeout, MacrigError
+from macrig.base.errors import GateError, GuestTimeout, InputError, MacrigError
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
+from macrig.cli.verdict import WRONG_OUTPUT, judge
 from macrig.driver.launching import load_program
 from macrig.rig.open_vm import open_vm
 from macrig.wire.crashes import Crashed
 
-CRASHED, TIMED_OUT, DIRTY = 4, 5, 6
+CRASHED, TIMED_OUT, DIRTY, NOT_PASSED = 4, 5, 6, 7
 
 
 def run(
@@ -24,6 +26,24 @@ def run(
             min=0, max=86_400, metavar="SECONDS", help="For its end.", show_default="deadlines.scene"
         ),
     ] = None,
+    passed: Annotated[
+        str | None,
+        typer.Option(
+            "--pass",
+            metavar="REGEX",
+            help="What its last line must hold.",
+            show_default="a summary, such as OK",
+        ),
+    ] = None,
+    failed: Annotated[
+        str | None,
+        typer.Option(
+            "--fail", metavar="REGEX", help="What no line may hold.", show_default="FAILED and the like"
+        ),
+    ] = None,
+    any_output: Annotated[
+        bool, typer.Option("--any-output", help="Do not judge the output, for a program that is not a test.")
+    ] = False,
     root: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The project's folder, which has vm-images/.", show_default="found"),
@@ -31,21 +51,39 @@ def run(
     out: Out = None,
     fault: Fault = None,
 ) -> None:
-    """Run an application in a guest, and print what it wrote to the file `out` beside itself.
+    """Run a test program in a guest. Print what it wrote to the file `out` beside itself, and judge that.
 
-    Exit status: 0 it ended, 4 it crashed, 5 it did not end in time, 6 it left a dirty disk.
+    Exit status: 0 it passed, 4 it crashed, 5 it did not end in time, 6 it left a dirty disk, 7 its output reports a
+    failure or does not end in a summary of success.
     """
+    patterns = _pattern("--pass", passed), _pattern("--fail", failed)
+    if any_output and any(patterns):
+        raise InputError("--any-output judges nothing, so it cannot go with --pass or --fail. Leave one out.")
     name, _ = load_program(file)  # A file that cannot run is refused before anything boots.
     try:
         with open_vm(image, name=name, root=root, out=out, fault=fault) as vm:
             try:
-                _show(vm.now.run(file, timeout=timeout))
+                _show(output := vm.now.run(file, timeout=timeout))
             except MacrigError as error:
                 _show(getattr(error, "output", ""))
                 raise
+            if not any_output:
+                judge(name, output, *patterns)  # In the block, so that the run's record fails too.
     except MacrigError as error:
         error.exit_status = _status(error)
         raise
+
+
+def _pattern(flag: str, text: str | None) -> re.Pattern[str] | None:
+    if text is None:
+        return None
+    try:
+        pattern = re.compile(text)
+    except (re.error, OverflowError) as error:
+        raise InputError(f"{flag} takes a regular expression, and {text!r} is not one: {error}") from None
+    if pattern.search(""):
+        raise InputError(f"{flag} {text!r} matches even an empty line. Give it some text that must be there.")
+    return pattern
 
 
 def _show(output: str) -> None:
@@ -57,4 +95,6 @@ def _status(error: MacrigError) -> int:
         return CRASHED
     if isinstance(error, GuestTimeout) and error.category == "no-exit":
         return TIMED_OUT
+    if error.category == WRONG_OUTPUT:
+        return NOT_PASSED
     return DIRTY if isinstance(error, GateError) else error.exit_status
