@@ -1,6 +1,8 @@
 """Remembered digests of large files."""
 
+import errno
 import os
+import sys
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,3 +45,18 @@ def test_a_sparse_digest_is_of_the_contents_and_not_of_the_holes(tmp_path_factor
 
     assert digest(spots, with_holes=True) == digest(spots, with_holes=False)
     assert digest(spots, with_holes=True) != digest(spots | {other: spots.get(other, 0) ^ 1}, with_holes=True)
+
+
+def test_what_macos_calls_a_hole_is_read_all_the_same(tmp_path, monkeypatch):
+    def no_more_data(*_):
+        raise OSError(errno.ENXIO, "the rest is a hole")
+
+    with (path := tmp_path / "memory").open("wb") as file:
+        file.seek(300_000)
+        file.write(b"written through mapped memory")
+    monkeypatch.setattr(digests, "SETTLE_SECONDS", 3600)  # So that neither digest is remembered.
+    right = digests.file_digest(path, cache := Cache(tmp_path / "cache"), mostly_holes=True)
+    with monkeypatch.context() as macos:
+        macos.setattr(sys, "platform", "darwin")
+        macos.setattr(os, "lseek", no_more_data)
+        assert digests.file_digest(path, cache, mostly_holes=True) == right

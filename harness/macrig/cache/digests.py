@@ -5,6 +5,7 @@ import errno
 import hashlib
 import os
 import re
+import sys
 import time
 from pathlib import Path
 
@@ -59,14 +60,22 @@ def file_digest(path: Path, cache: Cache, *, mostly_holes: bool = False) -> str:
 
 
 def _sparse_digest(descriptor: int) -> str:
-    digest, zeros, at = hashlib.sha256(os.fstat(descriptor).st_size.to_bytes(8)), bytes(_BLOCK), 0
-    while True:
-        try:
-            at = os.lseek(descriptor, at, os.SEEK_DATA) // _BLOCK * _BLOCK
-        except OSError as error:
-            if error.errno != errno.ENXIO:
-                raise
-            return digest.hexdigest()
+    size = os.fstat(descriptor).st_size
+    digest, zeros, at = hashlib.sha256(size.to_bytes(8)), bytes(_BLOCK), 0
+    while (at := _past_holes(descriptor, at, size)) < size:
         if not zeros.startswith(block := os.pread(descriptor, _BLOCK, at)):
             digest.update(at.to_bytes(8) + block)
         at += _BLOCK
+    return digest.hexdigest()
+
+
+def _past_holes(descriptor: int, at: int, size: int) -> int:
+    """The start of the first block from `at` on that may hold data, or `size` if there is none."""
+    if sys.platform != "linux":
+        return at  # macOS can report a hole where a program has just written through mapped memory.
+    try:
+        return os.lseek(descriptor, at, os.SEEK_DATA) // _BLOCK * _BLOCK
+    except OSError as error:
+        if error.errno != errno.ENXIO:
+            raise
+        return size
