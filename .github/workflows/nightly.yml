@@ -160,6 +160,14 @@ jobs:
       - name: Gate
         if: ${{ !cancelled() }}
         run: |
+          # "Re-run all jobs" deletes the evidence of every earlier attempt, failures included.
+          for part in tests ladder-1 ladder-2 ladder-3; do
+            if [ "$GITHUB_RUN_ATTEMPT" -gt 1 ] && [ ! -d "evidence/tonight/run-$part-attempt-1" ]; then
+              echo "Not proved: the first attempt's evidence for $part is gone, and it may have held a failure." \
+                "Mend the cause, and start a new run with Run workflow." | tee -a "$GITHUB_STEP_SUMMARY"
+              exit 1
+            fi
+          done
           macrig gate evidence/tonight --contract contract.toml --with ladder --commit "$GITHUB_SHA" \
             --html evidence/gate.html --markdown - >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4

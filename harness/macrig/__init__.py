@@ -4,10 +4,13 @@ The names in `__all__` are the public surface. They load on first use, since pyt
 in every run. PYTEST_DONT_REWRITE
 """
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
+_IMPORTED_AT = time.time()
+"""The nearest that macrig knows to when the process began to import the project's code."""
 
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError

@@ -1,5 +1,6 @@
 """Commands give the exit statuses and the `--json` answers that they gave, the release gate's included."""
 
+import copy
 import json
 import re
 import shlex
@@ -23,9 +24,23 @@ MAY_CHANGE = (
 )
 
 
+def without_proofs_by_rungs(answer):
+    """That release took a rung's pass for a proof, though its run could not show that it had tested the commit."""
+    audit = copy.deepcopy(answer["json"])
+    for row in audit["requirements"]:
+        for finding in (
+            each for each in row["evidence"] if each["source"].startswith("rung") and each["proved"]
+        ):
+            finding |= {"proved": False, "state": "old-format"}
+            row["status"] = audit["verdict"] = "remaining"
+    return answer | {"json": audit, "status": int(audit["verdict"] == "remaining")}
+
+
 @pytest.mark.parametrize("answer", recorded("answers.json"), ids=lambda answer: answer["command"][:70])
 def test_an_answer_is_the_same(ask, answer):
     result = ask(*shlex.split(answer["command"]))
+    if answer["command"].startswith("gate"):
+        answer = without_proofs_by_rungs(answer)
     assert result.status == answer["status"], result.text
     old, new = answer["json"], json.loads(result.out)
     also = {"volume": ("problems",), "gate": ("format",)}.get(answer["command"].split()[0], ())

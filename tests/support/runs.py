@@ -14,6 +14,7 @@ from macrig.base.text import file_name
 from macrig.cli.main import main
 from macrig.evidence.events import EventLog
 from macrig.evidence.manifest import MANIFEST, file_digests, manifest_bytes
+from macrig.evidence.plain_tests import append_notes
 from macrig.evidence.run import Plan
 from macrig.evidence.run_folder import RunFolder
 from PIL import Image
@@ -40,13 +41,34 @@ class Staged:
     file: str = "test_it.py"
 
 
-def make_run(path, *rungs, days_ago=0.0, finish=True, interrupted=False, shard=None, **options):
+def make_run(
+    path,
+    *rungs,
+    days_ago=0.0,
+    finish=True,
+    interrupted=False,
+    shard=None,
+    plain=None,
+    left_out=(),
+    narrowed_by=None,
+    ending=None,
+    **options,
+):
+    """`plain` gives the events of each plain test, and `ending` the other arguments of `RunFolder.finish`."""
     rungs = rungs or (Staged(),)
     started = datetime.now(UTC) - timedelta(days=days_ago)
     planned = [{"name": r.name, "nodeid": f"{r.file}::{r.name}", "folder": file_name(r.name)} for r in rungs]
     checkout = options.get("commit", COMMIT) or "none"
     options = {"commit": COMMIT, "checkout": checkout, "dirty": False, "ladder": True, "seed": 7} | options
-    plan = Plan(f"run-{next(_numbers)}", planned, shard, options)
+    collected = [*(each["nodeid"] for each in planned), *(plain or ()), *left_out]
+    plan = Plan(
+        f"run-{next(_numbers)}",
+        planned,
+        shard,
+        options,
+        None if options["ladder"] else collected,
+        narrowed_by,
+    )
     with mock.patch("macrig.evidence.run_folder._now", lambda: started.strftime("%Y-%m-%dT%H:%M:%SZ")):
         folder = RunFolder(path, plan)
         try:
@@ -58,8 +80,10 @@ def make_run(path, *rungs, days_ago=0.0, finish=True, interrupted=False, shard=N
                     )
                     _live(rung, log, options.get("fault"))
                     log.close()
+            for test, events in (plain or {}).items():
+                append_notes(path, [(test, event) for event in events.split()])
             if finish:
-                folder.finish(interrupted=interrupted)
+                folder.finish(interrupted=interrupted, **ending or {})
         finally:
             folder.close()
     return path

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from macrig.classic.notes import tell
 
@@ -18,6 +19,8 @@ class ClassicFile:
     type: str = "TEXT"
     creator: str = "MPS "
     flags: int = 0
+    _origins: tuple[dict[str, Any], ...] = field(default=(), compare=False, repr=False, kw_only=True)
+    """The files that it was loaded from. They count as builds once it, or a changed copy, is given to a guest."""
 
     @staticmethod
     def load(path: str | os.PathLike[str], *, raw: bool = False) -> "ClassicFile":
@@ -25,11 +28,14 @@ class ClassicFile:
 
         With `raw`, the data fork is the file's own bytes, and nothing is unwrapped or joined to it.
         """
-        from macrig.classic.reader import load_file  # It is built on this class, and takes 40 ms to import.
+        # These are built on this class, and take 40 ms to import.
+        from macrig.classic.origins import reading
+        from macrig.classic.reader import load_file
 
-        file, notes = load_file(path, raw=raw)
+        with reading(path) as origins:
+            file, notes = load_file(path, raw=raw)
         tell(notes)
-        return file
+        return replace(file, _origins=tuple(origins))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write MacBinary to `.bin`, BinHex to `.hqx`, AppleSingle to `.as`; else the data fork and `._NAME`."""

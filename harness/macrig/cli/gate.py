@@ -17,8 +17,9 @@ from macrig.cli.outputs import check_outputs, replaced_on_error, write_output
 from macrig.cli.parameters import Runs
 from macrig.evidence.release.audit import Audit, audit, checked_out_commit
 from macrig.evidence.release.contract import find_contract, load_contract
-from macrig.evidence.release.render import audit_markdown, audit_page, conditions, headline
+from macrig.evidence.release.render import audit_markdown, audit_page, conditions, headline, run_summary
 from macrig.evidence.release.rules import Finding
+from macrig.evidence.run import PAGE
 from macrig.evidence.signing import read_signer
 from macrig.evidence.verify import load_runs
 
@@ -55,9 +56,9 @@ def gate(
     with replaced_on_error("Not proved: the audit could not be made", subject, page=html, markdown=markdown):
         result = _audit(runs, contract, opted_in or [], commit, signer or [])
     if markdown:
-        write_output(markdown, audit_markdown(result).encode())
+        write_output(markdown, audit_markdown(result, markdown.parent).encode())
     if html:
-        write_output(html, audit_page(result))
+        write_output(html, audit_page(result, html.parent))
     if as_json:
         print(json.dumps(result.to_json(), indent=2))
     _show(result, sys.stderr if stdout_taken else sys.stdout)
@@ -94,7 +95,8 @@ def _show(audit: Audit, stream: TextIO) -> None:
     def line(text: str) -> str:
         return " ".join(printable(text).split("\n"))
 
-    console.print("\n".join(map(line, conditions(audit))) + "\n")
+    runs = [f"Run: {run.path / PAGE} {': '.join(run_summary(run))}" for run in audit.runs]
+    console.print("\n".join(map(line, [*conditions(audit), *runs])) + "\n")
     for row in audit.rows:
         says = f": {row.requirement.says}" if row.requirement.says else ""
         status = Text(f"{row.status:<11}", f"bold {colours[row.status]}")
@@ -106,4 +108,6 @@ def _show(audit: Audit, stream: TextIO) -> None:
             console.print(line(f"{'':11}{', '.join(sources)} [{finding.state}]: {finding.detail}"))
             if finding.fix:
                 console.print(line(f"{'':11}To close it: {finding.fix}"), style="yellow")
+    for words in audit.stale_excuses:
+        console.print(line(f"Stale excuse for {words}"), style="yellow")
     console.print("\n" + headline(audit), style=f"bold {colours[audit.verdict]}")

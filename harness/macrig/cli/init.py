@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import re
 import shlex
 import sys
 import tempfile
@@ -12,14 +11,12 @@ from pathlib import Path
 from typing import Annotated
 
 import pytest
-import tomlkit
 import typer
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.tables import read_toml
 from macrig.base.text import printable
-from macrig.plugin.fixtures import is_rung
 
 _TEMPLATES = bundled("fixtures/new-project")
 _WORKFLOW = ".github/workflows/nightly.yml"
@@ -58,14 +55,10 @@ def init(
         _create(root, name, rules)
     found = _collect(root)
     test = Path(found.folder, _TEST).as_posix()
-    if _create(root, test, source := _template(_TEST)):
-        found.tests += [f"{test}::{name}" for name in re.findall(r"(?m)^def (test_\w+)", source)]
+    _create(root, test, _template(_TEST))
     for name in found.broken:
-        _say(f"Note: pytest cannot collect {name}, so the contract names none of its tests.")
-    if found.tests:
-        _create(root, _CONTRACT, _contract(found.tests))
-    else:
-        _say(f"Note: no test uses vm or now, so there is no {_CONTRACT}. Write one, and run this again.")
+        _say(f"Note: pytest cannot collect {name}. Mend that, since the contract requires every test.")
+    _create(root, _CONTRACT, _template(_CONTRACT))
     _create(root, _WORKFLOW, bundled(_WORKFLOW).read_text("utf-8"))
     cd = "" if root == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
     _say(_NEXT.format(cd=cd, test=test, workflow=_WORKFLOW))
@@ -114,18 +107,12 @@ def _add_settings(root: Path) -> None:
     _say(f"Added  [tool.macrig] to the end of {path.name}")
 
 
-def _contract(tests: list[str]) -> str:
-    names = tomlkit.item(tests).multiline(True).as_string()
-    return _template(_CONTRACT).replace("rungs = []", f"rungs = {names}")
-
-
 @dataclass(eq=False)
 class _Collection:
-    """A pytest plugin that notes the tests that get a machine, and runs none."""
+    """A pytest plugin that notes where the tests are, and which files cannot be collected."""
 
     folder: str = "tests"
     """Where plain pytest would find a new test."""
-    tests: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
 
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -137,7 +124,6 @@ class _Collection:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        self.tests = [item.nodeid for item in items if is_rung(item)]
         items.clear()
 
 

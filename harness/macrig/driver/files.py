@@ -15,6 +15,7 @@ from macrig.classic import macbinary
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
 from macrig.classic.forms import NO_TYPE
 from macrig.classic.notes import listed, tell
+from macrig.classic.origins import origins_of_content, reading
 from macrig.classic.reader import Reader
 from macrig.disk.hfs.names import check_name
 from macrig.driver.errors import Refused
@@ -108,9 +109,13 @@ class GuestFiles:
             raise InputError(
                 f"{path!r} is a folder, and this content has no name. Add one, or give a file as a Path."
             )
-        files, folders = (
-            _read(content, path) if isinstance(content, os.PathLike) else ({path: as_file(path, content)}, [])
-        )
+        if isinstance(content, os.PathLike):
+            with reading(content) as origins:
+                files, folders = _read(content, path)
+        else:
+            files, folders = {path: (file := as_file(path, content))}, []
+            origins = origins_of_content(file, path)
+        self._session.context.record("given", files=origins)
         for folder in folders:
             self._ensure_folder(folder)
         for place, file in files.items():

@@ -2,11 +2,13 @@
 
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from macrig.base.errors import GuestError, InputError
 from macrig.classic.files import ClassicFile
 from macrig.classic.notes import listed, tell
+from macrig.classic.origins import reading
 from macrig.classic.reader import Reader
 from macrig.driver.files import MAX_BYTES, GuestFiles
 from macrig.driver.session import Session
@@ -62,12 +64,13 @@ def send(files: GuestFiles, local: Path) -> str:
 
 def load(local: Path) -> tuple[str, ClassicFile]:
     """The one file at `local`, in any form, and its name on a Mac."""
-    contents = Reader(MAX_BYTES).read(local)
+    with reading(local) as origins:
+        contents = Reader(MAX_BYTES).read(local)
     tell(contents.notes)
     if len(contents.files) != 1:
         raise InputError(f"{local} is not one file. It holds: {listed(contents.files) or 'nothing'}.")
     [(path, file)] = contents.files.items()
-    return path.rpartition(":")[2], file
+    return path.rpartition(":")[2], replace(file, _origins=tuple(origins))
 
 
 def put_in_new_folder(files: GuestFiles, name: str, file: ClassicFile) -> str:

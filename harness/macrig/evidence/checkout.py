@@ -1,5 +1,6 @@
 """What git says of the folder that a run's tests are in."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -44,6 +45,25 @@ class Checkout:
             return self.commit
         return named
 
+    def changes_since(self, began: float, imported: Collection[str], imported_at: float) -> list[str] | None:
+        """Return the tracked files that were written since `began`, and `HEAD` if it moved. None if git cannot say.
+
+        A file's change time shows an edit that was undone too, since no program can set it back. The `imported`
+        files must have been left alone since `imported_at`.
+        """
+        if self.top is None:
+            return []
+        if (now := Checkout.around(self.top)).changed is None:
+            return None
+        names = []
+        for name in sorted(self.tracked):
+            with contextlib.suppress(OSError):  # git has noticed, if it should be there.
+                path = f"{self.top}/{name}"
+                if os.lstat(path).st_ctime >= (imported_at if path in imported else began):
+                    names.append(name)
+        names += ["HEAD"] if now.commit != self.commit else []
+        return names or (["a tracked file"] if now.changed else [])
+
     def uncommitted(self, used: Collection[Path]) -> list[str]:
         """Those of the `used` files that lie in the checkout and are in no commit.
 
@@ -52,12 +72,21 @@ class Checkout:
         if self.top is None or self.commit == UNKNOWN:
             return []
         ours = (path for path in used if path.is_relative_to(self.top) and not self._is_generated(path))
-        names = {path.relative_to(self.top).as_posix() for path in ours if path.is_file()}
-        if not (names := names and names - self._tracked):
+        names = {path.relative_to(self.top).as_posix() for path in ours}
+        if not (names := names and names - self.tracked):
             return []
         listed = b"\0".join(map(os.fsencode, names))
         ignored = _names(_git(self.top, "check-ignore", "-z", "--stdin", given=listed))
         return sorted(name for name in names if name not in ignored or name.endswith(_TEST_SOURCES))
+
+    def untracked(self) -> list[Path]:
+        """Return every file that git neither tracks nor ignores."""
+        if self.top is None:
+            return []
+        return [
+            self.top / name
+            for name in _names(_git(self.top, "ls-files", "-z", "--others", "--exclude-standard"))
+        ]
 
     def _is_generated(self, path: Path) -> bool:
         assert self.top is not None
@@ -68,10 +97,9 @@ class Checkout:
         return any(part in _GENERATED or part.endswith(_GENERATED_ENDINGS) for part in parts)
 
     @cached_property
-    def _tracked(self) -> set[str]:
+    def tracked(self) -> set[str]:
         """If git does not answer, nothing is known to be tracked."""
-        assert self.top is not None
-        return _names(_git(self.top, "ls-files", "-z", "--recurse-submodules"))
+        return _names(_git(self.top, "ls-files", "-z", "--recurse-submodules") if self.top else None)
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
@@ -85,4 +113,4 @@ def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
 
 
 def _names(listed: bytes | None) -> set[str]:
-    return set(map(os.fsdecode, (listed or b"").split(b"\0")))
+    return set(map(os.fsdecode, (listed or b"").split(b"\0"))) - {""}

@@ -33,10 +33,16 @@ class Inputs:
     host_build: str | None
     own: tuple[str, ...] | None
     """The digests of what the test's own mark attached and installed."""
+    given: Digests = ()
+    """The files of this computer that the test gave to the guest, by their paths in the project."""
 
     def differs_from(self, other: "Inputs") -> bool:
         """Only a difference that is known counts: a rung that fails early knows little."""
-        return any(differ(getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        theirs = dict(other.given)
+        if any(differ(digest, theirs.get(path)) for path, digest in set(self.given) - set(other.given)):
+            return True
+        names = (field.name for field in fields(self) if field.name != "given")
+        return any(differ(getattr(self, name), getattr(other, name)) for name in names)
 
 
 def differ(one: object, other: object) -> bool:
@@ -70,6 +76,7 @@ def inputs_of(run: Run, rung: Rung) -> Inputs:
         host=host_of(rung),
         host_build=facts.get("host_build") and str(facts["host_build"]),
         own=None if image is None or facts.get("installed", ()) is None else _digests(own),
+        given=run.given.get(rung.name, ()),
     )
 
 

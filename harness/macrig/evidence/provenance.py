@@ -18,9 +18,10 @@ Provenance = dict[str, Any]
 
 def provenance(run: Run, rung: Rung) -> Provenance:
     options = run.plan.options
+    dirty = (bool(rung.untracked) or options.get("dirty")) if run.is_old_format else run.dirty
     facts = {
         "commit": run.commit,
-        "dirty": (bool(rung.untracked) or options.get("dirty")) if run.commit else None,
+        "dirty": dirty if run.commit else None,
         "macrig": run.macrig,
         "image": rung.image,
         "fault": rung.fault or options.get("fault") or "none",

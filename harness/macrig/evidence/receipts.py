@@ -3,6 +3,7 @@
 from typing import Any
 
 from macrig.evidence.events import Event
+from macrig.evidence.given import given_files
 from macrig.evidence.lives import Life, lives_of, worst_life
 from macrig.evidence.provenance import UNKNOWN, provenance
 from macrig.evidence.run import Run
@@ -37,6 +38,8 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
         facts |= {"warnings": rung.warnings, "tries": rung.tries, "untracked": rung.untracked}
         prepared = (event for event in events if event["event"] == "prepared")
         facts["prepared"] = next(({key: event.get(key) for key in _PREPARED} for event in prepared), None)
+    if run.format > 2:
+        facts["given"] = given_files(events)
     return facts
 
 
@@ -65,6 +68,7 @@ def summary_of_preparation(events: list[Event]) -> dict[str, Any]:
     return {
         "operations": _operations(events),
         "input": [event for event in events if event["event"] in _INPUT],
+        "given": given_files(events),
         "touched": summarize("", events).touched,
     }
 

@@ -24,6 +24,13 @@ class Plan:
     """Each has `name`, `nodeid` and `folder`, and may have a `short_name` that another shares."""
     shard: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
+    collected: list[str] | None = None
+    """The ID of each test that pytest collected, chosen or not, and of each file that it skipped or failed on.
+
+    None for the ladder and for a script.
+    """
+    narrowed_by: str | None = None
+    """What kept pytest from collecting all of the project's tests, such as `--lf`."""
 
 
 @dataclass
@@ -45,6 +52,19 @@ class Run:
     """pytest's."""
     format: int = FORMAT
     """Its rungs and receipts are worked out by this format's rules."""
+    plain_tests: list[Rung] = field(default_factory=list)
+    """The tests that get no machine. Format 2 recorded only their failures, and format 1 nothing."""
+    changed: list[str] | None = field(default_factory=list)
+    """The tracked files that changed while it ran, and `HEAD` if that moved. None if that is not known."""
+    also_untracked: list[str] = field(default_factory=list)
+    """Files that no commit holds, and that it used, in a rung or outside one."""
+    given: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
+    """By rung, the path and digest of each file that it gave to its guest and did not generate itself."""
+
+    @property
+    def is_old_format(self) -> bool:
+        """Whether it is too old to record mid-run edits, the builds that tests gave, and errors that they caught."""
+        return self.format < 3
 
     @property
     def status(self) -> str:
@@ -63,12 +83,15 @@ class Run:
 
     @property
     def untracked(self) -> list[str]:
-        return sorted({file for rung in self.rungs for file in rung.untracked})
+        return sorted({file for rung in self.rungs for file in rung.untracked} | set(self.also_untracked))
 
     @property
     def dirty(self) -> bool | None:
         """Whether it used anything that is not in its checkout's commit. None if that is not known."""
-        return bool(self.untracked) or self.plan.options.get("dirty")
+        at_start: bool | None = self.plan.options.get("dirty")
+        if self.untracked or self.changed or at_start:
+            return True
+        return None if self.changed is None else at_start
 
     @cached_property
     def when(self) -> tuple[str, float, str]:

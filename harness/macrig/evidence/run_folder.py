@@ -118,11 +118,18 @@ class RunFolder:
         ]
 
     def finish(
-        self, *, interrupted: bool, others: Sequence[dict[str, str]] = (), exit_status: int | None = None
+        self,
+        *,
+        interrupted: bool,
+        others: Sequence[dict[str, str]] = (),
+        exit_status: int | None = None,
+        changed: Sequence[str] | None = (),
+        untracked: Sequence[str] = (),
     ) -> list[Rung]:
         """Write the receipts and reports, and seal the folder. If the key has gone, it stays unsigned and raises."""
         run = Run(self.path, self.plan, __version__, self._started, _now(), interrupted)
         run.others, run.exit_status = list(others), exit_status
+        run.changed, run.also_untracked = None if changed is None else list(changed), list(untracked)
         for planned in self.plan.rungs:
             rung, events = read_rung(self.path, planned)
             run.rungs.append(rung)
@@ -169,6 +176,8 @@ class RunFolder:
             "signer": run.signer,
             "exit_status": run.exit_status,
             "others": run.others,
+            "changed": run.changed,
+            "also_untracked": run.also_untracked,
             "rungs": run.rungs,
             "plan": run.plan,
         }

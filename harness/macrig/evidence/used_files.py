@@ -1,29 +1,40 @@
-"""Noting which of the files that a run uses are in no commit."""
+"""Noting where a run departs from its commit: the untracked files that it uses, and the tracked ones that change."""
 
 import os
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypedDict
 
-from macrig.base import opened
+import macrig
+from macrig.base import generated, opened
 from macrig.evidence.checkout import Checkout
 from macrig.evidence.events import EventLog
+from macrig.evidence.run import RUN
 
 _MOST_NAMED = 20
 
 
+class AtEnd(TypedDict):
+    changed: list[str] | None
+    untracked: list[str]
+
+
 class UsedFiles:
-    """It sees what this process imports or opens, and not what another program does."""
+    """It sees what this process imports or opens. A program that a test starts is taken to have read everything."""
 
     def __init__(self, checkout: Checkout, outputs: Iterable[Path]) -> None:
         """`outputs` are the folders that the run itself fills."""
+        self.began = time.time()
+        """From when no tracked file may change."""
         self._checkout = checkout
         self._outputs = tuple(f"{os.path.realpath(folder)}/" for folder in outputs)
-        self._began = time.time()
         self._modules: set[str] = set()
+        self._imported: set[str] = set()
+        self._judged: set[str] = set()
         self._found: set[str] = set()
-        if checkout.top:
+        if checkout.tracked:  # Asked now, so that what is added in mid-run is still untracked.
             opened.start_watching()
 
     def record(self, events: EventLog, test: Path | None, also: Iterable[Path]) -> None:
@@ -31,27 +42,45 @@ class UsedFiles:
 
         `test` is the test's own file, unless it ships with macrig. `also` are files and folders that it was given.
         """
+        named = [file for path in also for file in (path, *(path.rglob("*") if path.is_dir() else ()))]
+        self.gather(filter(Path.is_file, [*named, *filter(None, [test])]))
+        top = self._checkout.top
+        if top and test and not test.resolve().is_relative_to(top) and "site-packages" not in test.parts:
+            self._found.add(str(test))
+        if self._found:
+            events.record("untracked", files=sorted(self._found)[:_MOST_NAMED])
+
+    def gather(self, also: Iterable[Path] = ()) -> None:
+        """Judge the files that were imported or opened since the last call."""
         read = opened.take_read()  # Outside a checkout too, or they would pile up.
         if self._checkout.top is None:
             return
         new, self._modules = sys.modules.keys() - self._modules, set(sys.modules)
         # Not getattr, which would make a lazy module load.
-        imported = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in new)
-        named = [file for path in also for file in (path, *(path.rglob("*") if path.is_dir() else ()))]
-        paths = {os.path.realpath(path) for path in (*read, *filter(None, (*imported, test)), *named)}
+        files = (getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in new)
+        imported = {os.path.realpath(file) for file in files if isinstance(file, str) and os.path.isabs(file)}  # noqa: PTH117
+        self._imported |= imported
         inside = f"{self._checkout.top}/".replace("//", "/")
-        used = [
-            Path(path) for path in paths if path.startswith(inside) and not path.startswith(self._outputs)
-        ]
-        self._found.update(self._checkout.uncommitted([path for path in used if not self._is_new(path)]))
-        if test and not os.path.realpath(test).startswith(inside) and "site-packages" not in test.parts:
-            self._found.add(str(test))
-        if self._found:
-            events.record("untracked", files=sorted(self._found)[:_MOST_NAMED])
+        others: list[str | Path] = [*filter(os.path.isfile, read), *also]
+        used = {
+            path
+            for path in (imported | {os.path.realpath(file) for file in others}) - self._judged
+            if path.startswith(inside) and not path.startswith(self._outputs)
+            if path in imported or not generated.is_generated(Path(path), by_this_test=False)
+        }
+        self._judged |= used
+        self._found.update(self._checkout.uncommitted([*map(Path, used)]))
 
-    def _is_new(self, path: Path) -> bool:
-        """Whether it was written during the run, as a test's own output is."""
-        try:
-            return path.stat().st_mtime >= self._began
-        except OSError:
-            return True
+    def at_end(self) -> AtEnd:
+        """Return what changed in the checkout during the run, and the untracked files that were used."""
+        if generated.project_started_a_program():
+            self.gather(filter(self._was_there_to_read, self._checkout.untracked()))
+        changed = self._checkout.changes_since(
+            self.began, self._imported, min(self.began, macrig._IMPORTED_AT)
+        )
+        return {"changed": changed and changed[:_MOST_NAMED], "untracked": sorted(self._found)[:_MOST_NAMED]}
+
+    def _was_there_to_read(self, path: Path) -> bool:
+        """False for what the program may have written itself, and for the files of earlier runs."""
+        is_of_a_run = any((folder / RUN).is_file() for folder in path.parents)
+        return not is_of_a_run and path.is_file() and path.stat().st_ctime < self.began

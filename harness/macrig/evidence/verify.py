@@ -11,7 +11,9 @@ from jsonschema import Draft202012Validator
 
 from macrig.base.errors import InputError
 from macrig.evidence.canonical import canonical
+from macrig.evidence.given import given_files
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, root_digest
+from macrig.evidence.plain_tests import plain_test, read_plain_tests
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung
 
@@ -48,6 +50,15 @@ def verify(path: Path) -> Verification:
         found.run = run = Run(path, plan, stored["macrig"], stored["started"], stored["finished"])
         run.interrupted, run.format = stored["status"] == "interrupted", stored["format"]
         run.others, run.exit_status = stored.get("others", []), stored.get("exit_status")
+        run.changed, run.also_untracked = stored.get("changed", []), stored.get("also_untracked", [])
+        run.plain_tests = read_plain_tests(path)
+        # Format 2 has no other record of these.
+        logged = {test.nodeid for test in run.plain_tests}
+        run.plain_tests += [
+            plain_test(other["nodeid"], "error" if other["kind"] == "collection" else "failed")
+            for other in run.others
+            if other["nodeid"] not in logged
+        ]
         _recompute(found, run, stored)
         _check_signature(found, stored["signer"])
         run.signer = found.signer
@@ -75,6 +86,8 @@ def _recompute(found: Verification, run: Run, stored: dict[str, Any]) -> None:
     for planned in run.plan.rungs:
         rung, events = read_rung(run.path, planned)
         run.rungs.append(rung)
+        builds = (file for file in given_files(events) if not file.get("generated"))
+        run.given[rung.name] = tuple((str(file.get("path")), str(file.get("sha256"))) for file in builds)
         name = f"{rung.folder}/{RECEIPT}"
         if not run.finished or not events or name in named:
             continue

@@ -11,11 +11,13 @@ from macrig.base.errors import InputError
 from macrig.base.interrupts import uninterrupted
 from macrig.base.text import printable
 from macrig.cache.store import Cache
+from macrig.evidence.plain_tests import append_notes
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
 from macrig.evidence.summary import closing_lines
 from macrig.evidence.tries import begin_try
-from macrig.plugin.flags import CONTROLLER, FAILURE_LOG
+from macrig.evidence.used_files import AtEnd
+from macrig.plugin.flags import CONTROLLER, SESSION_LOG
 from macrig.rig.prepared import forget_prepared
 
 CLOSING = "macrig-closing"
@@ -32,9 +34,13 @@ class Closing:
         self._config = config
         self.rungs: list[Rung] = []
         self.problem: str | None = None
+        self.checkouts: list[AtEnd | None] = []
+        """What each process that ran tests found at its end. None for an xdist worker that died."""
+        self._log: Any = config.pluginmanager.get_plugin(SESSION_LOG)
+        self._rung_ids = {rung["nodeid"] for rung in folder.plan.rungs}
         self._interrupted = False
         self._prompt_failures = _PROMPT_FAILURES
-        self._to_come = {rung["nodeid"] for rung in folder.plan.rungs}
+        self._to_come = set(self._rung_ids)
         self._refresh_at = time.monotonic() + _REFRESH_SECONDS
         config.add_cleanup(folder.close)
         config.pluginmanager.register(self, CLOSING)
@@ -48,7 +54,18 @@ class Closing:
         if report.failed and self._prompt_failures:
             self._prompt_failures, self._refresh_at = self._prompt_failures - 1, 0
 
+    def pytest_runtest_logstart(self) -> None:
+        """A plain test is recorded as it begins, since it may hang until the run is killed."""
+        with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
+            self._write_plain_tests()
+
+    def _write_plain_tests(self) -> None:
+        if notes := [note for note in self._log.notes if note[0] not in self._rung_ids]:
+            append_notes(self.folder.path, notes)
+        self._log.notes.clear()
+
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.pytest_runtest_logstart()
         if nodeid not in self._to_come:
             return
         self._to_come.remove(nodeid)
@@ -70,26 +87,29 @@ class Closing:
                     begin_try(self.folder.path, rung).close()
 
     def _failures_outside_rungs(self) -> list[dict[str, str]]:
-        log: Any = self._config.pluginmanager.get_plugin(FAILURE_LOG)
-        rungs = {rung["nodeid"] for rung in self.folder.plan.rungs}
         failures = {
             report.nodeid: {
                 "kind": "collection" if report.when == "collect" else "test",
                 "nodeid": report.nodeid,
                 "message": printable(report.longreprtext.strip()[-_MESSAGE:]),
             }
-            for report in log.reports
-            if report.nodeid not in rungs
+            for report in self._log.failures
+            if report.nodeid not in self._rung_ids
         }
         return list(failures.values())
 
     def finish(self, session: pytest.Session) -> None:
+        found = [each for each in self.checkouts if each and each["changed"] is not None]
+        changed = sorted({name for each in found for name in each["changed"] or ()})
         try:
             with uninterrupted():
+                self._write_plain_tests()
                 self.rungs = self.folder.finish(
                     interrupted=self._interrupted,
                     others=self._failures_outside_rungs(),
                     exit_status=int(session.exitstatus),
+                    changed=changed if found and len(found) == len(self.checkouts) else None,
+                    untracked=sorted({name for each in found for name in each["untracked"]}),
                 )
         except OSError as error:
             self.problem = f"macrig could not write {self.folder.path}: {error.strerror}"

@@ -17,6 +17,7 @@ from macrig.plugin.flags import is_configured
 from macrig.plugin.interrupts import interrupt_on_sigterm
 
 if TYPE_CHECKING:
+    from macrig.evidence.used_files import AtEnd
     from macrig.plugin.closing import Closing
 
 _PORTABLE = ("image", "fault", "cold", "shard", "seed", "expect_build", "expect_resident", "commit")
@@ -28,6 +29,7 @@ class Controller:
         self._run_id = new_run_id()
         self._closing: Closing | None = None
         self._crashed: list[str] = []
+        self._checkouts: dict[object, AtEnd | None] = {}
         if is_configured(config):
             interrupt_on_sigterm(config)
 
@@ -51,8 +53,19 @@ class Controller:
         return {key: options[key] for key in _PORTABLE if not (key == "image" and image_is_a_path)}
 
     def pytest_testnodedown(self, node: Any) -> None:
-        if problem := getattr(node, "workeroutput", {}).get("macrig_problem"):
+        output = getattr(node, "workeroutput", {})
+        self._checkouts[node] = output.get("macrig_checkout")
+        if problem := output.get("macrig_problem"):
             raise pytest.UsageError(problem)
+
+    def pytest_xdist_node_collection_finished(self) -> None:
+        """Not only at the first rung's report: a plain test may fail or hang before then."""
+        self._open_if_begun()
+
+    def _open_if_begun(self) -> None:
+        began = (self._config.rootpath / "reports" / self._run_id).exists()
+        if began or is_configured(self._config) or "MACRIG_OUT" in os.environ:
+            self._open(None)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -69,7 +82,7 @@ class Controller:
         self._crashed.append(crashitem)
 
     def _open(self, plan: dict[str, Any] | None) -> None:
-        """Without `plan`, only if a worker has begun the folder and died before its first report."""
+        """Without `plan`, only if a worker has begun the folder."""
         if self._closing:
             if plan and plan["options"]["commit"] != self._closing.folder.plan.options["commit"]:
                 raise pytest.UsageError(
@@ -98,9 +111,8 @@ class Controller:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
         yield  # xdist waits for its workers in here.
-        began = (self._config.rootpath / "reports" / self._run_id).exists()
-        if began or is_configured(self._config) or "MACRIG_OUT" in os.environ:
-            self._open(None)
+        self._open_if_begun()
         if self._closing:
+            self._closing.checkouts += self._checkouts.values()
             self._closing.note_crashes(self._crashed)
             self._closing.finish(session)

@@ -1,17 +1,20 @@
 """What pytest loads in every run. The rest takes 150 ms, so it loads only once a test needs a machine."""
 
 import os
+import time
 from collections.abc import Generator
 
 import pytest
 
 from macrig.plugin.fixtures import is_rung, now, vm
-from macrig.plugin.flags import CONTROLLER, FAILURE_LOG, is_configured, pytest_addoption
+from macrig.plugin.flags import CONTROLLER, SESSION_LOG, is_configured, pytest_addoption
 
 __all__ = ["now", "pytest_addoption", "vm"]
+_BEGAN: pytest.StashKey[float] = pytest.StashKey()
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    early_config.stash[_BEGAN] = time.time()
     if is_configured(early_config):  # Before any of the project's code can open a file.
         from macrig.base.opened import start_watching
 
@@ -23,24 +26,50 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "macrig(image=None, fault=None, cold=False, attach=(), install=(), prepare=None, name=None): its machine",
     )
-    config.pluginmanager.register(FailureLog(), FAILURE_LOG)
+    config.pluginmanager.register(SessionLog(config.stash.get(_BEGAN, time.time())), SESSION_LOG)
     if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
         from macrig.plugin.controller import Controller
 
         config.pluginmanager.register(Controller(config), CONTROLLER)
 
 
-class FailureLog:
-    """All that pytest reports as failed, from before it is known whether there will be a run."""
+class SessionLog:
+    """What pytest collects and reports, from before it is known whether there will be a run."""
 
-    def __init__(self) -> None:
-        self.reports: list[pytest.TestReport | pytest.CollectReport] = []
+    def __init__(self, began: float) -> None:
+        self.began = began
+        self.items: list[pytest.Item] = []
+        self.uncollected: list[str] = []
+        """The files that were skipped or failed as they were collected."""
+        self.failures: list[pytest.TestReport | pytest.CollectReport] = []
+        self.notes: list[tuple[str, str]] = []
+        """Pairs of a pytest ID and what happened to it. The run takes them out as it writes them."""
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self.items.append(item)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed and report.nodeid not in self.uncollected:
+            self.uncollected.append(report.nodeid)
+            self.notes += [(report.nodeid, "error" if report.failed else "skipped"), (report.nodeid, "ended")]
+            self.failures += [report] if report.failed else []
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.notes.append((nodeid, "began"))
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        outcome: str = report.outcome
         if report.failed:
-            self.reports.append(report)
-
-    pytest_collectreport = pytest_runtest_logreport
+            self.failures.append(report)
+        elif not (report.passed or report.skipped):  # Each plugin that retries has its own word.
+            outcome = "retried"
+        elif hasattr(report, "wasxfail"):
+            outcome = "xpassed" if report.passed else "xfailed"
+        if report.when == "call" or outcome != "passed":
+            self.notes.append((report.nodeid, outcome))
+        if report.when == "teardown":
+            self.notes.append((report.nodeid, "ended"))
 
 
 @pytest.hookimpl(tryfirst=True)

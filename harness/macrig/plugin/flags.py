@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-CONTROLLER, FAILURE_LOG = "macrig-controller", "macrig-failures"
+CONTROLLER, SESSION_LOG = "macrig-controller", "macrig-session"
 """The names under which two of our plugins are registered. Only xdist's controller has the first."""
 
 _VALUES = {

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -10,7 +11,9 @@ from macrig.base.errors import InputError
 from macrig.base.tables import suggestion
 from macrig.base.text import file_name
 from macrig.evidence.run import Plan
+from macrig.plugin.collection import narrowed_by
 from macrig.plugin.fixtures import is_rung
+from macrig.plugin.flags import SESSION_LOG
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, resolve_options
 from macrig.rig.run import RunSetup
@@ -87,7 +90,12 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
         for item, folder in zip(chosen, folders, strict=True)
     ]
     ladder = all(getattr(item, "module", pytest).__name__.startswith("macrig.rungs.") for item in chosen)
-    return Plan(run.id, rungs, shard, run.planned_options(ladder=ladder))
+    options = run.planned_options(ladder=ladder)
+    if ladder:
+        return Plan(run.id, rungs, shard, options)
+    log: Any = config.pluginmanager.get_plugin(SESSION_LOG)
+    collected = {item.nodeid for item in (*log.items, *items)} | set(log.uncollected)
+    return Plan(run.id, rungs, shard, options, sorted(collected), narrowed_by(config))
 
 
 def _folder_names(names: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Runs the rungs of one process, and records all that pytest says of each."""
 
 import contextlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import pytest
@@ -17,8 +17,11 @@ from macrig.evidence.used_files import UsedFiles
 from macrig.plugin import reports
 from macrig.plugin.fixtures import OPEN_MACHINE
 from macrig.plugin.machines import Machines
+from macrig.plugin.planning import read_mark
 from macrig.plugin.shipping import Courier
 from macrig.rig.failures import record_without_machine
+from macrig.rig.marked_files import recording_marked_files
+from macrig.rig.vm import VM
 
 
 class Runner:
@@ -53,7 +56,7 @@ class Runner:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         self._begin_try(item)
         self._set_ups = self._calls = 0
-        item.stash[OPEN_MACHINE] = lambda: self._machines.open(item, rung["name"], self._log)
+        item.stash[OPEN_MACHINE] = lambda: self._open(item, rung["name"])
         try:
             results = runtestprotocol(item, log=False, nextitem=nextitem)
             bodies = {report.when: reports.report_event(report)["outcome"] for report in results[1:-1]}
@@ -76,6 +79,13 @@ class Runner:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    @contextlib.contextmanager
+    def _open(self, item: pytest.Item, name: str) -> Iterator[VM]:
+        with contextlib.ExitStack() as life:
+            with recording_marked_files(read_mark(item), item.path.parent, self._log):
+                vm = life.enter_context(self._machines.open(item, name, self._log))
+            yield vm
 
     @property
     def _log(self) -> EventLog:

@@ -7,9 +7,12 @@ from typing import Any
 import pytest
 
 from macrig.base.errors import InputError
+from macrig.base.generated import watch_project
 from macrig.base.run_ids import new_run_id
 from macrig.evidence.run_folder import RunFolder
+from macrig.plugin.checkout_watch import CheckoutWatch
 from macrig.plugin.closing import Closing
+from macrig.plugin.flags import SESSION_LOG
 from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
 from macrig.plugin.machines import Machines
 from macrig.plugin.planning import make_plan, project_root, read_options
@@ -40,6 +43,9 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     run = RunSetup(replace(read_options(config), **given["options"]), project_root(config), given["run"])
     holds.callback(run.close)
     used = run.watch_files()
+    log: Any = config.pluginmanager.get_plugin(SESSION_LOG)
+    used.began = log.began  # The tests were imported before git was asked.
+    watch_project(run.root)
     plan, machines = make_plan(config, run, items), Machines(config, run)
     planned = {rung["nodeid"] for rung in plan.rungs}
     rungs = [item for item in items if item.nodeid in planned]
@@ -68,6 +74,7 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     config.pluginmanager.register(
         runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
+    config.pluginmanager.register(CheckoutWatch(config, used))
     interrupt_on_sigterm(config)
     if from_controller:
         interrupt_when_orphaned(config, runner.is_busy)

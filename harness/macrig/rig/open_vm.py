@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from macrig.base.errors import InputError, RigError
+from macrig.base.generated import watch_project
 from macrig.base.interrupts import uninterrupted
 from macrig.base.run_ids import new_run_id
 from macrig.base.tables import build
@@ -17,9 +18,11 @@ from macrig.evidence.events import EventLog
 from macrig.evidence.run import Plan
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.tries import begin_try
+from macrig.evidence.used_files import UsedFiles
 from macrig.machine.command import best_viewer
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
+from macrig.rig.marked_files import recording_marked_files
 from macrig.rig.rig import Rig
 from macrig.rig.run import RunSetup
 from macrig.rig.vm import VM
@@ -86,6 +89,7 @@ def open_run(
     with contextlib.ExitStack() as holds:
         run = holds.enter_context(contextlib.closing(RunSetup(options, project, new_run_id())))
         used = run.watch_files()
+        watch_project(project)
         run.refuse_unhonoured([mark])
         profile = run.profile(mark, here)
         run.check_signing_key()
@@ -97,7 +101,7 @@ def open_run(
         }
         plan = Plan(run.id, [rung], None, run.planned_options(ladder=False) | {"script": True})
         folder = holds.enter_context(contextlib.closing(RunFolder(run.path, plan)))
-        holds.enter_context(_sealing(folder))
+        holds.enter_context(_sealing(folder, used))
         events = holds.enter_context(contextlib.closing(begin_try(run.path, rung, profile.name)))
         files = [project / "pyproject.toml", *(here / path for path in mark.attach)]
         holds.callback(used.record, events, script, files)
@@ -109,7 +113,9 @@ def open_run(
                 viewer="vnc" if vnc else best_viewer(profile.hardware),
                 needs_now=profile.settings.wire is not None,
             )
-        with _reported(rig := Rig(profile, events, launch), events):
+        with contextlib.ExitStack() as life:
+            with recording_marked_files(mark, here, events):
+                life.enter_context(_reported(rig := Rig(profile, events, launch), events))
             if launch.needs_now:
                 rig.now()
             yield rig
@@ -143,26 +149,26 @@ def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
 
 
 @contextlib.contextmanager
-def _sealing(folder: RunFolder) -> Iterator[None]:
+def _sealing(folder: RunFolder, used: UsedFiles) -> Iterator[None]:
     """A block that raises nothing has a sealed run that says passed, or else this raises."""
     try:
         yield
     except BaseException as error:
         try:
-            _seal(folder)
+            _seal(folder, used)
         except (RigError, InputError) as later:
             error.add_note(f"  then: {later}")
         raise
-    if (outcome := _seal(folder)) != "passed":
+    if (outcome := _seal(folder, used)) != "passed":
         raise RigError(
             f"the evidence in {folder.path} says {outcome}: it could not all be written",
             category="host-fault",
         )
 
 
-def _seal(folder: RunFolder) -> str:
+def _seal(folder: RunFolder, used: UsedFiles) -> str:
     try:
         with uninterrupted():
-            return folder.finish(interrupted=False)[0].outcome
+            return folder.finish(interrupted=False, **used.at_end())[0].outcome
     except OSError as error:
         raise RigError(f"could not write {folder.path}: {error.strerror}", category="host-fault") from None

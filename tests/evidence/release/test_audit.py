@@ -278,10 +278,9 @@ def test_the_release_contract_needs_every_rung_on_mac_os(macrig, tmp_path):
     whole = macrig("gate", ladder("emulator"), "--json")
     assert whole.status == 0
     assert {e["source"] for r in whole.json["requirements"] for e in r["evidence"]} == {
-        f"rung {r}"
-        for r in LADDER
-        if r != "application"  # It is opt-in.
+        f"rung {r}" for r in LADDER
     }
+    assert macrig("gate", "emulator", "--with", "application").status == 0
     said = macrig("gate", ladder("reference", level="reference"))
     assert (
         said.status == 1 and "its evidence level is reference, and emulator or better is needed" in said.out
@@ -302,7 +301,7 @@ def test_one_remaining_rung_is_enough(macrig, tmp_path):
     said = macrig("gate", run, "--markdown", "-", "--html", "audit.html")
     assert said.status == 1
     for text in (said.out, said.err, (tmp_path / "audit.html").read_text()):
-        assert "1 of 6 remaining" in text and "rung repair" in text and "Run it with macrig ladder." in text
+        assert "1 of 7 remaining" in text and "rung repair" in text and "Run it with macrig ladder." in text
 
 
 def test_the_now_app_can_meet_its_own_contract(macrig, tmp_path):

@@ -50,6 +50,8 @@ MISTAKES = {
     "tests-of-nothing": (GOOD + 'tests = ["a"]', "no junit file"),
     "no-signers": ("signers = []\n" + GOOD, "signers is empty"),
     "signer": ('signers = ["alice"]\n' + GOOD, "not an Ed25519 public key"),
+    "excuse-without-reason": (GOOD + '[[excuse]]\ntest = "a"\nreason = " "', "has no reason"),
+    "excuse-for-all": (GOOD + '[[excuse]]\ntest = "*"\nreason = "b"', "names no test"),
     "syntax": (GOOD + "says = unquoted", "line 6"),
 }
 

@@ -115,7 +115,9 @@ def proved(runs, commit=OURS, allow_flaky=False):
 
     def proves(name):
         contract = Contract(1, "emulator", allow_flaky=allow_flaky, goal=(Requirement("it", rungs=(name,)),))
-        return audit(contract, runs, folder=Path(), now=NOW, commit=commit).verdict == "proved"
+        rows = audit(contract, runs, folder=Path(), now=NOW, commit=commit).rows
+        # What other tests' failures do is in test_suite.py.
+        return all(row.status == "proved" for row in rows if row.requirement.name != "failures")
 
     runs = list(runs)
     return set(filter(proves, "ab"))

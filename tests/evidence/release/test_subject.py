@@ -1,5 +1,6 @@
 """Ordinary accidents in real runs, and what the audit makes of each."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 from macrig.classic.files import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
 from macrig.evidence.events import read_events
+from macrig.evidence.verify import validator
 from support.runs import OTHER_COMMIT, run_macrig
 
 FIRMWARE = "--macrig-image=firmware"
@@ -243,22 +245,117 @@ def test_a_level_comes_from_what_booted(project, user):
             "test_other.py",
             "import nonesuch",
             "test_other.py could not be collected: ModuleNotFoundError",
-            "incomplete",
+            ["incomplete", "failed"],
         ),
-        ("test_other.py", "def test_c(): assert 0", "failed, with no machine: assert 0", "passed"),
+        (
+            "test_other.py",
+            "def test_c(): assert 0",
+            "failed, with no machine: assert 0",
+            ["passed", "failed"],
+        ),
         (
             "conftest.py",
             "def pytest_sessionfinish(session): session.exitstatus = 1",
             "pytest exited with status 1",
-            "passed",
+            ["passed", "incomplete"],
         ),
     ],
     ids=["import", "no-machine", "plugin"],
 )
 def test_a_run_that_pytest_fails_is_not_passed(project, user, file, text, words, state):
     user.tests(FAILS_IF_TOLD).write(file, text)
-    result = project.run(FIRMWARE, "-n", "1" if state == "incomplete" else "0")
+    result = project.run(FIRMWARE, "-n", "1" if state[0] == "incomplete" else "0")
     assert (result.status, words in result.out.partition("= macrig =")[2]) == (1, True)
     assert (result.run["verdict"], result.outcomes) == ("failed", {"test_a": "passed"})
     assert all(words in (user.out / name).read_text() for name in ("index.html", "junit.xml"))
-    assert project.gate("test_a") == [state]
+    assert project.gate("test_a") == state
+
+
+GIT = "git -c user.name=a -c user.email=a@b"
+MID_RUN = {
+    "edit": ("echo new > data.txt", "data.txt"),
+    "undone": ("cp -p data.txt ../kept && echo new > data.txt && cp -p ../kept data.txt", "data.txt"),
+    "commit": (f"{GIT} commit -q --allow-empty -m.", "HEAD"),
+    "branch-and-back": (
+        f"git switch -qc b && echo new > data.txt && {GIT} commit -qam. && git switch -q -",
+        "data.txt",
+    ),
+    "removed": ("rm data.txt", "a tracked file"),
+}
+
+
+@pytest.mark.parametrize("case", MID_RUN)
+def test_a_change_in_mid_run_is_seen_by_open_vm(project, user, case):
+    command, changed = MID_RUN[case]
+    user.write("data.txt", "old")
+    project.commit()
+    with user.open_vm("firmware"):
+        subprocess.run(command, shell=True, check=True)
+    assert user.result.run["changed"] == [changed]
+    assert json.loads((user.out / "vm/receipt.json").read_text())["provenance"]["dirty"] is True
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_what_happens_to_the_checkout_after_the_last_rung_is_seen(project, user, workers):
+    user.write("data.txt", "old")
+    user.tests("""
+        def test_a(vm): pass
+        def test_plain():
+            os.system("echo new > data.txt; git checkout -q data.txt; touch helper.py new.txt")
+            import helper
+            Path("new.txt").read_text()
+            os.system("rm helper.py")
+    """)
+    project.commit()
+    run = project.run(FIRMWARE, "-n", workers).passed().run
+    assert (run["changed"], run["also_untracked"]) == (["data.txt"], ["helper.py", "new.txt"])
+    assert project.gate("test_a") == ["uncommitted"]
+
+
+def test_an_edit_that_is_undone_before_git_is_asked_is_seen(project, user):
+    user.write("data.txt", "old")
+    user.tests("os.system('echo new > data.txt; git checkout -q data.txt')\n" + FAILS_IF_TOLD)
+    project.commit()
+    assert project.run(FIRMWARE).passed().run["changed"] == ["data.txt"]
+
+
+def test_every_way_to_give_a_build_is_recorded_and_what_a_test_generates_is_set_apart(project, user):
+    (user.path / "build").mkdir()
+    program = ClassicFile(b'\\ App\n: main console ." hello" cr ;\n', type="APPL", creator="TEST")
+    builds = [f"build/{name}.bin" for name in ("run", "put", "loaded", "prepared", "installed")]
+    for path in builds:
+        program.save(user.path / path)
+    user.tests("""
+        import subprocess
+        LOADED = macrig.ClassicFile.load("build/loaded.bin")
+        def prepare(vm): vm.now.files.put("Prepared", Path("build/prepared.bin"))
+
+        @pytest.mark.macrig(attach="Shared", install="build/installed.bin=Installed", prepare=prepare)
+        def test_a(now, tmp_path):
+            now.run(Path("build/run.bin"))
+            now.files.put("Put", Path("build/put.bin"))
+            now.files.put("Loaded", LOADED)
+            for n in "12":
+                subprocess.run(f"echo {n} > made", shell=True, cwd=tmp_path)
+                now.files.put(f"Temporary {n}", tmp_path / "made")
+                Path("mine.txt").write_text(n)
+                now.files.put(f"Mine {n}", Path("mine.txt"))
+            now.files.put("Text", "hello")
+    """)
+    user.write(".gitignore", "build/")
+    project.commit()
+    project.run().passed()
+    receipt = json.loads((user.out / "test_a/receipt.json").read_text())
+    validator("receipt").validate(receipt)
+    assert sum(file["generated"] for file in receipt["given"]) == 6  # `run` puts an empty `out`.
+    assert project.gate("test_a") == ["passed"]
+    found = project.audit["subject"]["builds"]
+    assert set(found) == {*builds, "Shared/", "Shared/Read Me.txt"}
+    assert found["build/run.bin"] == hashlib.sha256((user.path / "build/run.bin").read_bytes()).hexdigest()
+
+
+def test_a_program_that_a_test_starts_may_have_read_any_untracked_file(project, user):
+    user.tests("def test_a(vm): assert os.system('cat data.txt > copy.txt') == 0")
+    project.commit()
+    user.write("data.txt", "in no commit"), user.write("earlier/run.json", "{}")
+    assert project.run(FIRMWARE).passed().run["also_untracked"] == ["data.txt"]

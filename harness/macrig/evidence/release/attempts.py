@@ -1,6 +1,6 @@
 """One test in one run, as the audit weighs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from macrig.evidence.inputs import Inputs, inputs_of, test_id
@@ -14,10 +14,18 @@ class Attempt:
     night: Night
     run: Run
     rung: Rung
+    neighbours: Inputs | None = None
+    """Only a plain test has this. It has no machine, so its builds are taken to be those of its run's rungs."""
 
     @cached_property
     def inputs(self) -> Inputs:
-        return inputs_of(self.run, self.rung)
+        return self.neighbours or inputs_of(self.run, self.rung)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a test without a machine: it has no macrig mark, or has one and never asked for `vm`."""
+        never_asked = self.rung.outcome == "passed" and not (self.rung.profile_has or self.rung.identity)
+        return self.neighbours is not None or never_asked
 
     @property
     def test(self) -> str:
@@ -54,5 +62,14 @@ class Attempt:
 
 def attempts_in(nights: list[Night]) -> list[Attempt]:
     """Oldest first."""
-    attempts = (Attempt(night, run, rung) for night in nights for run, rung in night.entries)
+    attempts = [Attempt(night, run, rung) for night in nights for run, rung in night.entries]
+    for night, run in ((each, run) for each in nights for run in each.runs if run.plain_tests):
+        inputs = [inputs_of(run, rung) for rung in run.rungs]
+        builds = tuple(sorted({build for each in inputs for build in each.builds or ()}))
+        shared = replace(
+            inputs_of(run, run.plain_tests[0]),
+            builds=builds if any(each.builds is not None for each in inputs) else None,
+            given=tuple(sorted({file for each in inputs for file in each.given})),
+        )
+        attempts += [Attempt(night, run, test, shared) for test in run.plain_tests]
     return sorted(attempts, key=lambda attempt: (attempt.run.when, attempt.test))

@@ -2,22 +2,24 @@
 
 import os
 import subprocess
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError
 from macrig.base.tables import suggestion
-from macrig.evidence.nights import merge_shards
+from macrig.evidence.nights import Night, merge_shards
 from macrig.evidence.release.attempts import attempts_in
 from macrig.evidence.release.contract import Contract, Requirement
 from macrig.evidence.release.proof import Prover
 from macrig.evidence.release.results import judge_junit, judge_mutants
 from macrig.evidence.release.rules import Finding, Terms
 from macrig.evidence.release.subject import Subject
-from macrig.evidence.run import Run
+from macrig.evidence.release.suite import NO_FAILURES, Suite
+from macrig.evidence.run import PAGE, Run
 
 FORMAT = 1
 _CLEAR_SUBJECT = Requirement("subject", "It is clear what is being released")
@@ -41,6 +43,7 @@ class Audit:
     runs: list[Run]
     rows: list[Row]
     not_asked_for: list[str]
+    stale_excuses: list[str]
 
     @property
     def verdict(self) -> str:
@@ -55,6 +58,7 @@ class Audit:
             "subject": self.subject,
             "time": self.terms.now.strftime("%Y-%m-%dT%H:%M:%SZ"),
             "runs": [str(run.path) for run in self.runs],
+            "totals": [totals(run) for run in self.runs],
             "requirements": [
                 {
                     "kind": row.kind,
@@ -66,7 +70,25 @@ class Audit:
                 for row in self.rows
             ],
             "not_asked_for": self.not_asked_for,
+            "stale_excuses": self.stale_excuses,
         }
+
+
+def totals(run: Run) -> dict[str, Any]:
+    """Return a run's verdict, how many of its tests had each outcome, and where its report is."""
+    tests = [*run.rungs, *run.plain_tests]
+    outcomes = Counter(test.outcome for test in tests)
+    outcomes["not run"] = len(set(run.plan.collected or ()) - {test.nodeid for test in tests})
+    night = Night([replace(run, plan=replace(run.plan, shard=None))])  # A shard is summed up by itself.
+    return {
+        "run": str(run.path),
+        "report": str(run.path / PAGE),
+        "started": run.started,
+        "commit": run.commit,
+        "verdict": night.verdict,
+        "tests": dict((+outcomes).most_common()),
+        "narrowed_by": run.plan.narrowed_by,
+    }
 
 
 def audit(
@@ -85,29 +107,45 @@ def audit(
     """
     optional = [each.name for _, each in contract.requirements if each.opt_in]
     for name in opted_in:
-        if name not in optional:
+        if name not in (each.name for _, each in contract.requirements):
             raise InputError(f"the contract has no opt-in requirement {name!r}. {suggestion(name, optional)}")
     left_out = [name for name in optional if name not in opted_in]
 
     attempts = attempts_in(merge_shards(sorted(runs, key=lambda run: run.when)))
     subject = Subject(attempts, contract, commit, head)
     terms = Terms(contract, now, subject.commit, subject.tests_commit)
-    rows, weighed = [], []
+    suite, rows, weighed = Suite(attempts, subject, terms), [], []
+    reported: set[str] = set()
     for kind, it in contract.requirements:
         if it.name in left_out:
             continue
         prover, findings = Prover(attempts, subject, terms, it), []
         for name, shipped in [*((name, True) for name in it.ladder), *((name, False) for name in it.rungs)]:
-            findings += prover.prove(name, shipped=shipped)
-            weighed += prover.named(name, shipped=shipped)
+            findings += (found := prover.prove(name, shipped=shipped))
+            weighed += (named := prover.named(name, shipped=shipped))
+            reported |= {each.test for each in named if any(map(_tells_of_failure, found))}
+        if it.all_tests:
+            findings += (found := suite.prove_all(it))
+            tests = suite.tests
+            weighed += [each for each in attempts if each.test in tests]
+            reported |= {each.source.removeprefix("test ") for each in found if _tells_of_failure(each)}
         findings += [judge_junit(folder / it.junit, it, terms)] if it.junit else []
         findings += [judge_mutants(folder / it.mutants, terms)] if it.mutants else []
         rows.append(Row(kind, it, findings))
+    if findings := suite.failures(reported):
+        rows.append(Row("guard", NO_FAILURES, findings))
     if unclear := subject.unclear(weighed):
         rows.insert(
             0, Row("guard", _CLEAR_SUBJECT, [Finding.remaining("the runs", each) for each in unclear])
         )
-    return Audit(terms, subject.to_json(), runs, rows, left_out)
+    return Audit(terms, subject.to_json(), runs, rows, left_out, list(suite.unused_excuses()))
+
+
+def _tells_of_failure(finding: Finding) -> bool:
+    """Whether the audit need say no more of this test. What a requirement accepts, it may have seen only in part."""
+    return finding.state in ("failed", "unverifiable", "excused") or (
+        finding.state == "flaky" and not finding.proved
+    )
 
 
 def checked_out_commit() -> str | None:

@@ -1,5 +1,6 @@
 """A contract: the goals that must pass and the guards that must stay unbroken, each with its evidence."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +29,8 @@ class Requirement:
     ladder: tuple[str, ...] = ()
     """Shipped rungs. A user's test of the same name does not count."""
     rungs: tuple[str, ...] = ()
+    all_tests: bool = False
+    """Every test that pytest collects in the project, with a machine or without."""
     level: Level | None = None
     host: Literal["builtin", "command", "attached"] | None = None
     host_name: str | None = None
@@ -36,6 +39,19 @@ class Requirement:
     tests: tuple[str, ...] = ()
     may_skip: tuple[str, ...] = ()
     mutants: str | None = None
+
+
+@dataclass(frozen=True)
+class Excuse:
+    """A test that may fail or be skipped, unless a requirement names it."""
+
+    test: str
+    reason: str
+
+    def covers(self, test: str) -> bool:
+        """Whether it fits this pytest ID, with or without its parameters. Only `*` is a wildcard."""
+        pattern = ".*".join(map(re.escape, self.test.split("*")))
+        return any(re.fullmatch(pattern, name) for name in (test, test.partition("[")[0]))
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,7 @@ class Contract:
     allow_flaky: bool = False
     goal: tuple[Requirement, ...] = ()
     guard: tuple[Requirement, ...] = ()
+    excuse: tuple[Excuse, ...] = ()
 
     @property
     def requirements(self) -> list[tuple[str, Requirement]]:
@@ -108,6 +125,11 @@ def _check(contract: Contract) -> None:
     for kind, requirement in requirements:
         if mistake := _mistake(requirement):
             raise InputError(f"the {kind} {requirement.name!r} {mistake}")
+    for number, excuse in enumerate(contract.excuse, 1):
+        if not excuse.test.strip("*: "):
+            raise InputError(f"excuse[{number}].test names no test. Give its pytest ID.")
+        if not excuse.reason.strip():
+            raise InputError(f"the excuse for {excuse.test} has no reason. Say why the test may fail.")
 
 
 def _mistake(it: Requirement) -> str | None:
@@ -115,9 +137,9 @@ def _mistake(it: Requirement) -> str | None:
         texts = value if isinstance(value, tuple) else [value]
         if key != "says" and any(isinstance(text, str) and not text.strip() for text in texts):
             return f"has empty text in {key}. Fill it in."
-    has_rungs = bool(it.ladder or it.rungs)
+    has_rungs = bool(it.ladder or it.rungs or it.all_tests)
     if not (has_rungs or it.junit or it.mutants):
-        return "names no evidence. Add ladder, rungs, junit or mutants."
+        return "names no evidence. Add all_tests, ladder, rungs, junit or mutants."
     if not has_rungs and (it.host or it.host_name or it.level not in (None, "reference")):
         return "asks for a level or a host, which only rungs can show. Add ladder or rungs."
     if not it.junit and (it.tests or it.may_skip):

@@ -1,7 +1,9 @@
 """Whether the runs prove a test. Nothing is proved until a pass has been established, and every failure answered."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from macrig.base.tables import suggestion
 from macrig.evidence.inputs import differ
@@ -11,6 +13,7 @@ from macrig.evidence.release.attempts import Attempt
 from macrig.evidence.release.contract import Requirement
 from macrig.evidence.release.rules import Finding, Objection, Terms
 from macrig.evidence.release.subject import Subject
+from macrig.evidence.run import Run
 
 _WHERE = {
     "reference": "Run it on a machine.",
@@ -32,30 +35,45 @@ class Prover:
         self._least = requirement.level or terms.contract.level
 
     def named(self, name: str, *, shipped: bool) -> list[Attempt]:
-        return [each for each in self._attempts if name in each.names and (each.is_shipped or not shipped)]
+        rungs = (each for each in self._attempts if each.neighbours is None)
+        return [each for each in rungs if name in each.names and (each.is_shipped or not shipped)]
 
     def prove(self, name: str, *, shipped: bool) -> list[Finding]:
         """One finding for each test that the name fits."""
         source, attempts = f"rung {name}", self.named(name, shipped=shipped)
         if not attempts:
             return [Finding.remaining(source, self._absence(name, shipped))]
-        for attempt in attempts:
-            if attempt.run.problems:  # It may have held a failure, so no other run can make up for it.
-                detail = f"{attempt.run.path} does not verify: {attempt.run.problems[0]}"
-                return [
-                    Finding(
-                        source, "unverifiable", detail, "Fetch that run again, or replace it with a new one."
-                    )
-                ]
+        if run := next((attempt.run for attempt in attempts if attempt.run.problems), None):
+            return [Finding.remaining(source, unverifiable(run))]
         tests: dict[str, list[Attempt]] = defaultdict(list)
         for attempt in self._weighed(attempts):
             tests[attempt.test].append(attempt)
         if not tests:
             return [Finding.remaining(source, next(self._gaps(attempts[-1])))]
-        findings = [
+        return [
             self._prove(source if len(tests) == 1 else f"rung {test}", tests[test]) for test in sorted(tests)
         ]
-        return findings + ([] if shipped else self._namesakes_without_machine(name))
+
+    def prove_test(self, test: str, attempts: list[Attempt]) -> Finding:
+        """Judge one test by its ID, given all of its attempts."""
+        source = f"test {test}"
+        if weighed := self._weighed(attempts):
+            return self._prove(source, weighed)
+        if ours := [each for each in attempts if not self._subject.is_about_another(each)]:
+            return Finding.remaining(source, next(self._gaps(ours[-1])))
+        return Finding(source, "missing", "it was collected, and no run has run it", "Run it.")
+
+    def run_objection(self, attempt: Attempt) -> Objection | None:
+        """Return why nothing in this attempt's run can be evidence of the subject, or None."""
+        run = attempt.run
+        objections = chain(
+            [unverifiable(run)] if run.problems else [],
+            self._relevance_gaps(attempt),
+            self._trust_gaps(run),
+            self._subject.checkout_gaps(attempt),
+            _format_gaps(run),
+        )
+        return next(objections, None)
 
     def _weighed(self, attempts: list[Attempt]) -> list[Attempt]:
         """All that are not known to be about something else. An old one counts only against what is still being run."""
@@ -81,7 +99,7 @@ class Prover:
             if attempt.rung.tries > 1 and attempt in proofs:
                 answers.append(attempt)
             if (attempt.rung.ended_badly or attempt.rung.tries > 1) and not answers:
-                return Finding.remaining(source, _failed(attempt))
+                return Finding.remaining(source, failure_of(attempt))
             if attempt.rung.ended_badly or attempt.rung.tries > 1:
                 flaky = (
                     attempt
@@ -89,37 +107,27 @@ class Prover:
                     else flaky
                 )
         proof = proofs[-1]
-        detail = f"passed at level {proof.level}" + (
-            f", host {proof.inputs.host}" if proof.inputs.host else ""
-        )
+        detail = f"passed at level {proof.level}" if proof.level else "passed"
+        detail += f", host {proof.inputs.host}" if proof.inputs.host else ""
         detail += f", in {proof.run.path}"
-        if proof.run.format == 1:
-            detail += " (format 1, which records no untracked file and none that machine.arguments names)"
         if flaky is None:
             return Finding(source, "passed", detail)
-        fix = f"Find the cause: {reproduce_command(flaky.run, flaky.rung)}"
-        detail += f", but on the same inputs {_failed(flaky).detail}"
+        fix = f"Find the cause: {_command(flaky)}"
+        detail += f", but on the same inputs {failure_of(flaky).detail}"
         return Finding(source, "flaky", detail, None if self._terms.contract.allow_flaky else fix)
 
     def _gaps(self, attempt: Attempt) -> Iterator[Objection]:
         """Each thing that a proof needs and this attempt does not establish, the most telling first."""
         run, rung, contract = attempt.run, attempt.rung, self._terms.contract
-        if fault := attempt.inputs.staged_fault:
-            yield Objection("staged-fault", f"it ran with the fault {fault}", "Run it without --fault.")
-        if self._subject.is_about_another(attempt):
-            ours = self._subject.commit or ""
-            detail = f"it tested commit {(run.commit or '')[:12]}"
-            if self._subject.tests_commit:
-                detail += f", with the tests of {(attempt.inputs.checkout or '')[:12]}"
-            yield Objection("other-commit", detail, f"Run it in a checkout of {ours[:12]}.")
-        yield from filter(None, [self._terms.age_objection(run.start_time)])
+        needs_machine = not (attempt.is_plain and self._requirement.all_tests)
+        yield from self._relevance_gaps(attempt)
         if attempt.level and LEVELS.index(attempt.level) < LEVELS.index(self._least):
             detail = f"its evidence level is {attempt.level}, and {self._least} or better is needed"
             yield Objection("low-level", detail, _WHERE[self._least])
         if attempt.inputs.host:
             yield from self._host_gaps(attempt)
         if rung.failed:
-            yield _failed(attempt)
+            yield failure_of(attempt)
         if missing := attempt.night.missing_shards:
             yield Objection(
                 "missing", f"its run lacks shard {', '.join(missing)}", "Give the gate every shard."
@@ -128,12 +136,12 @@ class Prover:
             yield Objection(
                 "incomplete", f"{run.path} did not run it to its end", "Run it again, to the end."
             )
-        for other in (
-            other for each in attempt.night.runs for other in each.others if other["kind"] == "collection"
-        ):
-            yield Objection(
-                "incomplete", f"{other['nodeid']} could not be collected", "Mend it, and run them again."
-            )
+        for other in (other for each in attempt.night.runs for other in each.others):
+            if other["kind"] == "collection" and not any(
+                it.covers(other["nodeid"]) for it in contract.excuse
+            ):
+                detail = f"{other['nodeid']} could not be collected"
+                yield Objection("incomplete", detail, "Mend it, and run them again.")
         if rung.outcome != "passed":
             fix = (
                 "Run it with a host that supports it."
@@ -143,14 +151,31 @@ class Prover:
             yield Objection(rung.outcome, rung.reason or f"its outcome is {rung.outcome}", fix)
         if rung.touched:
             yield Objection("touched", f"it was touched by hand: {rung.touched}", "Run it again, unattended.")
-        if attempt.level is None:
+        if attempt.level is None and needs_machine:
             yield Objection("low-level", "no machine ran", _WHERE[self._least])
+        yield from self._trust_gaps(run)
+        if not attempt.inputs.host and needs_machine:
+            yield from self._host_gaps(attempt)
+        yield from filter(None, [self._subject.gap(attempt, needs_build=self._requirement.needs_build)])
+        yield from _format_gaps(run)
+
+    def _relevance_gaps(self, attempt: Attempt) -> Iterator[Objection]:
+        run = attempt.run
+        if fault := attempt.inputs.staged_fault:
+            yield Objection("staged-fault", f"it ran with the fault {fault}", "Run it without --fault.")
+        if self._subject.is_about_another(attempt):
+            ours = self._subject.commit or ""
+            detail = f"it tested commit {(run.commit or '')[:12]}"
+            if self._subject.tests_commit:
+                detail += f", with the tests of {(attempt.inputs.checkout or '')[:12]}"
+            yield Objection("other-commit", detail, f"Run it in a checkout of {ours[:12]}.")
+        yield from filter(None, [self._terms.age_objection(run.start_time)])
+
+    def _trust_gaps(self, run: Run) -> Iterator[Objection]:
+        contract = self._terms.contract
         if contract.signers is not None and run.signer not in contract.signers:
             detail = f"it is signed by {run.signer}, who is not trusted" if run.signer else "it is unsigned"
             yield Objection("untrusted", detail, "Run it with --sign-key and a trusted signer's key.")
-        if not attempt.inputs.host:
-            yield from self._host_gaps(attempt)
-        yield from filter(None, [self._subject.gap(attempt, needs_build=self._requirement.needs_build)])
 
     def _host_gaps(self, attempt: Attempt) -> Iterator[Objection]:
         wanted = self._requirement
@@ -162,21 +187,6 @@ class Prover:
                 fix = f"Run it with a profile whose host is {asked}."
                 yield Objection("other-host", f"its host was {found or 'unknown'}", fix)
 
-    def _namesakes_without_machine(self, name: str) -> list[Finding]:
-        """Only their failures are recorded, so no later run can be seen to make up for one."""
-        runs = {id(each.run): each.run for each in self._attempts if not self._subject.is_about_another(each)}
-        return [
-            Finding(
-                f"test {other['nodeid']}",
-                "failed",
-                f"it failed in {run.path}",
-                "Fix it, or name the rung by its ID.",
-            )
-            for run in runs.values()
-            for other in run.others
-            if other["kind"] == "test" and other["nodeid"].endswith(f"::{name}")
-        ]
-
     def _absence(self, name: str, shipped: bool) -> Objection:
         if shipped:
             namesake = self.named(name, shipped=False)
@@ -186,13 +196,36 @@ class Prover:
         return Objection("missing", "no run holds it", f"Run it. {hint}" if hint.endswith("?") else "Run it.")
 
 
-def _failed(attempt: Attempt) -> Objection:
+def failure_of(attempt: Attempt) -> Objection:
     rung, failure = attempt.rung, attempt.rung.failure
     how = f"failed at stage {failure.stage} ({failure.category})" if failure else "failed"
     if not rung.failed:
         how = "began and never ended" if rung.ended_badly else f"failed before try {rung.tries}"
-    fix = f"Fix it. To see it again: {reproduce_command(attempt.run, rung)}"
+    elif "::" not in rung.nodeid:
+        how = "could not be collected"
+    fix = f"Fix it. To see it again: {_command(attempt)}"
     return Objection("failed", f"it {how} in {attempt.run.path}", fix)
+
+
+def _command(attempt: Attempt) -> str:
+    if attempt.neighbours is None:
+        return reproduce_command(attempt.run, attempt.rung)
+    return shlex.join(["pytest", attempt.rung.nodeid])
+
+
+def unverifiable(run: Run) -> Objection:
+    """Object to a run that does not verify. It may have held a failure, so no other run can make up for it."""
+    detail = f"{run.path} does not verify: {run.problems[0]}"
+    return Objection("unverifiable", detail, "Fetch that run again, or replace it with a new one.")
+
+
+def _format_gaps(run: Run) -> Iterator[Objection]:
+    if run.is_old_format:
+        detail = (
+            f"{run.path} has format {run.format}, which does not record edits during the run, "
+            "the builds that a test launched, or errors that it caught"
+        )
+        yield Objection("old-format", detail, "Run it again with this macrig.")
 
 
 def _same_setup(one: Attempt, other: Attempt) -> bool:

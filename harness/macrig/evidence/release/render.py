@@ -1,17 +1,40 @@
 """An audit as Markdown and as a page."""
 
+import os
 import re
+from pathlib import Path
+from urllib.parse import quote
 
-from macrig.evidence.release.audit import Audit, Row
+from macrig.evidence.release.audit import Audit, Row, totals
 from macrig.evidence.report.markup import escaped, inline, table
 from macrig.evidence.report.page import document
+from macrig.evidence.run import PAGE, Run
+
+_BUILDS_SHOWN = 12
 
 
 def headline(audit: Audit) -> str:
     remaining = sum(row.status == "remaining" for row in audit.rows)
     if remaining:
         return f"Not proved: {remaining} of {len(audit.rows)} remaining"
-    return f"Proved: {len(audit.rows)} of {len(audit.rows)}"
+    excused = {each.source for row in audit.rows for each in row.findings if each.state == "excused"}
+    but = f", with {len(excused)} {'test' if len(excused) == 1 else 'tests'} excused" if excused else ""
+    return f"Proved: {len(audit.rows)} of {len(audit.rows)}{but}"
+
+
+def run_summary(run: Run) -> tuple[str, str]:
+    """Return a run's verdict, and its totals and commit in words."""
+    facts = totals(run)
+    parts = [", ".join(f"{count} {outcome}" for outcome, count in facts["tests"].items())]
+    parts += [f"narrowed by {run.plan.narrowed_by}"] if run.plan.narrowed_by else []
+    parts += [
+        f"commit {run.commit[:12]}{' with changes' if run.dirty else ''}" if run.commit else "no commit"
+    ]
+    return facts["verdict"], "; ".join(parts)
+
+
+def _link(run: Run, folder: Path) -> str:
+    return quote(os.fsencode(os.path.relpath(run.path.resolve() / PAGE, folder.resolve())))
 
 
 def conditions(audit: Audit) -> list[str]:
@@ -30,9 +53,15 @@ def conditions(audit: Audit) -> list[str]:
     lines.append(f"Commit: {subject['commit'] or 'not checked'}")
     if contract.separate_repositories:
         lines.append(f"Commit of the tests: {subject['tests_commit'] or 'not checked'}")
-    lines += [f"Build: {path} ({short(digest)})" for path, digest in subject["builds"].items()] or [
-        "Build: none installed"
+    folders = tuple(path for path in subject["builds"] if path.endswith("/"))  # Each stands for its files.
+    builds = [
+        f"Build: {path} ({short(digest)})"
+        for path, digest in subject["builds"].items()
+        if path in folders or not path.startswith(folders)
     ]
+    lines += builds[:_BUILDS_SHOWN] or ["Build: none installed or given"]
+    if len(builds) > _BUILDS_SHOWN:
+        lines.append(f"Build: {len(builds) - _BUILDS_SHOWN} more, which --json lists")
     lines += [
         f"Image: {name} ({'unclear' if said is None else said or 'no disk'})" for name, said in images.items()
     ]
@@ -43,7 +72,8 @@ def conditions(audit: Audit) -> list[str]:
     return lines
 
 
-def audit_markdown(audit: Audit) -> str:
+def audit_markdown(audit: Audit, folder: Path) -> str:
+    """`folder` is where the file will lie, from which its links count."""
     rows = []
     for row in audit.rows:
         for number, finding in enumerate(row.findings):
@@ -56,19 +86,40 @@ def audit_markdown(audit: Audit) -> str:
         f"## {'✅' if audit.verdict == 'proved' else '❌'} Release gate. {headline(audit)}",
         "\n".join(f"- {inline(line)}" for line in conditions(audit)),
         table(["Requirement", "Evidence", "Status", "What it shows", "What would close it"], rows),
+        *(f"> {inline(f'Stale excuse for {words}')}" for words in audit.stale_excuses),
+        "### Runs",
+        "\n".join(
+            f"- [{inline(str(run.path))}]({_link(run, folder)}) {inline(': '.join(run_summary(run)))}"
+            for run in audit.runs
+        ),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def audit_page(audit: Audit) -> bytes:
+def audit_page(audit: Audit, folder: Path) -> bytes:
+    """`folder` is where the page will lie, from which its links count."""
+    stale = "".join(
+        f'<p class="notice">Stale excuse for {escaped(words)}</p>' for words in audit.stale_excuses
+    )
     tone = "good" if audit.verdict == "proved" else "bad"
     facts = "".join(f"<li>{escaped(line)}</li>" for line in conditions(audit))
     body = f"""<main>
 <header class="verdict {tone}"><p class="brand">macrig release gate</p><h1>{headline(audit)}</h1>
-<ul class="facts">{facts}</ul></header>
+<ul class="facts">{facts}</ul>{stale}</header>
 {"".join(map(_section, sorted(audit.rows, key=lambda row: row.status == "proved")))}
+<section class="card"><h2>Runs</h2>
+<ul class="findings">{"".join(_run_line(run, folder) for run in audit.runs)}</ul></section>
 </main>"""
     return document(f"{headline(audit)} · {audit.terms.contract.title}", body)
+
+
+def _run_line(run: Run, folder: Path) -> str:
+    verdict, words = run_summary(run)
+    tone = {"passed": "good", "failed": "bad", "unverifiable": "bad"}.get(verdict, "unsure")
+    return (
+        f'<li><a href="{_link(run, folder)}">{escaped(str(run.path))}</a>'
+        f'<span class="outcome {tone}">{verdict}</span><p>{escaped(words)}</p></li>'
+    )
 
 
 def _section(row: Row) -> str:

@@ -16,8 +16,10 @@ from macrig.evidence.release.rules import Objection, same_commit
 from macrig.evidence.run import Run
 
 Part = tuple[str, Any]
-"""What a fact is about: `("commit", "")`, `("build", PATH)`, `("image", (NAME, FAULT))` or `("host", NAME)`."""
+"""What a fact is about: `("commit", "")`, `("image", (NAME, FAULT))`, `("host", NAME)`, `("build", PATH)` for
+what a run installed at that path in the guest, or `("file", PATH)` for what a test gave from this computer."""
 _ANY_BUILD: Part = ("build", None)
+_REPLACED = "replaced"
 _STATES = {"commit": "other-commit", "tests": "other-commit"}
 
 
@@ -41,7 +43,9 @@ class Subject:
         self.tests_commit: str | None = None
         if contract.same_commit:
             self._settle_commits(attempts, named, head)
-        self._watch([attempt for attempt in attempts if not self.is_about_another(attempt)], _parts_of)
+        ours = [each for each in attempts if not self.is_about_another(each) and each.neighbours is None]
+        self._watch(ours, _parts_of)
+        self._watch_replacements(ours)
 
     def _settle_commits(self, attempts: list[Attempt], named: str | None, head: str | None) -> None:
         separate = self._contract.separate_repositories
@@ -75,6 +79,18 @@ class Subject:
         for (part, _), (witness, values) in seen.items():
             self._sightings[part].append(_Sighting(witness, frozenset(values - {None})))
 
+    def _watch_replacements(self, attempts: list[Attempt]) -> None:
+        """Note where a test was given a new file in place of an old one, as when builds are named by number."""
+        had: dict[str, set[str]] = {}
+        for attempt in (each for each in attempts if each.inputs.given):
+            paths, before = set(dict(attempt.inputs.given)), had.get(attempt.test, set())
+            for path in before - paths if paths - before else ():
+                sightings = self._sightings["file", path]
+                if not any(each.witness.night is attempt.night for each in sightings):
+                    sightings.append(_Sighting(attempt, frozenset([_REPLACED])))
+                    sightings.sort(key=lambda each: each.witness.run.when)
+            had[attempt.test] = paths
+
     def is_about_another(self, attempt: Attempt) -> bool:
         """Whether it is known to be evidence of something else, so that not even its failure counts."""
         commit, checkout = attempt.inputs.commit, attempt.inputs.checkout
@@ -90,8 +106,9 @@ class Subject:
 
     def _gaps(self, attempt: Attempt, needs_build: bool) -> Iterator[Objection]:
         inputs = attempt.inputs
-        yield from self._checkout_gaps(attempt)
+        yield from self.checkout_gaps(attempt)
         ours = dict(_parts_of(attempt)) | {("commit", ""): inputs.commit, ("tests", ""): inputs.checkout}
+        needs_build &= not attempt.is_plain
         for part, sightings in self._sightings.items():
             if part == _ANY_BUILD:
                 for silent in (sighting for sighting in sightings if not sighting.values and needs_build):
@@ -102,7 +119,7 @@ class Subject:
                 yield Objection(
                     "other-build", f"it never saw the build {part[1]}", "Run it with the same --install."
                 )
-        if inputs.builds is None:
+        if inputs.builds is None and not attempt.is_plain:
             yield _unclear("it does not say what it installed")
 
     def _changes(self, attempt: Attempt, part: Part, value: object) -> Iterator[Objection]:
@@ -113,12 +130,13 @@ class Subject:
             if sighting.values != {value}:
                 if not sighting.values:
                     yield _unclear(f"{other.run.path} does not say which {_named(part)} it had")
-                detail = f"{other.run.path} has since had another {_named(part)}"
+                when = "also" if other.night is attempt.night else "since"
+                detail = f"{other.run.path} has {when} had another {_named(part)}"
                 yield Objection(
                     _STATES.get(part[0], "other-build"), detail, "Run it again on the one to be released."
                 )
 
-    def _checkout_gaps(self, attempt: Attempt) -> Iterator[Objection]:
+    def checkout_gaps(self, attempt: Attempt) -> Iterator[Objection]:
         contract, commit, checkout = self._contract, attempt.inputs.commit, attempt.inputs.checkout
         if self.commit and not commit:
             yield Objection(
@@ -141,6 +159,11 @@ class Subject:
             yield Objection(
                 "uncommitted", detail, "Commit that, or have git ignore it if it is built. Run it again."
             )
+        if run.changed and not run.plan.options.get("dirty"):
+            detail = f"{', '.join(run.changed[:3])} changed while {run.path} ran"
+            yield Objection(
+                "uncommitted", detail, "Run it again, and leave the checkout alone until it ends."
+            )
         if run.dirty:
             yield Objection("uncommitted", "it tested uncommitted changes", "Commit them, and run it again.")
         if checkout == "none":
@@ -149,14 +172,9 @@ class Subject:
                     "uncommitted", f"it ran in no checkout, so nothing ties it to {commit}", "Run it in one."
                 )
         elif run.dirty is None:
-            why = (
-                "a run of format 1 does not say, unless git named that commit"
-                if run.format == 1
-                else "git did not say"
-            )
             yield Objection(
                 "uncommitted",
-                f"its files may have been changed: {why}",
+                "it does not say whether its files were changed",
                 "Commit them, and run it where git status works.",
             )
 
@@ -184,13 +202,13 @@ class Subject:
         """A value that is not clear is null."""
         latest: dict[str, dict[str, Any]] = defaultdict(dict)
         for (kind, key), sightings in self._sightings.items():
-            if key:
+            if key and sightings[-1].values != {_REPLACED}:
                 name = key if isinstance(key, str) else " with the fault ".join(filter(None, key))
                 latest[kind][name] = next(iter(values)) if len(values := sightings[-1].values) == 1 else None
         return {
             "commit": self.commit,
             "tests_commit": self.tests_commit,
-            "builds": latest["build"],
+            "builds": latest["build"] | latest["file"],
             "images": {
                 name: None if digests is None else list(digests) for name, digests in latest["image"].items()
             },
@@ -199,12 +217,13 @@ class Subject:
 
 
 def _parts_of(attempt: Attempt) -> Iterator[tuple[Part, object]]:
-    """Nothing for a test that never asked for its machine, and no host for one that used none."""
+    """No image for a test that never asked for its machine, and no host for one that used none."""
     inputs = attempt.inputs
+    yield from ((("build", path), digest) for path, digest in inputs.builds or ())
+    yield from ((("file", path), digest) for path, digest in inputs.given)
     if attempt.rung.profile_has or attempt.rung.identity:
         yield ("image", attempt.image), inputs.image
         yield _ANY_BUILD, None if inputs.builds is None else "known"
-        yield from ((("build", path), digest) for path, digest in inputs.builds or ())
         if inputs.host:
             yield ("host", inputs.host), inputs.host_build
 

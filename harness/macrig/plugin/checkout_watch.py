@@ -1,0 +1,28 @@
+"""Watching the checkout for as long as a process runs tests."""
+
+from typing import Any
+
+import pytest
+
+from macrig.evidence.used_files import UsedFiles
+from macrig.plugin.closing import CLOSING
+
+
+class CheckoutWatch:
+    def __init__(self, config: pytest.Config, used: UsedFiles) -> None:
+        self._config = config
+        self._used = used
+
+    def pytest_runtest_logfinish(self) -> None:
+        """A plain test has no events, so what it used goes into the record of the run."""
+        self._used.gather()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Each xdist worker answers for its own checkout, which may be on another computer."""
+        found = self._used.at_end()
+        closing: Any = self._config.pluginmanager.get_plugin(CLOSING)
+        if closing:
+            closing.checkouts.append(found)
+        else:
+            getattr(self._config, "workeroutput", {})["macrig_checkout"] = found

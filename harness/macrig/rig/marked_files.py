@@ -1,0 +1,36 @@
+"""Recording the files that a test's mark attaches and installs."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from macrig.base.generated import begin_test
+from macrig.cache.digests import file_digest
+from macrig.cache.store import Cache
+from macrig.classic.paths import as_path
+from macrig.evidence.events import EventLog
+from macrig.profiles.mark import Mark
+from macrig.profiles.options import split_install
+
+
+@contextlib.contextmanager
+def recording_marked_files(mark: Mark, folder: Path, events: EventLog) -> Iterator[None]:
+    """For the block that starts the machine. A file that is rebuilt meanwhile is recorded with both digests."""
+
+    def record() -> None:
+        if mark.attach or mark.install:
+            from macrig.classic.origins import origins_of  # The reader takes 10 ms to import.
+
+            # An attached disk can be large, and the cache remembers its digest between runs.
+            digest = partial(file_digest, cache=Cache())
+            files = [file for path in mark.attach for file in origins_of(as_path(path, folder), digest)]
+            files += [
+                file for each in mark.install for file in origins_of(as_path(split_install(each)[0], folder))
+            ]
+            events.record("given", files=files)
+
+    begin_test()
+    record()
+    yield
+    record()
