@@ -9,7 +9,7 @@ from typing import Any
 
 from macrig.base.atomic import write_whole
 from macrig.base.masked_logs import mask_file
-from macrig.base.masking import SECRETS, masked
+from macrig.base.masking import SECRETS, masked, masked_bytes
 from macrig.evidence.keystrokes import Keystrokes, without_keystrokes
 
 # These fields hold what a test or a guest said. In all others, only a secret that cannot be there by chance is masked.
@@ -58,12 +58,13 @@ def masked_lines(lines: list[bytes]) -> list[bytes]:
     keystrokes = Keystrokes()
     for number, line in enumerate(lines):
         try:
-            event = json.loads(line)
-        except ValueError:  # A kill cut the last line short, and readers stop there.
-            break
-        if (first := keystrokes.follow(number, event["event"], event)) is not None:
+            kind = (event := json.loads(line))["event"]
+        except (ValueError, LookupError, TypeError):  # A kill can cut the last line short.
+            result.append(masked_bytes(line))
+            continue
+        if (first := keystrokes.follow(number, kind, event)) is not None:
             result[first:] = map(without_keystrokes, result[first:])
-        if event["event"] == "prepared":
+        if kind == "prepared":
             inputs = masked_lines([_line(each) for each in event.get("input") or ()])
             line = _line(event | {"input": [json.loads(each) for each in inputs]})
         result.append(masked_line(without_keystrokes(line) if keystrokes.is_spelling else line))
@@ -89,7 +90,7 @@ def _mask_finished_events(path: Path) -> None:
         fcntl.flock(
             file, fcntl.LOCK_EX | fcntl.LOCK_NB
         )  # An open `EventLog` holds this lock, and masks itself.
-        if (safe := masked_lines(lines := file.readlines())) != lines[: len(safe)]:
+        if (safe := masked_lines(lines := file.readlines())) != lines:
             write_whole(path, b"".join(safe))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
 from macrig.base.recording import Record
+from macrig.base.masking import masked
 from macrig.machine.camera import Camera
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
@@ -82,7 +83,7 @@ class Machine:
         def log(name: str) -> Path:
             return places.evidence / (f"{name}.log" if life == 1 else f"{name}-{life}.log")
 
-        log("qemu-command").write_text(shlex.join(command) + "\n", errors="surrogateescape")
+        log("qemu-command").write_text(masked(shlex.join(command)) + "\n", errors="surrogateescape")
         with contextlib.ExitStack() as undo:
             self.serial = SerialPort(log("serial"), earlier_serial, serial_note)
             undo.callback(self.serial.close)

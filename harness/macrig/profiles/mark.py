@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError
+from macrig.base.masking import masked
 from macrig.base.tables import build
 from macrig.classic.paths import as_path
 from macrig.profiles.options import as_toml_gives, split_install
@@ -27,7 +28,8 @@ class Mark:
     def of(cls, keywords: Mapping[str, object]) -> "Mark":
         if (prepare := keywords.get("prepare")) is not None and not callable(prepare):
             raise InputError(f"prepare must be a function that takes vm, not {prepare!r}")
-        return replace(build(cls, as_toml_gives({**keywords, "prepare": None})), prepare=prepare)
+        mark = build(cls, as_toml_gives({**keywords, "prepare": None}))
+        return replace(mark, prepare=prepare, name=mark.name and masked(mark.name, only_distinctive=True))
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
         """`profile`, with what this attaches and installs. Their paths count from `folder`."""

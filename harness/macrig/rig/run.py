@@ -8,6 +8,7 @@ from typing import Any
 
 from macrig.base.errors import InputError
 from macrig.base.opened import unwatched
+from macrig.cache.gc import tidy
 from macrig.cache.store import Cache
 from macrig.evidence.checkout import Checkout
 from macrig.evidence.used_files import UsedFiles
@@ -96,3 +97,4 @@ class RunSetup:
 
     def close(self) -> None:
         self.hosts.close()
+        tidy(self.cache)
