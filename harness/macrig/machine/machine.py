@@ -11,8 +11,8 @@ from pathlib import Path
 
 from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
-from macrig.base.recording import Record
 from macrig.base.masking import masked
+from macrig.base.recording import Record
 from macrig.machine.camera import Camera
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
