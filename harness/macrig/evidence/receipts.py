@@ -34,7 +34,7 @@ def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
         "provenance": provenance(run, rung),
     }
     if run.format > 1:
-        facts["lives"] = [_life(life) for life in lives if life.had_machine]
+        facts["lives"] = [_life(life, run.format) for life in lives if life.had_machine]
         facts |= {"warnings": rung.warnings, "tries": rung.tries, "untracked": rung.untracked}
         prepared = (event for event in events if event["event"] == "prepared")
         facts["prepared"] = next(({key: event.get(key) for key in _PREPARED} for event in prepared), None)
@@ -51,16 +51,29 @@ def _cleanup(life: Life) -> dict[str, Any]:
     }
 
 
-def _life(life: Life) -> dict[str, Any]:
+def _life(life: Life, run_format: int) -> dict[str, Any]:
     start, release = life.last.get("start", {}), life.last.get("release", {})
     endings = (ending for key, ending in _ENDINGS.items() if release.get(key))
     return {
         "start": start.get("mode", "restart" if "life" in life.last else UNKNOWN),
-        "clock_behind_seconds": start.get("clock_behind", 0),
+        **(_clock(life) if run_format > 2 else {"clock_behind_seconds": start.get("clock_behind", 0)}),
         "identity": life.identity,
         "ending": next(endings, UNKNOWN),
         "cleanup": _cleanup(life),
     }
+
+
+def _clock(life: Life) -> dict[str, Any]:
+    """The worst that a restore left. Those before the last start were trials, which the test never met."""
+    restores: list[Event] = []
+    for event in life.events:
+        if event["event"] == "start":
+            restores.clear()
+        elif event["event"] == "clock":
+            restores.append(event)
+    worst = max(restores, key=lambda event: (event["state"] == "chip-only", event["behind"]), default=None)
+    state, behind = (worst["state"], worst["behind"]) if worst else ("not-restored", 0)
+    return {"clock": state, "clock_behind_seconds": behind}
 
 
 def summary_of_preparation(events: list[Event]) -> dict[str, Any]:
