@@ -24,6 +24,9 @@ VERDICTS = {"g": "good", "b": "bad", "d": "different", "s": "skipped"}
         ("g b d", 1, 3, "The bad end, 2, fails in another way"),
         ("s g b", 1, 3, "The good end, 0, could not be tried"),
         ("g ggb b", 3, 3, "The results do not fit one change: the test is flaky on 1 (2 good, 1 bad)."),
+        ("g bg g b", 1, 3, "The results do not fit one change: the test is flaky on 1 (1 bad, 1 good)."),
+        ("g ggb b", 1, 3, "The results do not fit one change: the test is flaky on 1 (2 good, 1 bad)."),
+        ("g bs b", 1, 3, "Could not tell: 1 was bad, and could not be tried again"),
         ("g bs b", 2, 3, "Could not tell"),
     ],
 )
@@ -40,6 +43,26 @@ def test_conclusions(tmp_path, pattern, repeat, status, ending):
     conclusion = Bisection(builds, trial, tmp_path, repeat, contextlib.nullcontext, print).run()
     assert conclusion.status == status
     assert conclusion.lines[-1].startswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("given", "tried"),
+    [
+        ("A-10.bin A-11.bin A-9.bin", "A-9.bin A-10.bin A-11.bin"),
+        ("A-1.bin A-10.bin A-2.bin", "A-1.bin A-2.bin A-10.bin"),
+        ("A-10.bin A-1.bin A-2.bin", "A-1.bin A-2.bin A-10.bin"),
+        ("A-1.10 A-1.9", "A-1.9 A-1.10"),
+        ("A-3.bin A-1.bin A-2.bin", "A-3.bin A-1.bin A-2.bin"),
+        ("alpha10 beta2", "alpha10 beta2"),
+    ],
+)
+def test_builds_in_a_shells_order_are_put_in_order_of_number(tmp_path, monkeypatch, given, tried):
+    monkeypatch.chdir(tmp_path)
+    for name in given.split():
+        (tmp_path / name).touch()
+    builds = Builds(given.split(), "App")
+    assert [candidate.name for candidate in builds.candidates] == tried.split()
+    assert builds.make(0, None)["App"].name == tried.split()[0]
 
 
 def test_failures_are_alike_by_their_cause_and_line(tmp_path):

@@ -15,6 +15,8 @@ from macrig.bisecting.search import Search
 from macrig.bisecting.trying import Result, Trial
 
 _DOUBT = "Is the order right, or the test flaky?"
+_CONFIRMING_TRIES = 3
+"""The answer rests on two builds. Each is tried at least this often, in case the test is flaky."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Bisection:
         self._doing = doing
         self._say = say
         self._results: dict[int, Result] = {}
+        self._stems: dict[int, str] = {}
 
     def run(self) -> Conclusion:
         search = Search([candidate.parents for candidate in self._source.candidates])
@@ -54,6 +57,10 @@ class Bisection:
             while (number := search.next()) is not None:
                 verdict = self._judge(number, f"{len(search.suspects)} suspects").verdict
                 search.learn(number, bad={"good": False, "bad": True}.get(verdict))
+            if len(search.suspects) == 1 and self._repeat < _CONFIRMING_TRIES:
+                for number in (search.suspects[0], self._last_good(search)):
+                    if doubt := self._confirm(number):
+                        return doubt
         except _Flaky as flaky:
             return Conclusion(ExitStatus.COULD_NOT_TELL, list(flaky.args))
         return self._conclude(search)
@@ -77,10 +84,10 @@ class Bisection:
     def _judge(self, number: int, why: str) -> Result:
         candidate, began = self._source.candidates[number], time.monotonic()
         count = len(self._results) + 1
-        stem = f"{count:02}-{file_name(candidate.label)[:40]}"
+        stem = self._stems[number] = f"{count:02}-{file_name(candidate.label)[:40]}"
         try:
             with self._doing(f"Trying {candidate.label} ({why})"):
-                result = self._agreed(number, stem)
+                result = self._agreed(number, stem, self._repeat, [])
         except CannotBuild as error:
             result = Result("skipped", str(error))
         detail = f" ({result.detail})" if result.detail else ""
@@ -90,14 +97,29 @@ class Bisection:
         self._results[number] = result
         return result
 
-    def _agreed(self, number: int, stem: str) -> Result:
-        """Each of the tries must tell, and all must agree."""
+    def _confirm(self, number: int) -> Conclusion | None:
+        """Try a build again. Returns a conclusion only if that could not be done."""
+        label, earlier = self._source.candidates[number].label, self._results[number]
+        stem, times = f"{self._stems[number]}-again", _CONFIRMING_TRIES - self._repeat
+        try:
+            with self._doing(f"Trying {label} again"):
+                result = self._agreed(number, stem, times, [earlier] * self._repeat)
+        except CannotBuild as error:
+            result = Result("skipped", str(error))
+        if result.verdict == "skipped":
+            said = f"Could not tell: {label} was {earlier.verdict}, and could not be tried again: {result.detail}"
+            return Conclusion(ExitStatus.COULD_NOT_TELL, [*_link("Its report", result), said])
+        self._say(f"Confirmed: {label} is {result.verdict} in {_CONFIRMING_TRIES} tries")
+        return None
+
+    def _agreed(self, number: int, stem: str, times: int, earlier: list[Result]) -> Result:
+        """Each of the tries must tell, and all must agree with each other and with the `earlier` ones."""
         candidate = self._source.candidates[number]
         build = self._source.make(number, self._folder / f"{stem}-build.log")
         environment = os.environ | ({"MACRIG_COMMIT": candidate.commit} if candidate.commit else {})
-        tries: list[Result] = []
-        for turn in range(1, self._repeat + 1):
-            name = f"{stem}-try-{turn}" if self._repeat > 1 else stem
+        tries = list(earlier)
+        for turn in range(1, times + 1):
+            name = f"{stem}-try-{turn}" if times > 1 else stem
             tries.append(latest := self._trial(build, self._folder / name, environment))
             if latest.verdict == "skipped":
                 return latest
@@ -111,10 +133,13 @@ class Bisection:
                 )
         return tries[0]
 
+    def _last_good(self, search: Search) -> int:
+        goods = [number for number, result in self._results.items() if result.verdict == "good"]
+        return max(goods, key=lambda number: (search.follows(search.suspects[-1], number), number))
+
     def _conclude(self, search: Search) -> Conclusion:
         noun, candidates, suspects = self._source.noun, self._source.candidates, search.suspects
-        goods = [number for number, result in self._results.items() if result.verdict == "good"]
-        good = max(goods, key=lambda number: (search.follows(suspects[-1], number), number))
+        good = self._last_good(search)
         lines = [f"Last good {noun}: {candidates[good].label}", *_link("  Report", self._results[good])]
         if len(suspects) == 1:
             first = candidates[suspects[0]]

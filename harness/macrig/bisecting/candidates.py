@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import tempfile
 from collections import Counter
@@ -39,10 +40,22 @@ class Source(Protocol):
         """That candidate's files, each by the one that it replaces."""
 
 
+def _by_number(files: list[str]) -> list[str]:
+    """Undo a shell pattern's order, which puts App-10 before App-9. Any other order is the user's own."""
+    parts = {file: re.split("([0-9]+)", file) for file in files}
+    differ_only_in_numbers = len({tuple(words[::2]) for words in parts.values()}) == 1
+    # Most locales ignore punctuation when they sort.
+    shell_orders = sorted(files), sorted(files, key=lambda file: re.sub(r"[\W_]", "", file))
+    if differ_only_in_numbers and files in shell_orders:
+        return sorted(files, key=lambda file: [int(number) for number in parts[file][1::2]])
+    return files
+
+
 class Builds:
     noun = "build"
 
     def __init__(self, files: list[str], replaced: Installed) -> None:
+        files = _by_number(files)
         self._paths = [as_path(file) for file in files]
         self._replaced = replaced
         if len(files) < 2:
