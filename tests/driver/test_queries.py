@@ -160,11 +160,11 @@ def test_what_now_cannot_tell_meets_no_expectation(recorded):
     unmet(expect(unread.label("Hello")).to_be_hidden, "could not read that dialog's items")
 
 
-def dialog_of(*items, kind=2):
+def dialog_of(*items, kind=2, bottom=30):
     """A scene made here. Each item is its kind, its title and its left edge."""
     listed = [
         {"number": number, "title": title, "enabled": True, "visible": True, "semantic": {"kind": kind}}
-        | {"rect": {"l": left, "t": 10, "r": left + 50, "b": 30}}
+        | {"rect": {"l": left, "t": 10, "r": left + 50, "b": bottom}}
         for number, (kind, title, left) in enumerate(items, 1)
     ]
     window = {"psn": "0.1", "app": "Tide", "title": "", "kind": kind, "visible": True, "dialogItems": listed}
@@ -195,6 +195,18 @@ def test_cut_text_proves_only_what_it_holds():
     expect(window).to_contain_text("aaa")
     unmet(lambda: expect(window).to_have_text("a" * 159), "first 159")
     unmet(lambda: expect(window).not_to_contain_text("b"), "first 159")
+
+
+@pytest.mark.parametrize("kind", ["editText", "staticText"])
+def test_a_text_of_several_lines_is_not_taken_to_be_empty(kind):
+    items = ("staticText", "Log", 0), (kind, "", 60)
+    window = dialog_of(*items, bottom=60).window()
+    blank = window.field() if kind == "editText" else window.label("")
+    expect(window).to_contain_text("Log")
+    unmet(lambda: expect(window).not_to_contain_text("error"), "several lines")
+    unmet(lambda: expect(window).to_have_text("Log"), "several lines")
+    unmet(lambda: expect(blank).to_have_text(""), "several lines")
+    expect(dialog_of(*items).window()).to_have_text("Log")  # There is room for only one line.
 
 
 def test_what_is_absent_is_neither_enabled_nor_disabled():

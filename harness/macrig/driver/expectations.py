@@ -132,6 +132,8 @@ def _text(element: Element, wanted: Title, whole: bool) -> Reading:
         found = plain(wanted) == plain(element.text) and not element.text_is_cut
     else:
         found = plain(wanted) in plain(element.text)
-    if not found and element.text_doubt:
+    # With some of the text missing, all that can be shown is that the rest holds something.
+    is_unproved = element.text_may_be_missing and (not element.text or (whole and isinstance(wanted, str)))
+    if (is_unproved or not found) and element.text_doubt:
         return None, f"{seen}. {element.text_doubt}"
     return found, seen

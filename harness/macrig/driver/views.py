@@ -27,6 +27,7 @@ LONGEST_MENU_ITEM = 39
 LONGEST_CONTROL_TITLE = 31
 LONGEST_TEXT = 159
 
+_TWO_LINES = 24  # In pixels, of the small system font.
 _DIALOG = 2
 _TITLE_BAR = 20
 """A window's rectangle is its content and this much above it, whether or not it has a title bar."""
@@ -52,6 +53,8 @@ class Element:
     longest: int | None = None
     """The length at which the guest cuts the title."""
     text_is_cut: bool = False
+    text_may_be_missing: bool = False
+    """It reads as empty, and has room for several lines, which NOW would not report."""
     focused: bool = False
     number: int | None = None
     """Its place in its dialog's item list, or in its menu."""
@@ -60,6 +63,8 @@ class Element:
     @property
     def text_doubt(self) -> str | None:
         """Why `text` may not be all that the screen shows."""
+        if self.text_may_be_missing:
+            return "NOW reports a text of several lines as empty, unless it is a field with the focus"
         if self.text_is_cut:
             return f"NOW reports only the first {LONGEST_TEXT} characters of a text"
         if self.kind != "field" and PLACEHOLDER.search(self.text):
@@ -198,6 +203,7 @@ def _window(surface: Json) -> WindowView:
         surface["title"],
         text="\n".join(element.text for element in texts),
         text_is_cut=any(element.text_is_cut for element in texts),
+        text_may_be_missing=any(element.text_may_be_missing for element in elements),
         box=_box(surface.get("rect")),
         longest=LONGEST_WINDOW_TITLE,
         ref=surface.get("ref"),
@@ -229,7 +235,8 @@ def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
     if focused := kind == "field" and "text" in item:
         # The item's own value is blank if it has more than one line.
         text = surface.get("text", {}).get("content", item["text"])
-    is_text = kind in ("field", "label")
+    is_text, box = kind in ("field", "label"), _place(item, surface)
+    is_tall = box is not None and box[3] - box[1] >= _TWO_LINES
     return Element(
         kind,
         item["title"],
@@ -237,9 +244,10 @@ def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
         enabled=item["enabled"] or (is_text and not item.get("ref")),
         checked={"on": True, "off": False}.get(item.get("state", "")),
         text=text.replace("\r", "\n"),
-        box=_place(item, surface),
+        box=box,
         longest=LONGEST_TEXT if is_text else LONGEST_CONTROL_TITLE,
         text_is_cut=len(text) >= LONGEST_TEXT,
+        text_may_be_missing=is_text and is_tall and not (text or focused),
         focused=focused,
         number=item["number"],
         ref=item.get("ref"),
