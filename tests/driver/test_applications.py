@@ -195,3 +195,12 @@ def test_an_image_with_no_toolchain_runs_applications_and_says_why_it_has_no_pro
     assert result.outcomes == {"preflight": "passed", "simple": "unsupported"}
     checklist = user.macrig("image", "qualify", "plain").refused(0, "mirroring is allowed")
     assert "toolchain" not in checklist.out and "Compiler" not in checklist.out
+
+
+def test_a_name_that_two_applications_have_is_an_error(now):
+    assert now.launch("Notes").quit()
+    now.files.make_folder("Old")
+    now.files.put("Old:Notes", now.files.get(NOTES))
+    with pytest.raises(GuestError, match="2 applications called 'Notes'") as error:
+        now.launch("Notes")
+    assert error.value.category == "ambiguous"

@@ -1,6 +1,7 @@
 """Starting an application, finding one that runs, and running a program for its output."""
 
 import contextlib
+import re
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from macrig.wire.crashes import FINDER
 
 OUTPUT = "out"
 """The file beside a program that Retro68's LaunchAPPL gives its output by."""
+_ONE_OF_SEVERAL = re.compile(r" - 1 of (\d+) copies")
+"""NOW launches the first application of a name that it finds, and says so in these words."""
 _NEVER_ENDED = (FINDER, "New Old World")
 
 
@@ -32,17 +35,26 @@ def launch(session: Session, files: GuestFiles, program: GuestPath) -> Applicati
     session.arm_scene()
     try:
         if "commands" in session.features and ":" in path:
-            session.call("macrig_command", {"verb": "launch", "arguments": {"target": path}}, correlation)
+            answer = session.call(
+                "macrig_command", {"verb": "launch", "arguments": {"target": path}}, correlation
+            )
         else:
             # The NOW app takes only a name, and refuses one that two applications have.
-            session.call("now_launch_software", {"name": name}, correlation)
+            answer = session.call("now_launch_software", {"name": name}, correlation)
     except Refused as refusal:
         raise Refused(f"launching {path!r}", refusal.code, refusal.reason + spelling_hint(path)) from None
     if "fileType" not in entry:
         # HFS ignores case, and the process has the name as the disk spells it.
         name = next((p["name"] for p in _processes(session) if p["name"].lower() == name.lower()), name)
     session.keep_receipt("launch", {"application": name, "path": path}, correlation)
-    return _adopted(session, name, entry.get("creator", ""), correlation)
+    application = _adopted(session, name, entry.get("creator", ""), correlation)
+    if copies := _ONE_OF_SEVERAL.search(answer.get("launched", {}).get("guestMessage", "")):
+        raise GuestError(
+            f"the guest has {copies[1]} applications called {name!r}, and may have launched the wrong one. "
+            f"Give its folder too, as in 'Applications:{name}'.",
+            category="ambiguous",
+        )
+    return application
 
 
 def running(session: Session, name: str, timeout: float | None) -> Application:

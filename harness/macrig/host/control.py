@@ -49,14 +49,14 @@ class ControlTools:
             raise Refusal(_NOT_FOUND, "An application's name has no colon. This tool takes no path.")
         running = any(p.name == name for p in await session.link.processes(timeout=session.timeout))
         observed_at = timestamp()
-        await self._send(request, "launch", "launch", {"target": name})
+        reply = await self._send(request, "launch", "launch", {"target": name})
         self._software[reference] = session.id, name
         receipt = c.LaunchReceipt(
             session_id=session.uuid,
             catalog_observed_at=observed_at,
             acknowledged_at=timestamp(),
             software=c.Software(reference=reference, name=name, running=running),
-            guest_message="The guest acknowledged the launch.",
+            guest_message=" ".join(value for _, value in reply.rows) or "The guest acknowledged the launch.",
         )
         return c.Launched(launched=receipt)
 
