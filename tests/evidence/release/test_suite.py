@@ -157,7 +157,7 @@ def test_an_excuse_is_shown_with_its_reason_and_covers_no_named_test(run, gate):
     run("a", Staged("b[1]", "failed"), plain={PLAIN: "began skipped ended"})
     assert gate(NAMED + excuse(B)) == gate(ALL + excuse(B) + excuse("test_plain.py::*")) == {}
     assert "Proved: 1 of 1, with 2 tests excused" in gate.said.err
-    assert "Not in this release. (failed: " in gate.said.err
+    assert "Not in this release. (it failed " in gate.said.err
     assert gate(NAMED + excuse(f"{B}[2]")) == {f"{B}[1]": "failed"}
     assert gate('rungs = ["b[1]"]' + excuse(B)) == {"rung b[1]": "failed"}
     assert gate(ALL + excuse("test_*")) == {} and gate(ALL + excuse(B) + excuse(PLAIN) + excuse(A)) == {}

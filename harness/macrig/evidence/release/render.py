@@ -78,10 +78,9 @@ def audit_markdown(audit: Audit, folder: Path) -> str:
     for row in audit.rows:
         for number, finding in enumerate(row.findings):
             name = "" if number else f"{row.kind} {row.requirement.name}"
-            status = "✅ proved" if finding.proved else "❌ remaining"
-            rows.append(
-                [name, finding.source, f"{status} ({finding.state})", finding.detail, finding.fix or ""]
-            )
+            status = f"{'✅ proved' if finding.proved else '❌ remaining'} ({finding.state})"
+            status = "⚠️ excused" if finding.state == "excused" else status
+            rows.append([name, finding.source, status, finding.detail, finding.fix or ""])
     parts = [
         f"## {'✅' if audit.verdict == 'proved' else '❌'} Release gate. {headline(audit)}",
         "\n".join(f"- {inline(line)}" for line in conditions(audit)),

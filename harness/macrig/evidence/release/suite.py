@@ -56,7 +56,7 @@ class Suite:
         on_machine = sum(any(each.level for each in self._by_test[test]) for test in passed)
         if on_machine:
             detail = f"{len(passed)} of {len(tests)} passed, {on_machine} of them on a machine"
-            findings.append(Finding("all tests", "passed", detail))
+            findings.append(Finding("the other tests" if findings else "all tests", "passed", detail))
         elif all(finding.proved for finding in findings):
             findings.append(Finding("all tests", "missing", "none passed on a machine", "Make one pass."))
         return findings
@@ -122,7 +122,7 @@ class Suite:
         if finding.proved or not excuses:
             return finding
         self._used_excuses.update(excuses)
-        return Finding(finding.source, "excused", f"{excuses[0].reason} ({finding.state}: {finding.detail})")
+        return Finding(finding.source, "excused", f"{excuses[0].reason} ({finding.detail})")
 
     def unused_excuses(self) -> Iterator[str]:
         """Describe each excuse that nothing has needed. It blocks nothing, since a flaky test passes on most nights."""
