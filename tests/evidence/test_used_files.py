@@ -9,7 +9,7 @@ from macrig.evidence.used_files import UsedFiles
 
 
 def test_opened_files_do_not_pile_up_outside_a_checkout(tmp_path):
-    opened._on_event("open", (file := str(tmp_path / "opened"),))
+    opened._on_event("open", (file := __file__, "r", 0))
     with contextlib.closing(EventLog(tmp_path / "rung")) as events:
         UsedFiles(Checkout(None, NONE), []).record(events, None, [])
     assert file not in opened.take_read()

@@ -51,7 +51,9 @@ def start_watching() -> tuple[float, frozenset[str]]:
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open" and not isinstance(arguments[0], int) and not getattr(_thread, "unwatched", False):
         with contextlib.suppress(OSError):  # The current folder has gone.
-            _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100 (this runs for every open)
+            # The file is looked for now, since it may be gone again by the time that the run asks about it.
+            if arguments[2] & os.O_ACCMODE != os.O_WRONLY and os.path.isfile(arguments[0]):  # noqa: PTH113
+                _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100 (this runs for every open)
     if event in _STARTING:
         for reads in _readers(sys._getframe().f_back):
             reads.started_program = True
@@ -122,7 +124,7 @@ def accounted_for(path: os.PathLike[str]) -> None:
 
 
 def take_read() -> set[str]:
-    """The files that were opened since the last call."""
+    """The files that were opened for reading since the last call."""
     taken = set()
     while _read:
         taken.add(_read.pop())

@@ -61,7 +61,7 @@ class UsedFiles:
         imported = {os.path.realpath(file) for file in files if isinstance(file, str) and os.path.isabs(file)}  # noqa: PTH117
         self._imported |= imported
         inside = f"{self._checkout.top}/".replace("//", "/")
-        others: list[str | Path] = [*filter(os.path.isfile, read), *also]
+        others: list[str | Path] = [*read, *also]
         used = {
             path
             for path in (imported | {os.path.realpath(file) for file in others}) - self._judged

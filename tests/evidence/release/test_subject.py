@@ -304,7 +304,8 @@ def test_what_happens_to_the_checkout_after_the_last_rung_is_seen(project, user,
             os.system("echo new > data.txt; git checkout -q data.txt; touch helper.py new.txt")
             import helper
             Path("new.txt").read_text()
-            os.system("rm helper.py")
+            os.system("rm helper.py new.txt; touch log.txt")
+            Path("log.txt").open("a").close()
     """)
     project.commit()
     run = project.run(FIRMWARE, "-n", workers).passed().run
