@@ -4,16 +4,20 @@ The names in `__all__` are the public surface. They load on first use, since pyt
 in every run. PYTEST_DONT_REWRITE
 """
 
+import os
 import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
+# A project can take a password out of the environment before the masking of secrets is loaded.
+ENVIRONMENT_AT_START = dict(os.environ)
 _IMPORTED_AT = time.time()
 """The nearest that macrig knows to when the process began to import the project's code."""
 
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
+    from macrig.base.masking import secret
     from macrig.classic.files import ClassicFile
     from macrig.driver.applications import Application
     from macrig.driver.building import Build, Candidate, Product
@@ -57,10 +61,12 @@ __all__ = [
     "Window",
     "expect",
     "open_vm",
+    "secret",
 ]
 
 _HOMES = (
     "base.errors",
+    "base.masking",
     "classic.files",
     "driver.errors",
     "wire.crashes",

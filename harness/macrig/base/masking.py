@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 from urllib.parse import quote, quote_plus
 
+from macrig import ENVIRONMENT_AT_START
 from macrig.base.errors import InputError
 
 Value = TypeVar("Value", str, bytes, int)
@@ -167,7 +168,7 @@ def _encodings(text: str) -> Iterator[bytes]:
 
 
 SECRETS = Secrets()
-SECRETS.add_variables(os.environ)
+SECRETS.add_variables(ENVIRONMENT_AT_START)
 SECRETS.at_start = len(SECRETS.names)
 
 

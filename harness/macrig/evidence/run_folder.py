@@ -14,8 +14,11 @@ from pathlib import Path
 from macrig import __version__
 from macrig.base.atomic import write_together, write_whole
 from macrig.base.errors import InputError
+from macrig.base.masking import SECRETS
 from macrig.evidence.canonical import canonical
+from macrig.evidence.events import EVENTS
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, manifest_bytes, root_digest
+from macrig.evidence.masked_events import mask_folder, masked_json
 from macrig.evidence.nights import Night
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.report.junit import junit_xml
@@ -54,6 +57,7 @@ class RunFolder:
         self.root: str | None = None
         self.signed = False
         self.finished: Run | None = None
+        self._secrets_known = SECRETS.count()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             parent = os.open(path.parent, os.O_RDONLY)
@@ -101,9 +105,17 @@ class RunFolder:
 
     def refresh(self) -> None:
         """Say how far the run has got, for whoever looks while it goes on or after it was killed."""
+        self._mask_late_secrets()
         run = Run(self.path, self.plan, __version__, self._started, rungs=self._rungs_so_far())
         for name, data in self._reports(run):
             write_whole(self.path / name, data)
+
+    def _mask_late_secrets(self) -> None:
+        """Each test masks its own folder, but a secret may be marked only after an earlier test has used it."""
+        if self._secrets_known != (known := SECRETS.count()):
+            for planned in self.plan.rungs:
+                mask_folder(self.path / planned["folder"], EVENTS)
+            self._secrets_known = known
 
     def _rungs_so_far(self) -> list[Rung]:
         """Stages are most of a rung's memory, so only the rungs whose details the page will have keep theirs."""
@@ -127,8 +139,10 @@ class RunFolder:
         untracked: Sequence[str] = (),
     ) -> list[Rung]:
         """Write the receipts and reports, and seal the folder. If the key has gone, it stays unsigned and raises."""
+        self._secrets_known = SECRETS.at_start  # A test that was under way at a refresh was passed over.
+        self._mask_late_secrets()
         run = Run(self.path, self.plan, __version__, self._started, _now(), interrupted)
-        run.others, run.exit_status = list(others), exit_status
+        run.others, run.exit_status = masked_json(list(others)), exit_status
         run.changed, run.also_untracked = None if changed is None else list(changed), list(untracked)
         for planned in self.plan.rungs:
             rung, events = read_rung(self.path, planned)
@@ -165,6 +179,8 @@ class RunFolder:
 
     def _reports(self, run: Run) -> Iterator[tuple[str, bytes]]:
         night = Night([run])
+        options = run.plan.options
+        typed = {key: options[key] for key in ("install", "host_url") if key in options}
         stored = {
             "format": FORMAT,
             "macrig": run.macrig,
@@ -179,7 +195,7 @@ class RunFolder:
             "changed": run.changed,
             "also_untracked": run.also_untracked,
             "rungs": run.rungs,
-            "plan": run.plan,
+            "plan": replace(run.plan, options=options | masked_json(typed)),
         }
         yield RUN, _indented_json(stored)
         yield "junit.xml", junit_xml(night)

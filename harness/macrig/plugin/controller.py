@@ -54,6 +54,10 @@ class Controller:
 
     def pytest_testnodedown(self, node: Any) -> None:
         output = getattr(node, "workeroutput", {})
+        for value in output.get("macrig_secrets", ()):
+            from macrig.base.masking import SECRETS
+
+            SECRETS.add(value.decode(errors="surrogatepass"))
         self._checkouts[node] = output.get("macrig_checkout")
         if problem := output.get("macrig_problem"):
             raise pytest.UsageError(problem)

@@ -72,6 +72,18 @@ class SessionLog:
             self.notes.append((report.nodeid, "ended"))
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, object, object]:
+    """A parameter that is a secret must not reach the run's plan, or name a test's folder."""
+    made = yield
+    cases = made if isinstance(made, list) and all(hasattr(case, "callspec") for case in made) else []
+    if cases and (any(map(is_rung, cases)) or is_configured(collector.config)):
+        from macrig.plugin.masked_reports import with_masked_id
+
+        return [with_masked_id(case, number) for number, case in enumerate(cases)]
+    return made
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Not earlier: other plugins, such as that of --lf, leave tests out until now."""

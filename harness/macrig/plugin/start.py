@@ -15,6 +15,7 @@ from macrig.plugin.closing import Closing
 from macrig.plugin.flags import SESSION_LOG
 from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
 from macrig.plugin.machines import Machines
+from macrig.plugin.masked_reports import MaskedReports
 from macrig.plugin.planning import make_plan, project_root, read_options
 from macrig.plugin.runner import Runner
 from macrig.plugin.shipping import Courier
@@ -75,6 +76,7 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
         runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
     config.pluginmanager.register(CheckoutWatch(config, used))
+    config.pluginmanager.register(MaskedReports(), "macrig-masking")  # Later, so that it has the last word.
     interrupt_on_sigterm(config)
     if from_controller:
         interrupt_when_orphaned(config, runner.is_busy)
