@@ -18,7 +18,7 @@ from macrig.evidence.events import EventLog
 from macrig.host.config import HostConfig, read_token
 from macrig.host.stdio import Bridge
 from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
-from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.hosts.builtin import HostFactory, read_answer
 from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 
@@ -118,9 +118,9 @@ def _new_hosts(folder: Path, with_guest: bool) -> Generator[tuple[str, str], Non
     with contextlib.closing(HostFactory()) as hosts:
         token = secrets.token_hex(32)
         _, report = hosts.start(folder / "root", token, folder / "host.log")
-        with report, report.makefile() as lines:
+        with report:
             try:
-                port = json.loads(lines.readline())["port"]
+                port = json.loads(read_answer(report))["port"]
             except (OSError, ValueError):
                 raise RigError("The built-in host did not start. `macrig host serve` says why.") from None
         yield f"http://127.0.0.1:{port}/mcp", token

@@ -67,7 +67,7 @@ class HostFactory:
                 self.close()  # It would answer only once it has loaded, and no other host waits for that.
                 return
             with contextlib.suppress(OSError), self._ask({"kill": number}) as answer:
-                if _read_answer(answer):
+                if read_answer(answer):
                     return
             self._child.kill()  # The factory is dead or frozen, and the host is in its process group.
 
@@ -109,7 +109,7 @@ def _pipe() -> tuple[FileIO, FileIO]:
     return FileIO(reading, "r"), FileIO(writing, "w")
 
 
-def _read_answer(pipe: FileIO) -> bytes:
+def read_answer(pipe: FileIO) -> bytes:
     """The answer, which is written in one piece. It is empty if the other end closed, or said nothing in time."""
     return pipe.read(select.PIPE_BUF) if select.select([pipe], [], [], START_SECONDS)[0] else b""
 
@@ -136,7 +136,7 @@ class BuiltinHost:
         """Wait until the host listens, and give it the guest's line."""
         self._joined = switchboard, pause
         with contextlib.suppress(OSError, ValueError):
-            ready = json.loads(_read_answer(self._report))
+            ready = json.loads(read_answer(self._report))
             self.pid: int = ready["pid"]
             self.url = f"http://127.0.0.1:{ready['port']}/mcp"
             self._events.record("host-started", pid=self.pid)
