@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import signal
 import subprocess
 
 import pytest
@@ -360,3 +361,24 @@ def test_a_program_that_a_test_starts_may_have_read_any_untracked_file(project, 
     project.commit()
     user.write("data.txt", "in no commit"), user.write("earlier/run.json", "{}")
     assert project.run(FIRMWARE).passed().run["also_untracked"] == ["data.txt"]
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_plain_tests_are_on_record_though_the_run_is_killed(project, user, workers):
+    user.tests(
+        """
+        def test_fails(): assert 0
+        def test_hangs():
+            log = Path("reports/0/plain-tests.jsonl")
+            while not log.exists() or "test_hangs" not in log.read_text():
+                time.sleep(0.01)
+            os.kill(os.getppid() if "PYTEST_XDIST_WORKER" in os.environ else os.getpid(), signal.SIGKILL)
+        def test_a(vm): pass
+        """
+    )
+    assert project.run(FIRMWARE, "-n", workers).status == -signal.SIGKILL
+    project.gate("test_a")
+    failures = project.audit["requirements"][-1]["evidence"]
+    assert {"test test_it.py::test_fails", "test test_it.py::test_hangs"} <= {
+        each["source"] for each in failures
+    }
