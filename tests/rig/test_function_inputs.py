@@ -18,13 +18,14 @@ from macrig.rig.launch import Launch
 from macrig.rig.user_functions import load_function
 
 PROBE = """
-    import importlib, os
+    import importlib.metadata, os
     from pathlib import Path
     from my_package import helper
 
     def up(vm):
         import my_late
         importlib.import_module("my_" + "dynamic")
+        importlib.metadata.version("pytest")
         os.environ.get("MY_SETTING")
         for path in Path("documents").iterdir():
             path.read_text()

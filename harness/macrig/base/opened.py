@@ -16,6 +16,7 @@ from types import FrameType
 from typing import Any
 
 _READING = ("open", "os.listdir", "os.scandir")
+_SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _STARTING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
 
 
@@ -60,8 +61,8 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
     elif event in _READING and not isinstance(arguments[0], int):
         caller = sys._getframe().f_back
         only_writes = event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY
-        # Python's own search for a module lists every folder on its path.
-        is_import = caller and caller.f_code.co_filename.startswith("<frozen importlib")
+        # Python's own search for a module, or for a package's version, lists every folder on its path.
+        is_import = caller and str(caller.f_globals.get("__name__")).startswith(_SEARCHERS)
         if not (only_writes or is_import or (path := os.fsdecode(arguments[0] or ".")).endswith(".pyc")):
             for reads in _readers(caller):
                 reads.paths.add(path)
@@ -71,15 +72,11 @@ def _readers(frame: FrameType | None) -> Iterator[Reads]:
     """Those of each `noting` block, and that of the innermost module that is being imported."""
     yield from tuple(_noting)
     while frame:
-        if frame.f_code.co_name == "<module>" and _is_imported(frame.f_globals):
-            yield _at_import[frame.f_code.co_filename]
+        # Python sets this while it imports a module. Asking each frame for its code takes several times as long.
+        if getattr(frame.f_globals.get("__spec__"), "_initializing", False):
+            yield _at_import[frame.f_globals.get("__file__", "")]
             return
         frame = frame.f_back
-
-
-def _is_imported(names: dict[str, Any]) -> bool:
-    """A script is not, nor is an xdist worker's code. Those are still running when the tests run."""
-    return names.get("__spec__") is not None and names.get("__name__") != "__main__"
 
 
 @contextlib.contextmanager

@@ -92,7 +92,7 @@ class _Inputs:
         file = _module_file(name)
         if top in sys.stdlib_module_names and (file is None or file.startswith(_PYTHON)):
             return
-        if file and (packages := _PACKAGES.match(file)) and top not in self.own_packages:
+        if (packages := _PACKAGES.match(file or _module_file(top) or "")) and top not in self.own_packages:
             self.sources.add(packages[0])  # The names in this folder give each installed package's version.
             return
         self.modules[name] = file
