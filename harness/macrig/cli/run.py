@@ -53,8 +53,7 @@ def run(
 ) -> None:
     """Run a test program in a guest. Print what it wrote to the file `out` beside itself, and judge that.
 
-    Exit status: 0 it passed, 4 it crashed, 5 it did not end in time, 6 it left a dirty disk, 7 its output reports a
-    failure or does not end in a summary of success.
+    Exit status: 0 it passed, 4 it crashed, 5 it timed out, 6 it left a dirty disk, 7 its output did not pass.
     """
     patterns = _pattern("--pass", passed), _pattern("--fail", failed)
     if any_output and any(patterns):
