@@ -18,7 +18,7 @@ from macrig.machine.command import Drive, Network, qemu_command
 from macrig.machine.states import STATE, memory_of
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.profile import Profile
-from macrig.rig.disks.saved import SavedState, blank_overlay
+from macrig.rig.disks.saved_state import SavedState, blank_overlay
 
 
 class Machine:

@@ -14,8 +14,8 @@ import macrig
 import psutil
 from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
+from macrig.now.host_process.builtin import HostFactory
 from macrig.profiles.profile import Profile, load_profile
-from macrig.rig.hosts.builtin import HostFactory
 from macrig.rig.launch import Launch, Preparation
 from macrig.rig.rig import Rig
 

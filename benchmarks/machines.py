@@ -15,10 +15,10 @@ import macrig
 import pytest
 from macrig.cache.store import MANIFEST, Cache
 from macrig.evidence.events import EventLog
-from macrig.machine.camera import as_png
+from macrig.machine.screenshots import as_png
+from macrig.now.host_process.builtin import HostFactory
 from macrig.profiles.profile import load_profile
-from macrig.rig.disks.saved import SavedState
-from macrig.rig.hosts.builtin import HostFactory
+from macrig.rig.disks.saved_state import SavedState
 from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 from PIL import Image

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from macrig.machine.text.extra import new_reader
+from macrig.machine.text.ocr_loader import new_reader
 from macrig.machine.text.phrases import Line, find_phrase
 from PIL import Image
 

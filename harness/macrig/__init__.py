@@ -19,20 +19,20 @@ if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.base.masking import secret
     from macrig.classic.files import ClassicFile
-    from macrig.driver.applications import Application
-    from macrig.driver.building import Build, Candidate, Product
-    from macrig.driver.dialogs import Dialog
-    from macrig.driver.errors import BuildFailed, NeverSent, OutcomeUnknown, Refused
-    from macrig.driver.expectations import expect
-    from macrig.driver.locators import Locator
-    from macrig.driver.now import Now
-    from macrig.driver.projects import Project
-    from macrig.driver.sources import Sources
-    from macrig.driver.windows import Window
+    from macrig.now.api import Now
+    from macrig.now.client.errors import BuildFailed, NeverSent, OutcomeUnknown, Refused
+    from macrig.now.projects.building import Build, Candidate, Product
+    from macrig.now.projects.project import Project
+    from macrig.now.projects.sources import Sources
     from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
-    from macrig.wire.crashes import Crashed
+    from macrig.ui.applications import Application
+    from macrig.ui.crashes import Crashed
+    from macrig.ui.dialogs import Dialog
+    from macrig.ui.expectations import expect
+    from macrig.ui.locators import Locator
+    from macrig.ui.windows import Window
 
 __all__ = [
     "VM",

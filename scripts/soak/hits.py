@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import psutil
 from macrig.base.waiting import Deadline
-from macrig.wire.frames import BULK, CONTROL, HEADER, Frame
+from macrig.now.wire.frames import BULK, CONTROL, HEADER, Frame
 
 from .bench import Bench, family
 from .plans import Plan
@@ -73,7 +73,7 @@ def _signal(plan: Plan, bench: Bench, session: int) -> Landing | None:
         victim: psutil.Process | None = psutil.Process(session)
     elif what == "host":
         # The first is the process that each host is forked from, which is all there is between rungs.
-        hosts = _running(session, "macrig.rig.hosts.forkserver")
+        hosts = _running(session, "macrig.now.host_process.forkserver")
         victim = hosts[plan.details().choice((0, -1, -1, -1))] if hosts else None
         what = "the hosts' parent" if victim and victim.parent() not in hosts else "a host"
     else:

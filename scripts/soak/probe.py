@@ -15,7 +15,7 @@ import psutil
 import pytest
 from macrig.base import background
 from macrig.machine import serial_port
-from macrig.switchboard import line
+from macrig.now.switchboard import line
 
 GAUGES = "gauges.jsonl"
 NOISE = "noise"

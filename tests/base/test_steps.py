@@ -4,7 +4,7 @@ import time
 import pytest
 from macrig import ClassicFile, GuestTimeout
 from macrig.base import steps
-from macrig.base.calls import Describer
+from macrig.base.call_text import Describer
 from macrig.base.masking import mask_token
 from macrig.base.steps import StepLog, mark_target, step
 

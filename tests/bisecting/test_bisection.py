@@ -6,7 +6,7 @@ from itertools import cycle
 import pytest
 from macrig.bisecting.bisection import Bisection
 from macrig.bisecting.candidates import Builds
-from macrig.bisecting.trying import Result, symptom_of
+from macrig.bisecting.run_candidate import Result, symptom_of
 from macrig.evidence.verify import load_runs
 from support.runs import Staged, make_run
 

@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 from macrig.base.errors import InputError
-from macrig.host.catalog import TOOLS
-from macrig.host.config import HostConfig, read_token
-from macrig.host.server import serve
+from macrig.now.host.catalog import TOOLS
+from macrig.now.host.config import HostConfig, read_token
+from macrig.now.host.server import serve
 from support.host_process import INITIALIZE, MACRIG, PATIENCE, TOKEN, macrig, new_id, write
 
 

@@ -2,8 +2,8 @@ import codecs
 import json
 
 import pytest
-from macrig.classic.ckproject import MANIFEST
 from macrig.cli.project import app
+from macrig.now.formats.ckproject import MANIFEST
 from support.fake_mac import guest_tree
 from support.host_process import macrig
 from typer.testing import CliRunner

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from types import SimpleNamespace
 
-from macrig.driver.transport import Transport
+from macrig.now.client.transport import Transport
 
 SESSION = '''
 import textwrap

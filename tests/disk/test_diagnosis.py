@@ -8,8 +8,8 @@ from macrig.classic import binhex
 from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.check import check_image
-from macrig.disk.facts import describe_image
 from macrig.disk.files import open_volumes
+from macrig.disk.identify import describe_image
 from support.disks import macrig, partitioned, patched, qcow2, write
 from support.forms import macbinary, single, stuffed, zipped
 

@@ -10,11 +10,11 @@ from macrig.classic.files import ClassicFile
 from macrig.disk.check import check_disk, check_image
 from macrig.disk.export import export
 from macrig.disk.files import open_volumes, volumes_of
-from macrig.disk.folders import pack_folder
 from macrig.disk.hfs.names import sort_key
 from macrig.disk.image import Region, open_image
 from macrig.disk.pack import MAX_ITEMS, pack_disk
 from macrig.disk.volumes import find_headers
+from macrig.userfiles.packing import pack_folder
 from support.disks import FILES, LONG, SAMPLE, Hfsutils, patched, write
 from support.forms import apple_file
 

@@ -16,23 +16,29 @@ from types import SimpleNamespace
 
 import pytest
 from macrig import GuestError, InputError, Refused
-from macrig.base import background, tables
-from macrig.classic import archives, binhex, ckproject_rules, nodes
+from macrig.base import background
+from macrig.base import toml_tables
+from macrig.classic import binhex
 from macrig.disk import chain, files, pack, partitions
 from macrig.disk.hfs import forks
-from macrig.driver import files as guest_files
-from macrig.driver import projects, source_trees, transport
-from macrig.driver.errors import OutcomeUnknown
 from macrig.evidence import events
-from macrig.host import traffic
-from macrig.host.development import staging
-from macrig.host.transport import framing
 from macrig.machine import network, serial_port
+from macrig.now.client import files as guest_files
+from macrig.now.client import transport
+from macrig.now.client.errors import OutcomeUnknown
+from macrig.now.formats import ckproject_rules
+from macrig.now.host import traffic
+from macrig.now.host.development import staging
+from macrig.now.host.transport import framing
+from macrig.now.projects import project
+from macrig.now.projects import source_trees
+from macrig.now.switchboard.switchboard import MAX_LINES, Switchboard
+from macrig.now.wire import connection, frames, messages
 from macrig.profiles import rules
-from macrig.rig import places
+from macrig.rig import private_folders
 from macrig.rig.disks import install
-from macrig.switchboard.switchboard import MAX_LINES, Switchboard
-from macrig.wire import connection, frames, messages
+from macrig.userfiles import archives
+from macrig.userfiles import file_tree
 from support.disks import macrig, partitioned, patched, tool, write
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -245,15 +251,15 @@ STATED = {
     "Files that `Project.ckp` lists": f"{ckproject_rules._MOST['file'][0]}",
     "Build actions": f"{ckproject_rules._MOST['build-action'][0]}",
     "Files in a staged or imported project": f"{staging.MAX_FILES}",
-    "A fork read from a project": f"{projects.MAX_FORK_BYTES // KIB} KiB",
+    "A fork read from a project": f"{project.MAX_FORK_BYTES // KIB} KiB",
     "A new project's sources": f"{source_trees.MAX_BYTES // MIB} MiB",
     "A file or folder to install": f"{install.MAX_BYTES // MIB} MiB",
     "A file or folder to `put`": f"{guest_files.MAX_BYTES // MIB} MiB",
-    "An archive, packed or unpacked": f"{archives.MAX_BYTES // MIB} MiB and {nodes.MAX_ITEMS:,} items",
-    "Folder depth in an archive": f"{nodes.MAX_DEPTH}",
+    "An archive, packed or unpacked": f"{archives.MAX_BYTES // MIB} MiB and {file_tree.MAX_ITEMS:,} items",
+    "Folder depth in an archive": f"{file_tree.MAX_DEPTH}",
     "Unpacking a StuffIt archive": f"{archives.UNAR_SECONDS} s",
     "A BinHex file's forks": f"{binhex.MAX_BYTES // MIB} MiB",
-    "A profile, contract, pack manifest or key": f"{tables.MAX_BYTES // MIB} MiB",
+    "A profile, contract, pack manifest or key": f"{toml_tables.MAX_BYTES // MIB} MiB",
     "Disks and CD-ROMs on a machine": f"{rules.MAX_DISKS}",
     "Ports of the test's that a guest can reach": f"{network.MAX_EXPOSED}",
     "Files in a backing chain": f"{chain.MAX_CHAIN_LENGTH}",
@@ -266,7 +272,7 @@ STATED = {
     "Traffic in a rung's events": f"{events.MAX_TRAFFIC_BYTES // MIB} MiB",
     "One event": f"{events.MAX_EVENT_BYTES // MIB} MiB",
     "A host's traffic log": f"{traffic.MAX_BYTES // MIB} MiB",
-    "Free space to start a machine": f"at least {places.MIN_FREE_BYTES // MIB} MiB",
+    "Free space to start a machine": f"at least {private_folders.MIN_FREE_BYTES // MIB} MiB",
 }
 
 

@@ -11,7 +11,7 @@ from support.runs import make_key
 
 KILLS_ITS_RUN = """
 import os, signal, pytest
-from macrig.plugin.closing import CLOSING
+from macrig.plugin.end_of_run import CLOSING
 
 pytestmark = pytest.mark.macrig(image="firmware")
 

@@ -7,7 +7,7 @@ import signal
 import macrig
 import pytest
 from macrig.base.key_layout import PLAIN, SHIFTED
-from macrig.cli.recording import Recording
+from macrig.cli.shell_recorder import Recording
 from macrig.evidence.events import EventLog, read_events
 from macrig.evidence.rung import summarize
 from macrig.evidence.verify import verify

@@ -1,7 +1,7 @@
 """The development verbs, on projects whose builds need no compiler."""
 
 import pytest
-from macrig.classic.receipts import Environment, OpenReceipt
+from macrig.now.formats.receipts import Environment, OpenReceipt
 from support.bare_guest import refused
 from support.guest_desk import forth_application
 from support.guest_projects import PROJECT_ID, build, copied_project, project, stage, text

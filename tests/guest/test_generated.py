@@ -10,9 +10,9 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from macrig.classic import macbinary
-from macrig.classic.ckproject_rules import objections
-from macrig.classic.digests import tree_digest
 from macrig.classic.files import ClassicFile
+from macrig.now.formats.ckproject_rules import objections
+from macrig.now.formats.digests import tree_digest
 from support.bare_guest import Refusal, frame
 from support.guest_projects import PROJECT_ID, copied_project, stage
 from support.native_guest import ip_frame

@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from macrig.classic.digests import tree_digest
 from macrig.classic.files import ClassicFile
 from macrig.disk.reference import guest_programs, reference_files
+from macrig.now.formats.digests import tree_digest
 from support.guest_projects import build, copied_project, dialog_items, press_ok, sample, stage, text
 from support.native_guest import ROOT
 

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 from macrig.classic.files import ClassicFile
-from macrig.classic.receipts import TestReceipt
+from macrig.now.formats.receipts import TestReceipt
 from PIL import ImageChops
 from support.bare_guest import Refusal, frame, refused
 from support.guest_desk import Application, forth_application

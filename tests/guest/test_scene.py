@@ -1,8 +1,8 @@
-"""Arming, menus and processes. What the stand-in has too is in tests/wire/test_guests.py."""
+"""Arming, menus and processes. What the stand-in has too is in tests/now/wire/test_guests.py."""
 
 import pytest
-from macrig.wire.scene import Scene
-from macrig.wire.shutdown import shut_down_arguments
+from macrig.now.wire.scene import Scene
+from macrig.now.wire.shutdown import shut_down_arguments
 from support.bare_guest import refused
 
 EXTENSION = "System Folder:Extensions:NOW Extension"

@@ -4,8 +4,8 @@ import socket
 
 import pytest
 from macrig.base.errors import RigError
-from macrig.plugin import sizing
-from macrig.plugin.shipping import unpack_folder
+from macrig.plugin import worker_count
+from macrig.plugin.xdist_transfer import unpack_folder
 from support.projects import UserProject
 
 FOUR = """
@@ -115,8 +115,8 @@ def test_two_runs_at_once_have_their_own_guests_and_hosts(user, tmp_path):
 
 def test_auto_is_bounded_by_memory(pytester, monkeypatch):
     config = pytester.parseconfig("--macrig-image=os91")
-    monkeypatch.setattr(sizing, "memory_bytes", lambda: 4 * 1024**3)
-    assert [sizing.workers_that_fit(config, cores) for cores in (2, 64)] == [2, 3]
+    monkeypatch.setattr(worker_count, "memory_bytes", lambda: 4 * 1024**3)
+    assert [worker_count.workers_that_fit(config, cores) for cores in (2, 64)] == [2, 3]
 
 
 def test_auto_asks_the_profile(user):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
-from macrig.base.tables import build
+from macrig.base.toml_tables import build
 from macrig.profiles.profile import SHIPPED, load_profile
 from macrig.profiles.rules import first_problem
 from macrig.profiles.settings import Settings

@@ -8,11 +8,11 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from macrig.base import opened
+from macrig.base import opened_files
 from macrig.cache.store import Cache
 from macrig.profiles.profile import load_profile
-from macrig.rig.disks.layers import layered_bases
-from macrig.rig.disks.warm import warm_key
+from macrig.rig.disks.install_layer import layered_bases
+from macrig.rig.disks.warm_state import warm_key
 from macrig.rig.function_inputs import are_unchanged, list_inputs
 from macrig.rig.launch import Launch
 from macrig.rig.user_functions import load_function
@@ -45,7 +45,7 @@ FILES = {
 
 @pytest.fixture
 def project(user, monkeypatch):
-    opened.start_watching()
+    opened_files.start_watching()
     for name, text in FILES.items():
         os.utime(user.write(name, text), (0, 0))
     monkeypatch.chdir(user.path)

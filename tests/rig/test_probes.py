@@ -6,7 +6,7 @@ import json
 import macrig
 import pytest
 from macrig.base.waiting import Deadline
-from macrig.rig.worker import ask_worker
+from macrig.now.worker import ask_worker
 from PIL import Image
 from support.linux import on_linux, run
 

@@ -14,7 +14,7 @@ from macrig.base.bundled import bundled
 from macrig.disk.reference import write_reference_disk
 from macrig.profiles.arguments import names_read, refusal
 from macrig.profiles.profile import SHIPPED, load_profile
-from macrig.rig.emulated import EmulatedMac
+from macrig.rig.emulated_mac import EmulatedMac
 
 EXAMPLES = sorted(bundled("examples").glob("*/vm-images/*.toml"))
 

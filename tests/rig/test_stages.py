@@ -6,7 +6,9 @@ COLD_FIRMWARE = ("--macrig-image=firmware", "--macrig-cold")
 
 
 def test_too_little_room_is_refused_before_qemu_starts(user):
-    user.tests("import macrig.rig.places\nmacrig.rig.places.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass")
+    user.tests(
+        "import macrig.rig.private_folders\nmacrig.rig.places.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass"
+    )
     result = user.pytest(*COLD_FIRMWARE).refused(1, "MiB are free in")
     assert (result.cause, result.events("qemu-started")) == (("prepare", "host-fault"), [])
 
@@ -26,7 +28,7 @@ def test_a_full_disk_is_named_whatever_it_led_to(user, body):
     ("writer", "mark", "body"),
     [
         ("macrig.cache.store.Entry.publish", "prepare=lambda vm: None", "pass"),
-        ("macrig.rig.disks.saved.SavedState.seal", "", "vm.checkpoint()"),
+        ("macrig.rig.disks.saved_state.SavedState.seal", "", "vm.checkpoint()"),
         ("pathlib.Path.mkdir", "", "vm.checkpoint()"),
     ],
     ids=["prepared", "sealed", "folder"],

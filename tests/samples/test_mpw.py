@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from macrig import rungs
 from macrig.base.bundled import bundled
-from macrig.classic.ckproject import Manifest
-from macrig.classic.ckproject_rules import objections
+from macrig.now.formats.ckproject import Manifest
+from macrig.now.formats.ckproject_rules import objections
 from support.disks import tool
 
 TEXTS = {"hello": "Hello from macrig", "repair": "Repaired and rebuilt", "slow": "Worth the wait"}

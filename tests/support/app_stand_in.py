@@ -14,8 +14,8 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from macrig.host.config import HostConfig, read_token
-from macrig.host.server import serve
+from macrig.now.host.config import HostConfig, read_token
+from macrig.now.host.server import serve
 
 OUR_RESULT_KEYS = {"features", "attemptID", "correlationID", "replayed", "delivery", "notReady", "identity"}
 OUR_RESULT_KEYS |= {"serial", "mirrorAllowed"}

@@ -1,7 +1,7 @@
 """A scripted guest on a real socket, for tests of the host that need to lose, delay or falsify a reply.
 
 It keeps the real guest's limits and habits. A request that the real guest would misread goes in `offences`.
-tests/wire/test_guests.py runs against both it and the reference guest: add a verb or a habit there too.
+tests/now/wire/test_guests.py runs against both it and the reference guest: add a verb or a habit there too.
 """
 
 import contextlib
@@ -15,8 +15,8 @@ from dataclasses import replace
 
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
-from macrig.classic.digests import sha256
 from macrig.classic.files import ClassicFile
+from macrig.now.formats.digests import sha256
 
 from support.fake_mac import FINDER, FOLDER, NOW, Mac, No
 

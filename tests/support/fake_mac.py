@@ -3,9 +3,9 @@
 import uuid
 from dataclasses import dataclass, field
 
-from macrig.classic.ckproject import MANIFEST, Manifest, manifest_file
-from macrig.classic.digests import product_digest, product_ref, sha256, tree_digest
 from macrig.classic.files import ClassicFile
+from macrig.now.formats.ckproject import MANIFEST, Manifest, manifest_file
+from macrig.now.formats.digests import product_digest, product_ref, sha256, tree_digest
 
 PIN = "mpw-00ab-0000cdef@structural-1"
 FINDER, NOW = 1001, 1002

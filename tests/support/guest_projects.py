@@ -3,8 +3,8 @@
 import itertools
 from pathlib import Path
 
-from macrig.classic.digests import tree_digest
 from macrig.classic.files import ClassicFile
+from macrig.now.formats.digests import tree_digest
 
 SAMPLES = Path(__file__).parents[2] / "fixtures/projects"
 PROJECT_ID = "0123456789abcdef0123456789abcdef"

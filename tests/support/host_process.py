@@ -13,8 +13,8 @@ import time
 import uuid
 
 import pytest
-from macrig.host.config import Deadlines, HostConfig
-from macrig.host.server import serve
+from macrig.now.host.config import Deadlines, HostConfig
+from macrig.now.host.server import serve
 
 TOKEN = "5ec2e7" * 8
 PATIENCE = 30
@@ -23,7 +23,7 @@ INITIALIZE = {"protocolVersion": VERSION, "capabilities": {}, "clientInfo": {"na
 
 # Loading the host takes a second, so it is loaded once and forked, as the rig does it.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["pytest", "macrig.host.server"])
+_processes.set_forkserver_preload(["pytest", "macrig.now.host.server"])
 
 
 def _run(config, log, pipe):

@@ -8,8 +8,8 @@ import sys
 
 from macrig.base.waiting import Deadline
 from macrig.cli.main import main
-from macrig.rig.emulated import EmulatedMac
-from macrig.wire.shutdown import Leaving, shut_down_arguments
+from macrig.now.wire.shutdown import Leaving, shut_down_arguments
+from macrig.rig.emulated_mac import EmulatedMac
 
 
 async def choose_restart(link):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
-from macrig.base.calls import Describer, callers, is_users, raisers
+from macrig.base.call_text import Describer, callers, is_users, raisers
 from macrig.base.errors import MacrigError
 from macrig.base.recording import Record
 

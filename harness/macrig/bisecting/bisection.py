@@ -11,8 +11,8 @@ from pathlib import Path
 from macrig.base.errors import ExitStatus
 from macrig.base.text import file_name
 from macrig.bisecting.candidates import CannotBuild, Source
+from macrig.bisecting.run_candidate import Result, Trial
 from macrig.bisecting.search import Search
-from macrig.bisecting.trying import Result, Trial
 
 _DOUBT = "Is the order right, or the test flaky?"
 _CONFIRMING_TRIES = 3

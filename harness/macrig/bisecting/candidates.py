@@ -16,7 +16,7 @@ from macrig.base.errors import InputError, MacrigError
 from macrig.base.interrupts import uninterrupted
 from macrig.base.masked_logs import mask_file
 from macrig.bisecting.installs import Installed
-from macrig.classic.paths import as_path, on_this_computer
+from macrig.userfiles.paths import as_path, on_this_computer
 
 
 class CannotBuild(MacrigError):

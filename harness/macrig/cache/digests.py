@@ -11,7 +11,7 @@ from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.errors import RigError
-from macrig.base.opened import accounted_for
+from macrig.base.opened_files import accounted_for
 from macrig.cache.store import Cache
 
 # A file written twice within one tick of the file system's clock keeps its times, so a digest is

@@ -1,1 +1,1 @@
-"""Classic Mac files, projects and digests, and the one reader of the files that users give."""
+"""The formats of single classic Mac files, as pure functions."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from macrig.classic.notes import tell
+from macrig.userfiles.notices import tell
 
 HAS_BUNDLE = 0x2000
 """The Finder flag without which an application has no icon and no documents."""
@@ -30,7 +30,7 @@ class ClassicFile:
         """
         # These are built on this class, and take 40 ms to import.
         from macrig.classic.origins import reading
-        from macrig.classic.reader import load_file
+        from macrig.userfiles.reader import load_file
 
         with reading(path) as origins:
             file, notes = load_file(path, raw=raw)
@@ -39,7 +39,7 @@ class ClassicFile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write MacBinary to `.bin`, BinHex to `.hqx`, AppleSingle to `.as`; else the data fork and `._NAME`."""
-        from macrig.classic.saving import save_file  # It is built on this class.
+        from macrig.userfiles.saving import save_file  # It is built on this class.
 
         save_file(self, Path(path).expanduser())
 

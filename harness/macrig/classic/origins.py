@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError
-from macrig.base.generated import is_generated, project_path
-from macrig.base.opened import unwatched
-from macrig.classic.digests import product_digest
+from macrig.base.generated_files import is_generated, project_path
+from macrig.base.opened_files import unwatched
 from macrig.classic.files import ClassicFile
-from macrig.classic.paths import as_path, on_this_computer
-from macrig.classic.reader import CLUTTER, plain_files
+from macrig.now.formats.digests import product_digest
+from macrig.userfiles.paths import as_path, on_this_computer
+from macrig.userfiles.reader import CLUTTER, plain_files
 
 Origin = dict[str, Any]
 """A file's `path`, its `sha256`, and whether the test `generated` it. A folder's path ends in a slash."""

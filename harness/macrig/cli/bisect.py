@@ -15,7 +15,7 @@ from macrig.base.text import printable
 from macrig.bisecting.bisection import Bisection
 from macrig.bisecting.candidates import Builds, Commits, Recipe, Source
 from macrig.bisecting.installs import installed_by, products, the_one_named
-from macrig.bisecting.trying import Trial
+from macrig.bisecting.run_candidate import Trial
 from macrig.cli.outputs import check_outputs
 from macrig.cli.reproduce import chosen_rungs, one_run
 from macrig.cli.terminal import Working

@@ -13,10 +13,10 @@ from macrig.disk.qemu_tools import find_tool, install_command
 from macrig.disk.reference import reference_files
 from macrig.evidence.events import EventLog
 from macrig.machine.command import qemu_program
+from macrig.now.host_process.builtin import HostFactory
 from macrig.profiles.hardware import QEMU, Hardware
 from macrig.profiles.options import resolve_options
 from macrig.profiles.profile import SHIPPED, known_profiles, load_profile
-from macrig.rig.hosts.builtin import HostFactory
 from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 

@@ -15,10 +15,10 @@ from platformdirs import user_data_path
 from macrig.base.errors import ExitStatus, InputError, RigError
 from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
-from macrig.host.config import HostConfig, read_token
-from macrig.host.stdio import Bridge
+from macrig.now.host.config import HostConfig, read_token
+from macrig.now.host.stdio import Bridge
+from macrig.now.host_process.builtin import HostFactory, read_answer
 from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
-from macrig.rig.hosts.builtin import HostFactory, read_answer
 from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 
@@ -60,7 +60,7 @@ def serve(
         root or _data_folder() / "host", read_token(token_file, create=True), port, wire_port, wire_address
     )
 
-    from macrig.host import server
+    from macrig.now.host import server
 
     def announce(port: int, wire_port: int) -> None:
         print(f"MCP: http://127.0.0.1:{port}/mcp (the bearer token is in {token_file})")
@@ -96,7 +96,7 @@ def conformance(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Call each tool that macrig uses on a host, and say how it answered."""
-    from macrig.conformance import Report, check_host
+    from macrig.now.conformance import Report, check_host
 
     if url is not None:
         report = check_host(url, read_token(token_file or _data_folder() / "host-token"), stdio=with_stdio)

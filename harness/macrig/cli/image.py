@@ -10,7 +10,6 @@ import typer
 from macrig.base.errors import ExitStatus, GuestError, InputError
 from macrig.base.text import printable
 from macrig.cache.store import Cache
-from macrig.classic.paths import as_path
 from macrig.cli.parameters import AsJson, Fault, Vnc
 from macrig.cli.terminal import Working, show_checks
 from macrig.disk.checklist import Check
@@ -22,6 +21,7 @@ from macrig.images.script import load_script
 from macrig.machine.command import best_viewer
 from macrig.profiles.options import find_root
 from macrig.profiles.profile import Profile, known_profiles, load_profile
+from macrig.userfiles.paths import as_path
 
 app = typer.Typer(help="Add, qualify and bake your own disk images.", no_args_is_help=True)
 

@@ -15,8 +15,8 @@ import typer
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
-from macrig.base.tables import read_toml
 from macrig.base.text import printable
+from macrig.base.toml_tables import read_toml
 
 _TEMPLATES = bundled("fixtures/new-project")
 _WORKFLOW = ".github/workflows/nightly.yml"

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from macrig.cli.parameters import Cold, Fault, Image, Install, Out
-from macrig.cli.running import ladder_arguments, macrig_flags, run_rungs
+from macrig.cli.run_pytest import ladder_arguments, macrig_flags, run_rungs
 
 
 def ladder(

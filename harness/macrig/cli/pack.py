@@ -9,7 +9,7 @@ import typer
 from macrig.base.errors import ExitStatus
 from macrig.cli.parameters import AsJson, Force, ImageToWrite
 from macrig.cli.volume import refuse_to_replace, say
-from macrig.disk.starter_pack import PackFacts, PackRefused, build_pack, check_pack
+from macrig.userfiles.starter_pack import PackFacts, PackRefused, build_pack, check_pack
 
 app = typer.Typer(help="Check and build starter packs of development tools.", no_args_is_help=True)
 

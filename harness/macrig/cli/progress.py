@@ -13,11 +13,11 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from macrig.classic.notes import FileNote
 from macrig.cli.run_table import STYLES
 from macrig.evidence.events import EVENTS, read_events
 from macrig.evidence.rung import summarize
-from macrig.plugin.closing import CLOSING, Closing
+from macrig.plugin.end_of_run import CLOSING, Closing
+from macrig.userfiles.notices import FileNote
 
 _LOOK_SECONDS = 0.25
 # Where there is no terminal to redraw, a stage is mentioned once it has taken this long.

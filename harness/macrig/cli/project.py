@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from macrig.base.errors import ExitStatus, InputError
-from macrig.classic.ckproject import MANIFEST
-from macrig.classic.ckproject_rules import BOTH, MAX_BYTES, objections
 from macrig.cli.parameters import AsJson
+from macrig.now.formats.ckproject import MANIFEST
+from macrig.now.formats.ckproject_rules import BOTH, MAX_BYTES, objections
 
 app = typer.Typer(help="Check NOW projects.", no_args_is_help=True)
 

@@ -9,11 +9,10 @@ from typing import Annotated
 import typer
 
 from macrig.base.errors import GuestError, InputError
-from macrig.base.tables import suggestion
 from macrig.base.text import printable
-from macrig.classic.paths import on_this_computer
+from macrig.base.toml_tables import suggestion
 from macrig.cli.parameters import Vnc
-from macrig.cli.running import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
+from macrig.cli.run_pytest import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import load_runs
@@ -21,6 +20,7 @@ from macrig.machine.command import best_viewer
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import resolve_options, split_install
 from macrig.rig.reproduce import Reproduction, project_folder, recorded_options, require_pytest_run, set_up
+from macrig.userfiles.paths import on_this_computer
 
 
 def reproduce(

@@ -9,10 +9,10 @@ import typer
 from macrig.base.errors import GateError, GuestTimeout, InputError, MacrigError
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
-from macrig.cli.verdict import WRONG_OUTPUT, judge
-from macrig.driver.launching import load_program
+from macrig.cli.program_output import WRONG_OUTPUT, judge
+from macrig.now.client.launching import load_program
 from macrig.rig.open_vm import open_vm
-from macrig.wire.crashes import Crashed
+from macrig.ui.crashes import Crashed
 
 CRASHED, TIMED_OUT, DIRTY, NOT_PASSED = 4, 5, 6, 7
 

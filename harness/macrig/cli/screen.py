@@ -10,7 +10,7 @@ from PIL import Image
 from macrig.base.errors import InputError
 from macrig.base.text import one_line
 from macrig.machine.arrow import find_arrow
-from macrig.machine.text.extra import new_reader
+from macrig.machine.text.ocr_loader import new_reader
 
 app = typer.Typer(help="Read screenshots as a test would.", no_args_is_help=True)
 

@@ -8,7 +8,7 @@ import typer
 
 from macrig.base.text import printable
 from macrig.cli.parameters import Cold, Fault, Image, Install, Out, Vnc
-from macrig.cli.recording import Recording
+from macrig.cli.shell_recorder import Recording
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import find_root, is_profile_path, split_install
 from macrig.rig.open_vm import open_run

@@ -129,7 +129,7 @@ def pack(
 ) -> None:
     """Make a partitioned HFS image of a folder, for use as a disk or a CD-ROM."""
 
-    from macrig.disk.folders import pack_folder  # The reader would add 10 ms to every check.
+    from macrig.userfiles.packing import pack_folder  # The reader would add 10 ms to every check.
 
     refuse_to_replace(output, force)
     room = size_in_bytes(free, "--free", bare="M")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
-from macrig.classic.nodes import MAX_ITEMS
 from macrig.disk.hfs.header import FIRST_ITEM_ID, ROOT_ID, ROOT_PARENT_ID
 from macrig.disk.hfs.names import check_name, sort_key
 from macrig.disk.hfs.writer import CD_SECTOR, Entry, Layout
 from macrig.disk.image import SECTOR
+from macrig.userfiles.file_tree import MAX_ITEMS
 
 LONGEST_VOLUME_NAME = 27
 LARGEST_VOLUME = 2**31 - CD_SECTOR

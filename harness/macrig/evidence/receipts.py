@@ -3,7 +3,7 @@
 from typing import Any
 
 from macrig.evidence.events import Event
-from macrig.evidence.given import given_files
+from macrig.evidence.given_files import given_files
 from macrig.evidence.lives import Life, lives_of, worst_life
 from macrig.evidence.provenance import UNKNOWN, provenance
 from macrig.evidence.run import Run

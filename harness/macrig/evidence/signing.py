@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from macrig.base.errors import InputError
-from macrig.base.tables import read_text
+from macrig.base.toml_tables import read_text
 from macrig.evidence.canonical import canonical
 from macrig.evidence.manifest import MANIFEST
 from macrig.evidence.run import Run

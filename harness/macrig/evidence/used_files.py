@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TypedDict
 
 import macrig
-from macrig.base import generated, opened
+from macrig.base import generated_files
+from macrig.base import opened_files
 from macrig.evidence.checkout import Checkout
 from macrig.evidence.events import EventLog
 from macrig.evidence.run import RUN
@@ -35,7 +36,7 @@ class UsedFiles:
         self._judged: set[str] = set()
         self._found: set[str] = set()
         if checkout.tracked:  # Asked now, so that what is added in mid-run is still untracked.
-            opened.start_watching()
+            opened_files.start_watching()
 
     def record(self, events: EventLog, test: Path | None, also: Iterable[Path]) -> None:
         """Add an event that names the untracked files that have been used so far.
@@ -52,7 +53,7 @@ class UsedFiles:
 
     def gather(self, also: Iterable[Path] = ()) -> None:
         """Judge the files that were imported or opened since the last call."""
-        read = opened.take_read()  # Outside a checkout too, or they would pile up.
+        read = opened_files.take_read()  # Outside a checkout too, or they would pile up.
         if self._checkout.top is None:
             return
         new, self._modules = sys.modules.keys() - self._modules, set(sys.modules)
@@ -66,14 +67,14 @@ class UsedFiles:
             path
             for path in (imported | {os.path.realpath(file) for file in others}) - self._judged
             if path.startswith(inside) and not path.startswith(self._outputs)
-            if path in imported or not generated.is_generated(Path(path), by_this_test=False)
+            if path in imported or not generated_files.is_generated(Path(path), by_this_test=False)
         }
         self._judged |= used
         self._found.update(self._checkout.uncommitted([*map(Path, used)]))
 
     def at_end(self) -> AtEnd:
         """Return what changed in the checkout during the run, and the untracked files that were used."""
-        if generated.project_started_a_program():
+        if generated_files.project_started_a_program():
             self.gather(filter(self._was_there_to_read, self._checkout.untracked()))
         changed = self._checkout.changes_since(
             self.began, self._imported, min(self.began, macrig._IMPORTED_AT)

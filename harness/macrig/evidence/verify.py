@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 
 from macrig.base.errors import InputError
 from macrig.evidence.canonical import canonical
-from macrig.evidence.given import given_files
+from macrig.evidence.given_files import given_files
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, root_digest
 from macrig.evidence.plain_tests import plain_test, read_plain_tests
 from macrig.evidence.receipts import RECEIPT, receipt

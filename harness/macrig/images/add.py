@@ -11,7 +11,7 @@ from macrig.base.atomic import write_whole
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.digests import signature
 from macrig.disk.chain import image_chain
-from macrig.disk.facts import ImageFacts, describe_image
+from macrig.disk.identify import ImageFacts, describe_image
 from macrig.disk.image import open_image
 from macrig.disk.qemu_tools import qemu_img
 from macrig.profiles.profile import FOLDER, Profile, load_profile

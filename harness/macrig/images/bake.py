@@ -9,7 +9,7 @@ from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.errors import GateError, InputError
-from macrig.base.tables import read_text
+from macrig.base.toml_tables import read_text
 from macrig.disk.chain import image_chain, inspect_file, refuse_if_held
 from macrig.disk.check import check_image
 from macrig.disk.overlay import create_overlay
@@ -19,7 +19,7 @@ from macrig.machine.command import Viewer
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
 from macrig.profiles.writing import with_new_disk
-from macrig.rig.emulated import EmulatedMac
+from macrig.rig.emulated_mac import EmulatedMac
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.rig import Rig
 from macrig.rig.vm import VM

@@ -3,11 +3,11 @@
 import contextlib
 
 from macrig.cache.store import Cache
-from macrig.classic.paths import on_this_computer
 from macrig.disk.checklist import Check, offline_checklist
-from macrig.disk.facts import describe_image
+from macrig.disk.identify import describe_image
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.packed import packed_disk, reference_disk
+from macrig.userfiles.paths import on_this_computer
 
 
 def offline_checks(profile: Profile, cache: Cache) -> list[Check]:

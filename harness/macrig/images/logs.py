@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from macrig.cache.store import Cache
 from macrig.evidence.events import EventLog
-from macrig.rig.hosts.builtin import HostFactory
+from macrig.now.host_process.builtin import HostFactory
 from macrig.rig.launch import Launch
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
-from macrig.driver.now import Now
 from macrig.evidence.events import EventLog, read_events
 from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
+from macrig.now.api import Now
 from macrig.profiles.profile import Profile
 from macrig.rig.rig import Rig
 

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from typing import Literal
 
-from macrig.machine.camera import Camera
 from macrig.machine.processor import Registers, read_registers
 from macrig.machine.qemu import Qemu
+from macrig.machine.screenshots import Camera
 
 Activity = Literal["hung", "busy", "waiting"]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from macrig.base.errors import InputError
 from macrig.base.key_layout import PLAIN, SHIFTED
 from macrig.base.steps import step
-from macrig.base.tables import suggestion
+from macrig.base.toml_tables import suggestion
 from macrig.machine.key_pace import pacing
 from macrig.machine.machine import Machine
 

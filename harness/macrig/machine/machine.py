@@ -13,10 +13,10 @@ from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
 from macrig.base.masking import masked
 from macrig.base.recording import Record
-from macrig.machine.camera import Camera
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
+from macrig.machine.screenshots import Camera
 from macrig.machine.serial_port import SerialPort
 from macrig.profiles.hardware import Hardware
 

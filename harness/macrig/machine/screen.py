@@ -8,12 +8,12 @@ from PIL import Image
 from macrig.base.errors import GuestTimeout, InputError, RigError
 from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline, pauses
+from macrig.machine.ambiguity import check_nth, chosen, numbered
 from macrig.machine.arrow import pointer_boxes
-from macrig.machine.camera import Camera, Recording, decode
-from macrig.machine.choosing import check_nth, chosen, numbered
 from macrig.machine.geometry import Box, Edges, around, as_box
 from macrig.machine.machine import Machine
 from macrig.machine.matching import Pattern, Picture, compared_pixels, require_region, store_pattern
+from macrig.machine.screenshots import Camera, Recording, decode
 from macrig.machine.text.phrases import Line, find_phrase, what_was_read
 from macrig.machine.title_bars import without_titles
 

@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 
 from macrig.evidence.used_files import UsedFiles
-from macrig.plugin.closing import CLOSING
+from macrig.plugin.end_of_run import CLOSING
 
 
 class CheckoutWatch:

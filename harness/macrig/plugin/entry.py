@@ -16,7 +16,7 @@ _BEGAN: pytest.StashKey[float] = pytest.StashKey()
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     early_config.stash[_BEGAN] = time.time()
     if is_configured(early_config):  # Before any of the project's code can open a file.
-        from macrig.base.opened import start_watching
+        from macrig.base.opened_files import start_watching
 
         start_watching()
 
@@ -28,7 +28,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     config.pluginmanager.register(SessionLog(config.stash.get(_BEGAN, time.time())), SESSION_LOG)
     if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
-        from macrig.plugin.controller import Controller
+        from macrig.plugin.xdist_controller import Controller
 
         config.pluginmanager.register(Controller(config), CONTROLLER)
 
@@ -88,7 +88,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, ob
 def pytest_collection_finish(session: pytest.Session) -> None:
     """Not earlier: other plugins, such as that of --lf, leave tests out until now."""
     if any(is_rung(item) for item in session.items) or session.config.getoption("macrig_rung"):
-        from macrig.plugin.start import start_run
+        from macrig.plugin.start_of_run import start_run
 
         start_run(session.config, session.items)
 
@@ -98,6 +98,6 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> Generator[None, int,
     cores = yield
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ or not is_configured(config):
         return cores
-    from macrig.plugin.sizing import workers_that_fit
+    from macrig.plugin.worker_count import workers_that_fit
 
     return workers_that_fit(config, cores)

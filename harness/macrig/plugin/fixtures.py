@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from macrig.driver.now import Now
+    from macrig.now.api import Now
     from macrig.rig.vm import VM
 
 OPEN_MACHINE: pytest.StashKey[Callable[[], AbstractContextManager[VM]]] = pytest.StashKey()

@@ -12,12 +12,12 @@ import pytest
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.evidence.events import EventLog
 from macrig.plugin.fixtures import uses
-from macrig.plugin.holding import hold
+from macrig.plugin.hold_at_failure import hold
 from macrig.plugin.planning import read_mark
 from macrig.profiles.profile import Profile
 from macrig.rig.launch import Preparation
 from macrig.rig.rig import Rig
-from macrig.rig.run import RunSetup
+from macrig.rig.run_setup import RunSetup
 from macrig.rig.vm import VM
 
 # An image that never comes up would otherwise cost every rung its whole boot deadline.

@@ -8,15 +8,15 @@ from typing import Any
 import pytest
 
 from macrig.base.errors import InputError
-from macrig.base.tables import suggestion
 from macrig.base.text import file_name
+from macrig.base.toml_tables import suggestion
 from macrig.evidence.run import Plan
 from macrig.plugin.collection import narrowed_by
 from macrig.plugin.fixtures import is_rung
 from macrig.plugin.flags import SESSION_LOG
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, resolve_options
-from macrig.rig.run import RunSetup
+from macrig.rig.run_setup import RunSetup
 
 
 def project_root(config: pytest.Config) -> Path:

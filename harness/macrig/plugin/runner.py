@@ -10,15 +10,15 @@ from _pytest.runner import runtestprotocol
 from macrig.base.errors import MacrigError
 from macrig.base.expected_errors import classes_in
 from macrig.evidence.events import EventLog, read_events
+from macrig.evidence.retries import begin_try
 from macrig.evidence.run import Plan
 from macrig.evidence.rung import standing_failure
-from macrig.evidence.tries import begin_try
 from macrig.evidence.used_files import UsedFiles
 from macrig.plugin import reports
 from macrig.plugin.fixtures import OPEN_MACHINE
 from macrig.plugin.machines import Machines
 from macrig.plugin.planning import read_mark
-from macrig.plugin.shipping import Courier
+from macrig.plugin.xdist_transfer import Courier
 from macrig.rig.failures import record_without_machine
 from macrig.rig.marked_files import recording_marked_files
 from macrig.rig.vm import VM

@@ -7,11 +7,11 @@ from typing import Any
 
 from macrig.base.errors import InputError
 from macrig.base.masking import masked
-from macrig.base.tables import build
-from macrig.classic.paths import as_path
+from macrig.base.toml_tables import build
 from macrig.profiles.options import as_toml_gives, split_install
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Install
+from macrig.userfiles.paths import as_path
 
 
 @dataclass(frozen=True)

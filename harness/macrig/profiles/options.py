@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError
-from macrig.base.tables import build, read_toml
-from macrig.classic.paths import as_path
+from macrig.base.toml_tables import build, read_toml
+from macrig.userfiles.paths import as_path
 
 _TRUE, _FALSE = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 

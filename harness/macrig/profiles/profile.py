@@ -7,12 +7,12 @@ from typing import Any
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
-from macrig.base.tables import build, read_toml, suggestion
-from macrig.classic.paths import on_this_computer
+from macrig.base.toml_tables import build, read_toml, suggestion
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import Options, is_profile_path, split_install
 from macrig.profiles.rules import first_problem
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
+from macrig.userfiles.paths import on_this_computer
 
 FORMAT = 1
 DEFAULT_IMAGE = "reference"
@@ -96,7 +96,7 @@ class Profile:
 
 
 def _attached(path: Path, *, cdrom: bool) -> Disk:
-    from macrig.classic.reader import needs_packing  # The reader takes 10 ms to import.
+    from macrig.userfiles.reader import needs_packing  # The reader takes 10 ms to import.
 
     if path.is_file() and not needs_packing(path):
         return Disk(file=str(path), cdrom=cdrom)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from macrig.rig.disks.saved import SavedState
+from macrig.rig.disks.saved_state import SavedState
 
 
 @dataclass(frozen=True, eq=False)

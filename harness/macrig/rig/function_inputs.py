@@ -16,7 +16,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from macrig.base import opened
+from macrig.base import opened_files
 from macrig.profiles.profile import Profile
 from macrig.rig.launch import Launch
 from macrig.rig.user_functions import reads_of
@@ -99,15 +99,15 @@ class _Inputs:
         parent = name.rpartition(".")[0]
         self.add_module(parent)
         if file:
-            self.is_complete &= opened.saw_import(name, file)
+            self.is_complete &= opened_files.saw_import(name, file)
             self.add_source(file, name if Path(file).stem == "__init__" else parent)
 
     def add_source(self, file: str, package: str) -> None:
         self.sources.add(file)
-        reads = opened.reads_at_import(file)
+        reads = opened_files.reads_at_import(file)
         self.paths |= reads.paths
         self.is_complete &= not reads.started_program
-        with contextlib.suppress(OSError, SyntaxError, ValueError), opened.unwatched():  # It may be compiled.
+        with contextlib.suppress(OSError, SyntaxError, ValueError), opened_files.unwatched():  # It may be compiled.
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 for name in _imported(node, package):
                     self.add_module(name)
@@ -161,7 +161,7 @@ def _contents(name: str) -> str | None:
             return _digest("/".join(sorted(set(os.listdir(path)) - {"__pycache__"})))  # noqa: PTH208 (names only)
         if not path.is_file():
             return None
-        with opened.unwatched(), path.open("rb") as file:
+        with opened_files.unwatched(), path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 
 from macrig.cache.store import Cache
 from macrig.machine.command import Viewer
-from macrig.rig.hosts.builtin import HostFactory
+from macrig.now.host_process.builtin import HostFactory
 
 
 @dataclass(frozen=True)

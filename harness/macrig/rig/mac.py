@@ -11,12 +11,12 @@ from macrig.evidence.events import EventLog
 from macrig.machine.diagnosis import Activity
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
+from macrig.now.switchboard.switchboard import Switchboard
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.overlays import Disks
-from macrig.rig.disks.saved import SavedState
+from macrig.rig.disks.saved_state import SavedState
 from macrig.rig.launch import Launch
 from macrig.rig.stages import Stages
-from macrig.switchboard.switchboard import Switchboard
 
 Identity = dict[str, Any]
 """What a guest has said about itself, by the names that a receipt gives those facts."""

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from macrig.base.generated import begin_test
+from macrig.base.generated_files import begin_test
 from macrig.cache.digests import file_digest
 from macrig.cache.store import Cache
-from macrig.classic.paths import as_path
 from macrig.evidence.events import EventLog
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import split_install
+from macrig.userfiles.paths import as_path
 
 
 @contextlib.contextmanager

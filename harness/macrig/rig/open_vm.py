@@ -9,22 +9,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from macrig.base.errors import InputError, RigError
-from macrig.base.generated import watch_project
+from macrig.base.generated_files import watch_project
 from macrig.base.interrupts import uninterrupted
 from macrig.base.run_ids import new_run_id
-from macrig.base.tables import build
 from macrig.base.text import file_name, printable
+from macrig.base.toml_tables import build
 from macrig.evidence.events import EventLog
+from macrig.evidence.retries import begin_try
 from macrig.evidence.run import Plan
 from macrig.evidence.run_folder import RunFolder
-from macrig.evidence.tries import begin_try
 from macrig.evidence.used_files import UsedFiles
 from macrig.machine.command import best_viewer
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
 from macrig.rig.marked_files import recording_marked_files
 from macrig.rig.rig import Rig
-from macrig.rig.run import RunSetup
+from macrig.rig.run_setup import RunSetup
 from macrig.rig.vm import VM
 
 Place = str | Path

@@ -6,12 +6,12 @@ from pathlib import Path
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.waiting import Deadline
 from macrig.machine import serial
-from macrig.machine.camera import Recording
 from macrig.machine.liveness import wait_for_life, wait_until_settled
+from macrig.machine.screenshots import Recording
+from macrig.now.worker import ask_worker, worker_identity
 from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
-from macrig.rig.worker import ask_worker, worker_identity
 
 
 class Probe:

@@ -2,12 +2,12 @@
 
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.recording import Record
+from macrig.now.switchboard.diagnosis import why_no_dial
+from macrig.now.wire.messages import CONTRACT, Hello
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Wire
 from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.probes import Probe
-from macrig.switchboard.diagnosis import why_no_dial
-from macrig.wire.messages import CONTRACT, Hello
 
 REFERENCE_MARK = "macrig reference guest"
 

@@ -14,22 +14,22 @@ from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
 from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.released import ReleasedDisks
-from macrig.rig.disks.saved import SavedState
-from macrig.rig.emulated import EmulatedMac
+from macrig.rig.disks.saved_state import SavedState
+from macrig.rig.emulated_mac import EmulatedMac
 from macrig.rig.failures import Failures
 from macrig.rig.launch import Launch
 from macrig.rig.mac import Identity, Mac, Setup
-from macrig.rig.metal import RealMac
-from macrig.rig.prepared import prepared_state
+from macrig.rig.prepared_state import prepared_state
 from macrig.rig.qualify import require_expected_build
+from macrig.rig.real_mac import RealMac
 from macrig.rig.shutdown import wait_for_reset
 from macrig.rig.stages import Stages, own_work
 from macrig.rig.vm import VM
 
 # The driver and the installer take about 20 ms each to import, so they load when a test first needs them.
 if TYPE_CHECKING:
-    from macrig.driver.now import Now
-    from macrig.rig.hosts.connect import Connection
+    from macrig.now.api import Now
+    from macrig.rig.host_connection import Connection
 
 # What a step can raise because the machine reset under it.
 _CUT_SHORT = ("guest-reset", "outcome-unknown")
@@ -266,7 +266,7 @@ class Rig:
         return now
 
     def _connect(self) -> "Connection":
-        from macrig.rig.hosts.connect import Connection
+        from macrig.rig.host_connection import Connection
 
         self._connection = self._connection or Connection(self.mac, self._setup, self.failures.note_crash)
         return self._connection

@@ -7,9 +7,9 @@ from macrig.base.errors import GuestError, RigError
 from macrig.base.waiting import pauses
 from macrig.machine.machine import Machine
 from macrig.machine.states import StateFacts, save_state
+from macrig.now.switchboard.switchboard import Switchboard
 from macrig.profiles.settings import Settings, Wire
-from macrig.rig.disks.saved import SERIAL
-from macrig.switchboard.switchboard import Switchboard
+from macrig.rig.disks.saved_state import SERIAL
 
 # How long before the guest's next dial it is stopped. A busy computer can miss the first margins.
 _DIAL_MARGINS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8)

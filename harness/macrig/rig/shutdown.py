@@ -11,14 +11,14 @@ from macrig.base.recording import Record
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
+from macrig.now.switchboard.switchboard import Switchboard
+from macrig.now.wire.errors import NeverSent
 from macrig.profiles.profile import Profile
 from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
-from macrig.switchboard.switchboard import Switchboard
-from macrig.wire.errors import NeverSent
 
 if TYPE_CHECKING:
-    from macrig.wire.shutdown import Leaving
+    from macrig.now.wire.shutdown import Leaving
 
 _LAST_LOOK_SECONDS = 5.0
 
@@ -59,7 +59,7 @@ def end_programs(
 def _leaving(
     launched: Collection[str], record: Record, screenshot: Callable[[str], object]
 ) -> Iterator["Leaving"]:
-    from macrig.wire.shutdown import Leaving  # 12 ms, which other routes are spared.
+    from macrig.now.wire.shutdown import Leaving  # 12 ms, which other routes are spared.
 
     leaving = Leaving(launched, record, lambda name: asyncio.to_thread(screenshot, name))
     try:

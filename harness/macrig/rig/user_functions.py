@@ -7,23 +7,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
-from macrig.base import opened
+from macrig.base import opened_files
 from macrig.base.errors import InputError
 from macrig.profiles.profile import Profile
 from macrig.rig.vm import VM
 
-_reads: dict[tuple[Path, str], opened.Reads] = defaultdict(opened.Reads)
+_reads: dict[tuple[Path, str], opened_files.Reads] = defaultdict(opened_files.Reads)
 
 
-def reads_of(reference: str, profile: Profile) -> opened.Reads:
+def reads_of(reference: str, profile: Profile) -> opened_files.Reads:
     """All that this function has been seen to use in this process. It may remember what an earlier call read."""
     return _reads[profile.folder, reference]
 
 
 def load_function(reference: str, profile: Profile) -> Callable[[VM], object]:
     """`steps.py:name`, with the file beside the profile, or `package.module:name`."""
-    with opened.noting(reads := reads_of(reference, profile)):
-        return opened.noting(reads)(_load(reference, profile))
+    with opened_files.noting(reads := reads_of(reference, profile)):
+        return opened_files.noting(reads)(_load(reference, profile))
 
 
 def _load(reference: str, profile: Profile) -> Callable[[VM], object]:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Protocol
 from macrig.base.errors import InputError
 from macrig.base.steps import step
 from macrig.evidence.events import EventLog
-from macrig.machine.camera import Recording
 from macrig.machine.firmware import Firmware
 from macrig.machine.keyboard import Keyboard
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import Qmp
+from macrig.machine.screenshots import Recording
 from macrig.machine.serial import Serial
+from macrig.now.switchboard.tap import WireTap
 from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.mac import Mac
-from macrig.switchboard.tap import WireTap
 
 if TYPE_CHECKING:
-    from macrig.driver.now import Now
     from macrig.machine.pointer.mouse import Mouse
     from macrig.machine.screen import Screen
+    from macrig.now.api import Now
 
 
 class Lifecycle(Protocol):

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 from macrig.base.errors import MacrigError, RigError
 from macrig.cache.store import Entry
 from macrig.machine.clock import counts_on
-from macrig.rig.disks import warm
-from macrig.rig.disks.saved import SavedState
+from macrig.rig.disks import warm_state
+from macrig.rig.disks.saved_state import SavedState
 from macrig.rig.failures import RIG_FAULTS
 from macrig.rig.function_inputs import are_unchanged, list_inputs
 from macrig.rig.mac import Identity, Mac, Setup
@@ -33,7 +33,7 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
         entry = cache.obtain(
             "warm",
             key,
-            lambda entry: warm.is_sound(entry, cache) and _has_same_probe(entry, setup),
+            lambda entry: warm_state.is_sound(entry, cache) and _has_same_probe(entry, setup),
             lambda entry: _make(mac, entry, setup) | {"function_inputs": _probe_inputs(setup)},
             patience,
         )
@@ -50,11 +50,11 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
     try:
         identity = mac.restore(state)
     except MacrigError as error:
-        if warm.is_intact(entry, manifest, cache):
+        if warm_state.is_intact(entry, manifest, cache):
             _raise_if_this_computers(error, mac)
         problem = f"did not restore: {error}"
     else:
-        if warm.is_intact(entry, manifest, cache):
+        if warm_state.is_intact(entry, manifest, cache):
             return identity
         problem = "changed while it was being restored"
     mac.discard()
@@ -75,9 +75,9 @@ def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
     except MacrigError as error:
         _raise_if_this_computers(error, mac)
         mac.discard()
-        return warm.unusable(entry, str(error))
+        return warm_state.unusable(entry, str(error))
     mac.discard()
-    return warm.describe(state, setup.launch.cache)
+    return warm_state.describe(state, setup.launch.cache)
 
 
 def _probe_inputs(setup: Setup) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from macrig import VM, Now
 
 @pytest.mark.macrig(name="conformance")
 def test_conformance(vm: VM, now: Now) -> None:
-    from macrig.conformance import check_host  # It loads the MCP SDK, which no other rung needs.
+    from macrig.now.conformance import check_host  # It loads the MCP SDK, which no other rung needs.
 
     report = check_host(now.host.url, now.host.token, stdio=now.host.kind == "builtin")
     (vm.evidence / "conformance.json").write_text(json.dumps(report.to_json(), indent=2))

@@ -11,7 +11,7 @@ from macrig.machine.arrow import find_arrow
 from macrig.machine.geometry import Point
 from macrig.machine.pointer import low_memory
 from macrig.machine.pointer.pointer import Pointer
-from macrig.machine.pointer.sight import Sight
+from macrig.machine.pointer.position import Sight
 from macrig.machine.pointer.steering import Steering
 from PIL import Image
 

@@ -110,6 +110,6 @@ def test_screens_of_mac_os(shared):
 
 def test_onnx_runtime_begins_no_telemetry_session(tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("ORT_", "CI"))}
-    program = "from macrig.machine.text.extra import new_reader; new_reader()"
+    program = "from macrig.machine.text.ocr_loader import new_reader; new_reader()"
     subprocess.run([sys.executable, "-c", program], env=environment | {"TMPDIR": str(tmp_path)}, check=True)
     assert list(tmp_path.iterdir()) == []

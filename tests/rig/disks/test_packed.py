@@ -4,12 +4,12 @@ import pytest
 from macrig import ClassicFile
 from macrig.cache import digests
 from macrig.cache.store import Cache
-from macrig.classic.notes import FileNote
 from macrig.disk.check import check_image
 from macrig.disk.files import open_volumes
 from macrig.profiles.mark import Mark
 from macrig.profiles.profile import load_profile
 from macrig.rig.disks.bases import find_bases
+from macrig.userfiles.notices import FileNote
 from support.forms import APP, double, folder_of, macbinary, zipped
 from support.linux import on_linux, run
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.errors import InputError
-from macrig.base.tables import suggestion
+from macrig.base.toml_tables import suggestion
 from macrig.evidence.nights import Night, merge_shards
 from macrig.evidence.release.attempts import attempts_in
 from macrig.evidence.release.contract import Contract, Requirement

@@ -8,7 +8,7 @@ from typing import Literal
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
-from macrig.base.tables import build, read_toml, suggestion
+from macrig.base.toml_tables import build, read_toml, suggestion
 
 FORMAT = 1
 LADDER = (

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 
-from macrig.base.tables import suggestion
+from macrig.base.toml_tables import suggestion
 from macrig.evidence.inputs import differ
 from macrig.evidence.levels import LEVELS
 from macrig.evidence.nights import reproduce_command

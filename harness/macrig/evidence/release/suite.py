@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from macrig.base.tables import suggestion
+from macrig.base.toml_tables import suggestion
 from macrig.evidence.inputs import commits_of, differ
 from macrig.evidence.release.attempts import Attempt
 from macrig.evidence.release.contract import Excuse, Requirement

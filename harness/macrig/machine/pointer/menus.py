@@ -6,8 +6,8 @@ from PIL import Image, ImageChops
 
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.waiting import Deadline
+from macrig.machine.ambiguity import ambiguous, check_nth, chosen
 from macrig.machine.arrow import pointer_boxes
-from macrig.machine.choosing import ambiguous, check_nth, chosen
 from macrig.machine.geometry import Box, Point
 from macrig.machine.pointer.pointer import Pointer
 from macrig.machine.screen import camera_of, capture, changing_screens

@@ -11,7 +11,7 @@ from macrig.base.waiting import Deadline, pauses
 from macrig.machine.geometry import Box, Point
 from macrig.machine.machine import Machine
 from macrig.machine.pointer import low_memory, tablet
-from macrig.machine.pointer.sight import Sight
+from macrig.machine.pointer.position import Sight
 from macrig.machine.pointer.steering import Steering
 from macrig.machine.screen import capture
 

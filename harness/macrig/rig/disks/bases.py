@@ -7,12 +7,12 @@ from pathlib import Path
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.digests import file_digest, is_unchanged, signature
 from macrig.cache.store import Cache
-from macrig.classic.paths import on_this_computer
 from macrig.disk.chain import ImageFile, UnreadableImage, image_chain, refuse_if_held
 from macrig.disk.check import check_image
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Disk
 from macrig.rig.disks.packed import packed_disk, reference_disk
+from macrig.userfiles.paths import on_this_computer
 
 DIRTY_REMEDY = "Boot it, let the disk check finish, and choose Special > Shut Down."
 

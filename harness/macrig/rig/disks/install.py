@@ -8,19 +8,19 @@ from pathlib import Path
 from macrig.base.errors import GuestError, InputError
 from macrig.classic import macbinary
 from macrig.classic.containers import container_of
-from macrig.classic.digests import product_digest
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
-from macrig.classic.forms import NO_TYPE
-from macrig.classic.notes import listed, tell
-from macrig.classic.paths import as_path
-from macrig.classic.reader import NotFound, Reader, TooLarge
 from macrig.disk.finder_flags import restore_flags
 from macrig.disk.hfs.names import sort_key
+from macrig.now.formats.digests import product_digest
+from macrig.now.wire.errors import Refused, WireError
+from macrig.now.wire.link import GuestLink, expect
+from macrig.now.wire.messages import MAX_PATH, Message, objects
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Install
-from macrig.wire.errors import Refused, WireError
-from macrig.wire.link import GuestLink, expect
-from macrig.wire.messages import MAX_PATH, Message, objects
+from macrig.userfiles.notices import listed, tell
+from macrig.userfiles.paths import as_path
+from macrig.userfiles.reader import NotFound, Reader, TooLarge
+from macrig.userfiles.unwrapping import NO_TYPE
 
 MAX_BYTES = 256 * 1024 * 1024
 _PROGRAM_TYPES = ("APPL", "APPC", "APPD", "INIT", "appe", "cdev", "shlb")

@@ -13,9 +13,9 @@ from macrig.evidence.events import EventLog
 from macrig.machine.command import Drive
 from macrig.machine.states import MEMORY
 from macrig.rig.disks.bases import Base, require_clean
-from macrig.rig.disks.gate import check_unchanged, judge, read_disk
-from macrig.rig.disks.kept import keep_disks
-from macrig.rig.disks.saved import blank_overlay, saved_overlay
+from macrig.rig.disks.disk_check import check_unchanged, judge, read_disk
+from macrig.rig.disks.failed_disks import keep_disks
+from macrig.rig.disks.saved_state import blank_overlay, saved_overlay
 
 
 class Disks:

@@ -11,10 +11,10 @@ from typing import Any
 from macrig import __version__
 from macrig.cache.digests import file_digest, has_settled, signature
 from macrig.cache.store import Cache, Entry
-from macrig.classic.notes import tell
-from macrig.classic.paths import as_path, on_this_computer
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Disk
+from macrig.userfiles.notices import tell
+from macrig.userfiles.paths import as_path, on_this_computer
 
 WRITABLE_FREE_MIB = 64
 _DISK = "disk.img"
@@ -34,8 +34,8 @@ def packed_disk(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) ->
     free = (usual if disk.free is None else disk.free) << 20
 
     def write(image: Path) -> dict[str, Any]:
-        from macrig.disk.folders import pack_folder
-        from macrig.disk.starter_pack import build_pack
+        from macrig.userfiles.packing import pack_folder
+        from macrig.userfiles.starter_pack import build_pack
 
         if disk.pack:
             facts = build_pack(source, image, free=free)
@@ -54,7 +54,7 @@ def _source_key(source: Path, is_pack: bool, free: int) -> str:
     if (outer := on_this_computer(source) or source).is_dir():
         paths = [outer, *outer.rglob("*")]
     else:
-        from macrig.classic.reader import plain_files  # The reader takes 10 ms to import.
+        from macrig.userfiles.reader import plain_files  # The reader takes 10 ms to import.
 
         paths = plain_files(outer)
     for path in sorted(paths):

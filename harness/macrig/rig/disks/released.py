@@ -6,7 +6,7 @@ from pathlib import Path
 
 from macrig.base.errors import InputError
 from macrig.base.steps import step
-from macrig.base.tables import suggestion
+from macrig.base.toml_tables import suggestion
 from macrig.classic.files import ClassicFile
 from macrig.disk.files import OpenVolume, open_volumes
 

@@ -1,1 +1,0 @@
-"""The MCP client and the loop API that tests call."""

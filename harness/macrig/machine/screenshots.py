@@ -1,0 +1,148 @@
+"""Pictures of the screen: on demand, and a film of its changes for the evidence."""
+
+import asyncio
+import contextlib
+import io
+import struct
+import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from macrig.base.atomic import write_whole
+from macrig.base.errors import InputError, MacrigError, RigError
+from macrig.base.recording import Record
+from macrig.base.text import file_name
+from macrig.machine.qemu import Qemu
+from macrig.machine.text.ocr_loader import new_reader
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from macrig.machine.text.reader import Reader
+
+Recording = Literal["when still", "at once"] | None
+"""Whether a stored image is to be written from the screen before it is compared, and when."""
+
+# The film slows down by half after each so many frames, so that a night of animation stays small.
+_FRAMES_AT_ONE_SPEED = 40
+_BAND_ROWS = 64
+
+
+def decode(frame: bytes) -> "Image.Image":
+    from PIL import Image  # 14 ms, and most tests never look at a picture.
+
+    return Image.open(io.BytesIO(frame)).convert("RGB")
+
+
+def as_png(frame: bytes) -> bytes:
+    """A PNG of QEMU's PPM. Pillow tries each filter on each row, and `make bench` shows what that would cost."""
+    width, height = map(int, frame[:32].split()[1:3])
+    starts, packer = range(len(frame) - 3 * width * height, len(frame), 3 * width), zlib.compressobj(1)
+    # A band at a time: whole copies of the frame would stay behind in this thread's heap.
+    bands = (starts[row : row + _BAND_ROWS] for row in range(0, height, _BAND_ROWS))
+    rows = (b"".join(b"\0" + frame[at : at + 3 * width] for at in band) for band in bands)
+    packed = b"".join(map(packer.compress, rows)) + packer.flush()
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    chunks = (b"IHDR" + header, b"IDAT" + packed, b"IEND")
+    framed = ((len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+class Camera:
+    def __init__(self, qemu: Qemu, scratch: Path, folder: Path, record: Record) -> None:
+        self.folder = folder
+        self.lost: dict[str, str] = {}
+        """Why each screenshot that is not in the evidence is missing, by its name."""
+        self.newest: str | None = None
+        """The file of the screenshot that was kept last."""
+        self.newest_at = float("-inf")
+        """When the screen was last seen to look like it."""
+        self._qemu = qemu
+        self._dump = scratch / "screen.ppm"
+        self._record = record
+        self._one_at_a_time = asyncio.Lock()
+        self._encoder = ThreadPoolExecutor(1, "macrig-png")
+        self._latest = b""
+        self._changed_at = time.monotonic()
+        self._kept = b""
+        self._count = len(list(folder.glob("*.png")))
+
+    @property
+    def still_for(self) -> float:
+        """Seconds since the screen was last seen to change."""
+        return time.monotonic() - self._changed_at
+
+    @cached_property
+    def reader(self) -> "Reader":
+        return new_reader()
+
+    def alert(self) -> str | None:
+        """What the alert on the latest frame says. None if there is none, or without the extra `ocr`."""
+        try:
+            return self.reader.alert(decode(self._latest))
+        except InputError:
+            return None
+
+    async def frame(self) -> bytes:
+        async with self._one_at_a_time:
+            await self._qemu.execute("screendump", {"filename": str(self._dump)})
+            try:
+                frame = self._dump.read_bytes()
+                self._dump.unlink()  # A file that is written over goes to the disk, which costs 2 ms.
+            except OSError as error:
+                raise RigError(f"QEMU's screenshot cannot be read: {error}", category="host-fault") from None
+        if frame != self._latest:
+            self._latest, self._changed_at = frame, time.monotonic()
+        return frame
+
+    async def keep(self, name: str, *, only_if_changed: bool = False) -> Path | None:
+        """Add a screenshot to the evidence. It is written a moment later, and one that is lost is recorded."""
+        try:
+            frame = await self.frame()
+        except RigError as error:
+            if self._qemu.running:
+                self._lose(name, error)
+            raise
+        self.newest_at = time.monotonic()
+        if only_if_changed and frame == self._kept:
+            return None
+        self._kept = frame
+        path = self.next_path(name)
+        self.newest = path.name
+        self._record("screenshot", name=name, file=path.name)
+        self._encoder.submit(self._write, path, frame)
+        return path
+
+    def _write(self, path: Path, frame: bytes) -> None:
+        try:
+            write_whole(path, as_png(frame))
+        except OSError as error:
+            self._lose(path.name, error.strerror)
+
+    def _lose(self, name: str, why: object) -> None:
+        self.lost[name] = f"the screenshot {name} could not be written: {why}"
+        self._record("warning", message=self.lost[name], lost=name)
+
+    def next_path(self, name: str) -> Path:
+        self._count += 1
+        return self.folder / f"{self._count:03}-{file_name(name)}.png"
+
+    def flush(self) -> None:
+        self._encoder.submit(lambda: None).result()
+
+    async def film(self, first: str | None) -> None:
+        """`first` names a frame to take at once."""
+        with contextlib.suppress(MacrigError):
+            if first:
+                await self.keep(first)
+            while True:
+                await asyncio.sleep(2 ** (self._count // _FRAMES_AT_ONE_SPEED))
+                await self.keep("screen", only_if_changed=True)
+
+    def close(self) -> None:
+        self._encoder.shutdown()
+        self._latest = self._kept = b""  # Megabytes, which would wait for the cycle collector.
+        vars(self).pop("reader", None)

@@ -1,0 +1,1 @@
+"""The MCP client through which a test reaches a NOW host."""

@@ -1,0 +1,137 @@
+"""MCP over HTTP, as plainly as both hosts speak it: one request a connection, one JSON reply.
+
+The official client cannot say whether a failed request ever left, and everything here turns on that.
+"""
+
+import contextlib
+import http.client
+import itertools
+import json
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from macrig import __version__
+from macrig.base.errors import InputError, RigError
+from macrig.now.client.errors import NeverSent, OutcomeUnknown, Refused
+
+Json = dict[str, Any]
+
+PROTOCOL = "2025-11-25"
+MAX_REPLY_BYTES = 16 * 1024 * 1024
+_HANDSHAKE_SECONDS = 20.0
+_RPC_CODES = {-32602: "invalid-arguments", -32010: "consent-withheld"}
+_REJECTIONS = {
+    401: "it does not accept the token. Check the token file.",
+    429: "it has no free MCP session. Close other clients, or restart it.",
+}
+
+
+class Host(Protocol):
+    """`now.host`. Its address is read for each request, since a restart can change it."""
+
+    kind: str
+    url: str
+    token: str
+
+    @property
+    def can_restart(self) -> bool: ...
+
+    def check(self) -> None:
+        """Raise if the host is known to be dead."""
+
+    def kill(self) -> None: ...
+
+    def restart(self) -> None: ...
+
+
+class Transport:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._session: dict[str, str] = {}
+        self._ids = itertools.count(1)
+
+    def request(self, method: str, params: Json, seconds: float) -> Json:
+        if not self._session:
+            self._open_session()
+        status, _, reply = self._post(method, params, seconds)
+        if status == 404:  # The host has restarted, or let the session expire. It did nothing.
+            self._open_session()
+            status, _, reply = self._post(method, params, seconds)
+        return self._result(params.get("name", method), status, reply)
+
+    def close(self) -> None:
+        """The app keeps only 8 sessions, and none ends by itself for half an hour."""
+        if self._session:
+            with contextlib.suppress(RigError):
+                self._exchange("DELETE", None, 2)
+            self._session = {}
+
+    def _open_session(self) -> None:
+        self._session = {}
+        client = {"name": "macrig", "version": __version__}
+        offer = {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
+        try:
+            status, session_id, reply = self._post("initialize", offer, _HANDSHAKE_SECONDS)
+            version = str(self._result("initialize", status, reply).get("protocolVersion", PROTOCOL))
+            self._session = {"Mcp-Session-Id": session_id, "MCP-Protocol-Version": version}
+            self._exchange(
+                "POST", {"jsonrpc": "2.0", "method": "notifications/initialized"}, _HANDSHAKE_SECONDS
+            )
+        except OutcomeUnknown as error:
+            self.close()
+            raise NeverSent(f"the MCP handshake failed: {error}") from None
+
+    def _post(self, method: str, params: Json, seconds: float) -> tuple[int, str, bytes]:
+        message = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
+        return self._exchange("POST", message, seconds)
+
+    def _exchange(self, verb: str, message: Json | None, seconds: float) -> tuple[int, str, bytes]:
+        url = urlsplit(self._host.url)
+        headers = {
+            "Authorization": f"Bearer {self._host.token}",
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": "application/json",
+            "Connection": "close",
+            **self._session,
+        }
+        with contextlib.closing(http.client.HTTPConnection(url.netloc, timeout=seconds)) as connection:
+            try:
+                connection.connect()
+            except OSError as error:
+                raise NeverSent(
+                    f"cannot reach the host at {self._host.url}: {error.strerror or error}"
+                ) from None
+            try:
+                connection.request(verb, url.path, encode(message) if message else None, headers)
+                with connection.getresponse() as response:
+                    if len(body := response.read(MAX_REPLY_BYTES + 1)) > MAX_REPLY_BYTES:
+                        raise OutcomeUnknown(f"the host's reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
+                    return response.status, response.getheader("Mcp-Session-Id", ""), body
+            except TimeoutError:
+                raise OutcomeUnknown(f"the host did not answer in {seconds:g} s") from None
+            except (OSError, http.client.HTTPException):
+                raise OutcomeUnknown("the host's connection closed before its reply") from None
+
+    def _result(self, what: str, status: int, body: bytes) -> Json:
+        if status == 413:
+            raise InputError(f"the host found the request for {what} too large. Send less at a time.")
+        if 400 <= status < 500:
+            why = _REJECTIONS.get(status, f"it answered HTTP {status}. Is that its MCP address?")
+            raise RigError(f"the host at {self._host.url} cannot be used: {why}", category="host-refused")
+        try:
+            reply = json.loads(body)
+            if error := reply.get("error"):
+                code, message = error["code"], str(error["message"])
+            else:
+                return dict(reply["result"])
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise OutcomeUnknown(
+                f"the host's reply to {what} (HTTP {status}) is cut off or is not MCP"
+            ) from None
+        if code in _RPC_CODES:
+            raise Refused(what, _RPC_CODES[code], message)
+        raise RigError(f"the host failed at {what}: {message}", category="host-failed")
+
+
+def encode(message: object) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode()

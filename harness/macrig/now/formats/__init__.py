@@ -1,0 +1,1 @@
+"""The file formats, digests and receipts that NOW defines, as pure functions."""

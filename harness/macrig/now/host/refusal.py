@@ -1,0 +1,43 @@
+"""The host's typed no. Each tool wraps it in its own envelope."""
+
+from typing import Literal
+
+from macrig.now.host.contract.base import Problem
+from macrig.now.wire.errors import NeverSent, OutcomeUnknown, Refused, Unsendable, WireError
+
+Delivery = Literal["never-sent", "unknown", "answered"]
+
+
+class Refusal(Exception):
+    def __init__(self, code: str, message: str, delivery: Delivery = "never-sent") -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.delivery = delivery
+
+    @property
+    def problem(self) -> Problem:
+        reach: Literal["notSent", "unknown"] = "notSent" if self.delivery == "never-sent" else "unknown"
+        return Problem(code=self.code, message=self.message, reach=reach, delivery=self.delivery)
+
+
+class NotNow(Refusal):
+    """Nothing was tried, and the same request may work later."""
+
+
+def as_refusal(error: Refusal | WireError) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case Refused() if error.code.endswith("outcome-unknown"):
+            return Refusal(error.code, error.reason, "unknown")
+        case Refused():
+            return Refusal(error.code, error.reason, "answered")
+        case Unsendable():
+            return Refusal("unsendable", str(error))
+        case NeverSent():
+            return NotNow("not-connected", str(error))
+        case OutcomeUnknown():
+            code = "timeout" if error.timed_out else "session-changed"
+            return Refusal(code, f"{error} The guest may have carried it out.", "unknown")
+    return Refusal("protocol-error", str(error), "unknown")

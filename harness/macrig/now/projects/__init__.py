@@ -1,0 +1,1 @@
+"""Creating, building and testing a project in the guest."""

@@ -1,0 +1,199 @@
+"""From a candidate on the guest to a running program. Each receipt must name the step before it."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+
+from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.steps import offscreen_step, step
+from macrig.now.client.errors import BuildFailed, Refused
+from macrig.now.client.session import Session
+from macrig.now.formats.receipts import BuildReceipt, RunReceipt, TestReceipt
+from macrig.now.formats.states import BuildState
+from macrig.now.projects.build_log import build_log
+from macrig.ui.applications import Application
+
+
+@dataclass(frozen=True)
+class Lineage:
+    session: Session
+    project_id: str
+    product_name: str
+    creator: str
+    correlation: str
+    """Follows one edit through to the last act on its product."""
+
+
+def require_same(receipt: str, **pairs: tuple[object, object]) -> None:
+    for name, (found, expected) in pairs.items():
+        if found != expected:
+            message = (
+                f"the {receipt} receipt names {name.replace('_', ' ')} {found}, and it should be {expected}"
+            )
+            raise GuestError(message, category="identity-mismatch")
+
+
+class Candidate:
+    """A sealed, inactive copy of a project on the guest. It can be built once."""
+
+    def __init__(self, lineage: Lineage, candidate_id: str, digest: str) -> None:
+        self.id = candidate_id
+        self.digest = digest
+        """Of the guest's copy. It is the project's, unless Mac OS wrote in a resource fork's reserved area."""
+        self.project_digest = digest
+        self._lineage = lineage
+        self._session = lineage.session
+
+    @property
+    @offscreen_step
+    def is_on_guest(self) -> bool:
+        try:
+            self._session.ask("stage-status", self._lineage.correlation, candidateID=self.id)
+        except Refused as refusal:
+            if refusal.code != "candidate-unavailable":
+                raise
+            return False
+        return True
+
+    @offscreen_step
+    def build(self, timeout: float | None = None) -> "Product":
+        """Build it in the guest. Raises `BuildFailed` with the guest's transcript."""
+        return self.start_build().wait(timeout)
+
+    @offscreen_step
+    def start_build(self) -> "Build":
+        # The guest stays busy until the last action of a cancelled job has ended.
+        for _ in self._session.tries(self._session.context.build_seconds):
+            try:
+                report = self._session.do("build-start", self._lineage.correlation, candidateID=self.id)
+            except Refused as refusal:
+                if refusal.code != "build-busy":
+                    raise
+            else:
+                return self.build_of(BuildReceipt.from_rows(report.rows))
+        raise GuestTimeout("the guest stayed busy with another build", category="build-busy")
+
+    def build_of(self, receipt: BuildReceipt) -> "Build":
+        return Build(self._lineage, self, receipt)
+
+    @offscreen_step
+    def promote(self) -> None:
+        """Make it the guest's active project. Refused as `guest-diverged` if that changed since the import."""
+        report = self._session.do("promote", self._lineage.correlation, candidateID=self.id)
+        require_same("promotion", digest=(report["Promoted digest"], self.digest))
+
+    @offscreen_step
+    def discard(self) -> None:
+        self._session.do("stage-discard", self._lineage.correlation, candidateID=self.id)
+
+    def __repr__(self) -> str:
+        return f"<Candidate {self.id}>"
+
+
+class Build:
+    """The guest's one build job."""
+
+    def __init__(self, lineage: Lineage, candidate: Candidate, receipt: BuildReceipt) -> None:
+        self.candidate = candidate
+        self.job = receipt.job
+        self._lineage = lineage
+        self._session = lineage.session
+        self._progress = "no"
+        self._check(receipt)
+
+    @offscreen_step
+    def status(self) -> BuildReceipt:
+        report = self._session.ask("build-status", self._lineage.correlation)
+        self._progress = dict(report.rows).get("Actions", "no")
+        return self._check(BuildReceipt.from_rows(report.rows))
+
+    @offscreen_step
+    def wait_until_running(self, timeout: float | None = None) -> None:
+        receipt = self._wait_for(lambda state: state is not BuildState.QUEUED, timeout)
+        if receipt.state is not BuildState.RUNNING:
+            raise GuestError(
+                f"the build was never seen running: it is {receipt.state}", category="build-ended"
+            )
+
+    @offscreen_step
+    def cancel(self) -> None:
+        """Returns once the job has settled as cancelled."""
+        self._session.do("build-cancel", self._lineage.correlation)
+        require_same("build", state=(self._ending(None).state, BuildState.CANCELLED))
+
+    @offscreen_step
+    def wait(self, timeout: float | None = None) -> "Product":
+        receipt = self._ending(timeout)
+        if receipt.state is not BuildState.SUCCEEDED:
+            raise BuildFailed(self._lineage.product_name, receipt.state, receipt.transcript)
+        require_same("build", source_digest=(receipt.source_digest, self.candidate.digest))
+        return Product(self._lineage, self.candidate, receipt)
+
+    def _ending(self, timeout: float | None) -> BuildReceipt:
+        receipt = self._wait_for(lambda state: state.terminal, timeout)
+        receipt = replace(receipt, transcript=build_log(self._session, self.candidate.id, receipt.transcript))
+        self._session.keep_receipt("build", asdict(receipt), self._lineage.correlation)
+        return receipt
+
+    def _wait_for(self, reached: Callable[[BuildState], bool], timeout: float | None) -> BuildReceipt:
+        seconds = self._session.context.build_seconds if timeout is None else timeout
+        for _ in self._session.tries(seconds):
+            if reached((receipt := self.status()).state):
+                return receipt
+        raise GuestTimeout(
+            f"the build of {self._lineage.product_name} is still {receipt.state} after {seconds:g} s, "
+            f"with {self._progress} actions done",
+            category="build-timeout",
+        )
+
+    def _check(self, receipt: BuildReceipt) -> BuildReceipt:
+        require_same(
+            "build",
+            job=(receipt.job, self.job),
+            candidate=(receipt.candidate_id, self.candidate.id),
+            project=(receipt.project_id, self._lineage.project_id),
+            toolchain=(receipt.toolchain, self._session.toolchain),
+        )
+        return receipt
+
+
+class Product:
+    """What a build made. The guest forgets it when the next build starts."""
+
+    def __init__(self, lineage: Lineage, candidate: Candidate, receipt: BuildReceipt) -> None:
+        self.candidate = candidate
+        self.receipt = receipt
+        self._lineage = lineage
+
+    @step
+    def test(self) -> Application:
+        """Run the project's test plan: launch exactly this product and match its process. It stays running."""
+        receipt = TestReceipt.from_rows(self._launch("test"))
+        require_same(
+            "test",
+            project=(receipt.project_id, self._lineage.project_id),
+            toolchain=(receipt.toolchain, self.receipt.toolchain),
+        )
+        return self._application("test", receipt)
+
+    @step
+    def run(self) -> Application:
+        """Launch it without a test plan."""
+        return self._application("run", RunReceipt.from_rows(self._launch("run")))
+
+    def _launch(self, operation: str) -> list[tuple[str, str]]:
+        session, correlation = self._lineage.session, self._lineage.correlation
+        session.arm_scene()
+        session.launched.add(self._lineage.product_name)
+        return session.do(operation, correlation, productRef=self.receipt.product_ref).rows
+
+    def _application(self, kind: str, receipt: TestReceipt | RunReceipt) -> Application:
+        require_same(
+            kind,
+            product=(receipt.product_ref, self.receipt.product_ref),
+            product_digest=(receipt.product_digest, self.receipt.product_digest),
+        )
+        lineage = self._lineage
+        return Application(lineage.session, lineage.product_name, lineage.creator, lineage.correlation)
+
+    def __repr__(self) -> str:
+        return f"<Product {self._lineage.product_name!r} {self.receipt.product_ref}>"

@@ -1,0 +1,106 @@
+"""Warm states: a qualified machine, saved once, that any number of later machines start from."""
+
+import hashlib
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from macrig import __version__
+from macrig.base.errors import RigError
+from macrig.cache.digests import file_digest
+from macrig.cache.store import Cache, Entry
+from macrig.machine.states import MEMORY, STATE
+from macrig.profiles.arguments import clock_base
+from macrig.profiles.profile import Profile
+from macrig.rig.disks.bases import Base
+from macrig.rig.disks.saved_state import SavedState
+from macrig.rig.function_inputs import source_of
+
+_FACTS = {
+    "identity": dict,
+    "clock": dict,
+    "decrementer": int,
+    "memory_name": str,
+    "memory_bytes": int,
+    "saved_at": float,
+    "serial_matched": int,
+}
+# What stopped a restore may have been passing, such as an overloaded computer.
+_TRY_AGAIN_SECONDS = 6 * 3600
+
+
+def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[dict[str, str]]) -> str:
+    """Covers all that could make a saved state wrong, by content, and not how the profile spells it.
+
+    `qemu` holds the digests of QEMU and of the files that it reads. What a probe's function imports and reads
+    is known only once it has run, so the state's manifest lists that.
+    """
+    settings = profile.settings
+    has_local_time = clock_base(settings.machine.arguments) == "localtime"
+    facts = {
+        "macrig": __version__,
+        "qemu": qemu,
+        "machine": asdict(settings.machine) | dict.fromkeys(["program", "kernel", "initrd", "key_seconds"]),
+        "network": asdict(settings.network),
+        "wire": settings.wire and [settings.wire.address, settings.wire.port, settings.wire.redial_seconds],
+        "worker": asdict(settings.worker) | _probe_files(profile),
+        "zone": time.localtime().tm_gmtoff if has_local_time else 0,
+        "fault": profile.fault,
+        "installed": installed,
+        # A saved overlay names its base by path.
+        "disks": [[base.cdrom or str(base.path), base.digests] for base in bases],
+    }
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _probe_files(profile: Profile) -> dict[str, object]:
+    def contents(name: str) -> str:
+        path = profile.locate(name)
+        return hashlib.sha256(path.read_bytes()).hexdigest() if name and path.is_file() else name
+
+    # The function's place counts too: the same source in another checkout has other files beside it.
+    worker = profile.settings.worker
+    source, name = source_of(worker.function, profile), (worker.function or "").rpartition(":")[2]
+    function = [source, contents(source), name] if source else worker.function
+    return {"image": contents(worker.image or ""), "function": function}
+
+
+def is_sound(entry: Entry, cache: Cache) -> bool:
+    manifest = entry.manifest or {}
+    if "unusable" in manifest:
+        return isinstance(since := manifest.get("since"), float) and time.time() - since < _TRY_AGAIN_SECONDS
+    return is_intact(entry, manifest, cache) and SavedState(entry.path, manifest).clock.gives_right_day
+
+
+def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
+    """Files that were copied, as by a CI system's cache, are read again. Untouched ones need not be."""
+    try:
+        state, files = SavedState(entry.path, manifest), manifest["files"]
+        whole = (
+            all(isinstance(manifest[key], kind) for key, kind in _FACTS.items())
+            and {STATE, MEMORY} <= files.keys()
+            and isinstance(state.clock.chip_place, int)
+        )
+        return whole and (
+            state.is_untouched or all(_digest(entry.path / name, cache) == files[name] for name in files)
+        )
+    except (OSError, KeyError, TypeError, AttributeError, RigError):
+        return False
+
+
+def describe(state: SavedState, cache: Cache) -> dict[str, Any]:
+    """The manifest of a state."""
+    return state.facts | {"files": {path.name: _digest(path, cache) for path in state.folder.iterdir()}}
+
+
+def _digest(path: Path, cache: Cache) -> str:
+    return file_digest(path, cache, mostly_holes=path.name == MEMORY)
+
+
+def unusable(entry: Entry, reason: str) -> dict[str, Any]:
+    """The manifest of an image that cannot be restored, so that later tests boot cold without trying."""
+    for path in entry.path.iterdir():
+        path.unlink()
+    return {"unusable": reason, "since": time.time()}

@@ -1,0 +1,115 @@
+"""One machine's connection to its NOW host."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from macrig.base.errors import InputError, RigError
+from macrig.now.api import Now
+from macrig.now.client.inspection import check_for_crash, locator_lines
+from macrig.now.client.qualification import qualify
+from macrig.now.client.session import Context, Session
+from macrig.now.host_process.builtin import BuiltinHost
+from macrig.now.host_process.external import AttachedHost, CommandHost
+from macrig.now.switchboard.tap import WireTap
+from macrig.rig.mac import Mac, Setup
+
+_NOT_STORE = "traffic*"
+"""The built-in host's record of its traffic is evidence, so it is never rewound."""
+
+
+class Connection:
+    """Making one starts the host, which then loads while the machine does. The host lasts through restarts."""
+
+    def __init__(self, mac: Mac, setup: Setup, note_crash: Callable[[Exception], None]) -> None:
+        profile, events = setup.profile, setup.events
+        if profile.settings.wire is None:
+            raise InputError(f"`now` needs a guest that runs NOW, and {profile.path} has no [wire].")
+        self._mac = mac
+        self._setup = setup
+        self._now: Now | None = None
+        self._host: BuiltinHost | CommandHost | AttachedHost
+        if profile.settings.host.url:
+            self._host = AttachedHost(profile)
+        elif profile.settings.host.command:
+            self._host = CommandHost(profile, mac.scratch / "host", events)
+        else:
+            self._host = BuiltinHost(setup.launch.hosts, mac.scratch / "host", events)
+        setup.holds.callback(self._host.close)
+        deadlines = profile.settings.deadlines
+        context = Context(
+            events.record,
+            mac.pause,
+            mac.screenshot,
+            note_crash,
+            profile.settings.wire.projects,
+            deadlines.build,
+            deadlines.scene,
+            deadlines.redial,
+            has_toolchain=profile.settings.wire.toolchain,
+        )
+        self._session = Session(self._host, context)
+        self._is_joined = False
+        setup.holds.callback(self._session.transport.close)
+
+    @property
+    def now(self) -> Now | None:
+        """None until `qualify` has passed."""
+        return self._now
+
+    @property
+    def launched(self) -> set[str]:
+        return self._session.launched
+
+    def require_own_host(self) -> None:
+        if not self._host.can_restart:
+            raise InputError(
+                "macrig did not start this host, so it cannot save its store. Use the built-in host."
+            )
+
+    def raise_unnoticed_crash(self) -> None:
+        """Raise for a program that crashed without the test being told."""
+        check_for_crash(self._session)
+
+    def locators(self) -> list[str]:
+        return locator_lines(self._session)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """End the host, and copy its store into `folder`. Returns what `qualify` needs, to go on from there."""
+        self._host.close()
+        shutil.copytree(self._host.store, folder / "host", ignore=shutil.ignore_patterns(_NOT_STORE))
+        return {"launched": sorted(self.launched)}
+
+    def load(self, folder: Path | None) -> None:
+        """Start the host again on the store that was saved in `folder`, or on an empty one."""
+        self.require_own_host()
+        self._host.close()
+        self._mac.switchboard.detach()
+        for path in (path for path in self._host.store.glob("*") if not path.match(_NOT_STORE)):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if folder:
+            shutil.copytree(folder / "host", self._host.store, dirs_exist_ok=True)
+        self._host.start()
+        self._is_joined = False
+
+    def qualify(self, saved: dict[str, Any] | None = None) -> Now:
+        """Give the host the guest's line, and check what only a host can ask about. Each life needs this."""
+        record, name = self._setup.events.record, self._setup.profile.settings.host.name
+        if not self._is_joined:
+            self._host.join(self._mac.switchboard, self._mac.pause)
+            self._is_joined = True
+        if name and self._host.kind != "builtin":
+            record("identity", facts={"host_name": name})
+        self.launched.clear()
+        self.launched.update(saved["launched"] if saved else ())
+        tap = WireTap(self._mac.switchboard, record)
+        asked = len(tap.commands("development"))
+        qualify(self._session)
+        if len(tap.commands("development")) == asked:
+            message = (
+                "the host drives another guest than this test's. Disconnect that one, or use another host."
+            )
+            raise RigError(message, category="wrong-guest")
+        self._now = self._now or Now(self._session)
+        return self._now

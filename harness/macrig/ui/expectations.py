@@ -1,0 +1,139 @@
+"""`expect`: assertions on a locator that wait until they hold."""
+
+import re
+from collections.abc import Callable
+
+from macrig.base.errors import GuestTimeout, InputError
+from macrig.base.steps import mark_target, step
+from macrig.now.client.views import Element
+from macrig.ui.locators import Locator, Target, absence, text_problem
+from macrig.ui.titles import Title, checked, plain, quoted
+
+Reading = tuple[bool | None, str]
+"""Whether a statement is true, or None if NOW cannot tell; and what was seen."""
+
+
+class Unmet(GuestTimeout, AssertionError):
+    """An expectation did not come true in time."""
+
+
+def expect(locator: Locator) -> "Expectation":
+    """For example, `expect(app.window("Note")).to_be_visible()`."""
+    if not isinstance(locator, Locator):
+        raise InputError(f"expect takes a locator, such as app.window('Note'), not {locator!r}")
+    return Expectation(locator)
+
+
+class Expectation:
+    """What NOW cannot tell meets neither a statement nor its negation."""
+
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
+
+    def __repr__(self) -> str:
+        return f"expect({self._locator!r})"
+
+    @step
+    def to_be_visible(self, timeout: float | None = None) -> None:
+        self._wait("be visible", True, _visible, timeout)
+
+    @step
+    def to_be_hidden(self, timeout: float | None = None) -> None:
+        self._wait("be visible", False, _visible, timeout)
+
+    @step
+    def to_be_enabled(self, timeout: float | None = None) -> None:
+        self._wait("be enabled", True, _present(_enabled), timeout)
+
+    @step
+    def to_be_disabled(self, timeout: float | None = None) -> None:
+        self._wait("be enabled", False, _present(_enabled), timeout)
+
+    not_to_be_visible = to_be_hidden
+    not_to_be_hidden = to_be_visible
+    not_to_be_enabled = to_be_disabled
+    not_to_be_disabled = to_be_enabled
+
+    @step
+    def to_be_checked(self, timeout: float | None = None) -> None:
+        """A menu item is checked if it has a mark."""
+        self._wait("be checked", True, _present(_checked), timeout)
+
+    @step
+    def not_to_be_checked(self, timeout: float | None = None) -> None:
+        self._wait("be checked", False, _present(_checked), timeout)
+
+    @step
+    def to_have_text(self, text: Title, timeout: float | None = None) -> None:
+        """All of its text, or a pattern that is searched for in it."""
+        self._wait_for_text(text, True, timeout, whole=True)
+
+    @step
+    def not_to_have_text(self, text: Title, timeout: float | None = None) -> None:
+        self._wait_for_text(text, False, timeout, whole=True)
+
+    @step
+    def to_contain_text(self, text: Title, timeout: float | None = None) -> None:
+        self._wait_for_text(text, True, timeout, whole=False)
+
+    @step
+    def not_to_contain_text(self, text: Title, timeout: float | None = None) -> None:
+        self._wait_for_text(text, False, timeout, whole=False)
+
+    def _wait_for_text(self, text: Title, wanted: bool, timeout: float | None, *, whole: bool) -> None:
+        statement = f"{'have' if whole else 'contain'} the text {quoted(checked(text))}"
+        self._wait(statement, wanted, _present(lambda element: _text(element, text, whole)), timeout)
+
+    def _wait(
+        self, statement: str, wanted: bool, read: Callable[[Target], Reading], timeout: float | None
+    ) -> None:
+        desktop, query = self._locator._desktop, self._locator._query
+        expected = f"{query} of {desktop.name} {'to' if wanted else 'not to'} {statement}"
+        for target in self._locator._findings(deadline := desktop.deadline(timeout)):
+            truth, seen = read(target)
+            if truth is wanted:
+                mark_target(target.element.box if target.found.matches else None)
+                desktop.keep_receipt("expect", expected=expected)
+                return
+            if not target.view.running:
+                raise desktop.vanished(f"while the test expected {expected}")
+        raise desktop.failure(Unmet, f"expected {expected}, and after {deadline} {seen}", "unmet")
+
+
+def _visible(target: Target) -> Reading:
+    if target.found.matches:
+        return True, "it is visible"
+    return None if target.found.doubt else False, f"it is not found: {absence(target.found)}"
+
+
+def _present(read: Callable[[Element], Reading]) -> Callable[[Target], Reading]:
+    """What is not there is neither enabled nor disabled, and so on."""
+    return lambda target: read(target.element) if target.found.matches else (None, _visible(target)[1])
+
+
+def _enabled(element: Element) -> Reading:
+    if element.kind == "window":
+        raise InputError("a window is neither enabled nor disabled. Expect that of one of its controls.")
+    return element.enabled, f"it is {'enabled' if element.enabled else 'disabled'}"
+
+
+def _checked(element: Element) -> Reading:
+    states = {True: "it is checked", False: "it is not checked", None: f"{element} has no checked state"}
+    return element.checked, states[element.checked]
+
+
+def _text(element: Element, wanted: Title, whole: bool) -> Reading:
+    if problem := text_problem(element):
+        return None, f"its text is unknown: {problem}"
+    seen = f"its text is {element.text!r}"
+    if isinstance(wanted, re.Pattern):
+        found = any(wanted.search(spelling) for spelling in (element.text, plain(element.text)))
+    elif whole:
+        found = plain(wanted) == plain(element.text) and not element.text_is_cut
+    else:
+        found = plain(wanted) in plain(element.text)
+    # With some of the text missing, all that can be shown is that the rest holds something.
+    is_unproved = element.text_may_be_missing and (not element.text or (whole and isinstance(wanted, str)))
+    if (is_unproved or not found) and element.text_doubt:
+        return None, f"{seen}. {element.text_doubt}"
+    return found, seen

@@ -1,0 +1,1 @@
+from support.disk_fixtures import hfs, volumes  # noqa: F401
