@@ -18,10 +18,10 @@ _IMPORTED_AT = time.time()
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.base.masking import secret
+    from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
     from macrig.classic.files import ClassicFile
     from macrig.now.api import Now
-    from macrig.now.client.errors import BuildFailed, NeverSent, OutcomeUnknown, Refused
-    from macrig.now.projects.building import Build, Candidate, Product
+    from macrig.now.projects.building import Build, BuildFailed, Candidate, Product
     from macrig.now.projects.project import Project
     from macrig.now.projects.sources import Sources
     from macrig.rig.checkpoint import Checkpoint
@@ -68,12 +68,12 @@ _HOMES = (
     "base.errors",
     "base.masking",
     "classic.files",
-    "driver.errors",
-    "wire.crashes",
-    "driver.expectations",
-    "driver.applications",
-    "driver.building",
-    "driver.now",
+    "base.request_errors",
+    "ui.crashes",
+    "ui.expectations",
+    "ui.applications",
+    "now.projects.building",
+    "now.api",
     "rig.vm",
     "rig.open_vm",
 )

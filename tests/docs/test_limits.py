@@ -16,8 +16,8 @@ from types import SimpleNamespace
 
 import pytest
 from macrig import GuestError, InputError, Refused
-from macrig.base import background
-from macrig.base import toml_tables
+from macrig.base import background, toml_tables
+from macrig.base.request_errors import OutcomeUnknown
 from macrig.classic import binhex
 from macrig.disk import chain, files, pack, partitions
 from macrig.disk.hfs import forks
@@ -25,20 +25,17 @@ from macrig.evidence import events
 from macrig.machine import network, serial_port
 from macrig.now.client import files as guest_files
 from macrig.now.client import transport
-from macrig.now.client.errors import OutcomeUnknown
 from macrig.now.formats import ckproject_rules
 from macrig.now.host import traffic
 from macrig.now.host.development import staging
 from macrig.now.host.transport import framing
-from macrig.now.projects import project
-from macrig.now.projects import source_trees
+from macrig.now.projects import project, source_trees
 from macrig.now.switchboard.switchboard import MAX_LINES, Switchboard
 from macrig.now.wire import connection, frames, messages
 from macrig.profiles import rules
 from macrig.rig import private_folders
 from macrig.rig.disks import install
-from macrig.userfiles import archives
-from macrig.userfiles import file_tree
+from macrig.userfiles import archives, file_tree
 from support.disks import macrig, partitioned, patched, tool, write
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30

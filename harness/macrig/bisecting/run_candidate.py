@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from macrig.base.categories import Category
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError
 from macrig.bisecting.installs import Installed
@@ -16,7 +17,7 @@ from macrig.rig.failures import RIG_FAULTS
 from macrig.rig.reproduce import recorded_event
 
 Verdict = Literal["good", "bad", "different", "skipped"]
-_OWN_ERRORS = ("test-failed", "setup-error", "teardown-error")
+_OWN_ERRORS = (Category.TEST_FAILED, Category.SETUP_ERROR, Category.TEARDOWN_ERROR)
 
 
 @dataclass(frozen=True)

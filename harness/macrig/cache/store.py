@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.atomic import write_whole
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
 from macrig.base.sockets import SOCKET_FOLDER_PREFIX
 
@@ -142,4 +143,4 @@ class Cache:
                 return entry
         except Timeout:
             message = f"another run has been making {self.root / kind / key} for over {patience:g} s"
-            raise RigError(message, category="cache-busy") from None
+            raise RigError(message, category=Category.CACHE_BUSY) from None

@@ -2,9 +2,9 @@
 
 import re
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 
-WRONG_OUTPUT = "wrong-output"
 _MOST_QUOTED = 200
 
 _FAILURE = re.compile(
@@ -45,12 +45,13 @@ def judge(name: str, output: str, passed: re.Pattern[str] | None, failed: re.Pat
     if not lines:
         raise GuestError(
             f"{name} wrote nothing to the file `out` beside it. It must end by writing a summary there, such as OK.",
-            category=WRONG_OUTPUT,
+            category=Category.WRONG_OUTPUT,
         )
     if failures := [line for line in lines if (failed.search(line) if failed else _is_failure(line))]:
         count = f" on {len(failures)} lines, first" if len(failures) > 1 else ""
         raise GuestError(
-            f"{name} reported a failure{count}: {failures[0][:_MOST_QUOTED]!r}", category=WRONG_OUTPUT
+            f"{name} reported a failure{count}: {failures[0][:_MOST_QUOTED]!r}",
+            category=Category.WRONG_OUTPUT,
         )
     if not (passed.search(lines[-1]) if passed else _is_summary(lines[-1])):
         wanted = (
@@ -61,7 +62,7 @@ def judge(name: str, output: str, passed: re.Pattern[str] | None, failed: re.Pat
         raise GuestError(
             f"{name} did not say that it had finished and passed. Its last line is {lines[-1][:_MOST_QUOTED]!r}, "
             f"and must {wanted}.",
-            category=WRONG_OUTPUT,
+            category=Category.WRONG_OUTPUT,
         )
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.base.text import printable
 from macrig.base.toml_tables import suggestion
@@ -115,7 +116,7 @@ def _weigh(reproductions: list[Reproduction], *, other_base: bool, trust: bool) 
         message = (
             "the base image is not the one that the run used. Fetch that one, or go on with --other-base."
         )
-        raise GuestError(message, category="base-changed")
+        raise GuestError(message, category=Category.BASE_CHANGED)
     if (foreign := sorted({key for each in reproductions for key in each.foreign_code})) and not trust:
         raise GuestError(
             f"the run's profile sets {', '.join(foreign)}, which can run code here, and this project's does not. "

@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
+from macrig.base.categories import Category
 from macrig.base.errors import GateError, GuestTimeout, InputError, MacrigError
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
-from macrig.cli.program_output import WRONG_OUTPUT, judge
+from macrig.cli.program_output import judge
 from macrig.now.client.launching import load_program
 from macrig.rig.open_vm import open_vm
 from macrig.ui.crashes import Crashed
@@ -92,8 +93,8 @@ def _show(output: str) -> None:
 def _status(error: MacrigError) -> int:
     if isinstance(error, Crashed):
         return CRASHED
-    if isinstance(error, GuestTimeout) and error.category == "no-exit":
+    if isinstance(error, GuestTimeout) and error.category == Category.NO_EXIT:
         return TIMED_OUT
-    if error.category == WRONG_OUTPUT:
+    if error.category == Category.WRONG_OUTPUT:
         return NOT_PASSED
     return DIRTY if isinstance(error, GateError) else error.exit_status

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
+from macrig.base.categories import Category
 from macrig.base.errors import ExitStatus, InputError, RigError
 from macrig.cli.progress import Progress
 from macrig.cli.run_table import show_run
@@ -18,7 +19,7 @@ from macrig.evidence.rung import Rung
 from macrig.profiles.options import find_root
 
 # With these causes nothing is known about the guest.
-_BAD_INPUT = ("bad-input", "base-missing")
+_BAD_INPUT = (Category.BAD_INPUT, Category.BASE_MISSING)
 
 
 def ladder_arguments() -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError
 
 MAX_CHAIN_LENGTH = 32
@@ -25,7 +26,7 @@ _QEMU_WRITE_LOCK_BYTE = 101
 
 
 class UnreadableImage(InputError):
-    category = "unreadable-image"
+    category = Category.UNREADABLE_IMAGE
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def refuse_if_held(chain: list[ImageFile]) -> None:
         if _is_held_for_writing(image.path):
             raise UnreadableImage(
                 f"a running process holds {image.path} for writing. Shut that machine down first.",
-                category="image-held",
+                category=Category.IMAGE_HELD,
             )
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NoReturn
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError
 from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
@@ -95,7 +96,7 @@ class OpenVolume:
         else:
             close = difflib.get_close_matches(missing, [item.name for item in self._children(known)], n=1)
             hint = f"Did you mean {close[0]}?" if close else "macrig volume ls -R lists what is there."
-        raise InputError(f'There is no {path!r} on "{self.name}". {hint}', category="not-found")
+        raise InputError(f'There is no {path!r} on "{self.name}". {hint}', category=Category.NOT_FOUND)
 
     def list(self, path: str = "") -> builtins.list[Item]:
         """What a folder holds, in catalog order."""
@@ -147,7 +148,7 @@ class OpenVolume:
             cause = f"a symbolic link to {target.decode(errors='replace')!r}. Ask for that item instead"
         else:
             cause = f"a {file.special}, which neither macrig nor Mac OS 9 can read. Copy it out on macOS"
-        raise InputError(f'{item.path!r} on "{self.name}" is {cause}.', category="special-file")
+        raise InputError(f'{item.path!r} on "{self.name}" is {cause}.', category=Category.SPECIAL_FILE)
 
     def _folder(self, path: str) -> Item:
         if not (item := self.item(path)).is_folder:

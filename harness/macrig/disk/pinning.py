@@ -10,6 +10,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
+from macrig.base.categories import Category
 from macrig.disk.chain import ImageFile, UnreadableImage
 
 _PIN = b"MRig"
@@ -51,7 +52,7 @@ def refuse_if_base_changed(chain: list[ImageFile]) -> None:
                 raise UnreadableImage(
                     f"{overlay.path} was made over {pin.path} when that had SHA-256 {pin.sha256}, and it now has "
                     f"{digest}. Put the earlier file back, or run the test again.",
-                    category="base-changed",
+                    category=Category.BASE_CHANGED,
                 )
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.child import Child
 from macrig.base.errors import RigError
 
@@ -24,7 +25,9 @@ def install_command() -> str:
 def find_tool(name: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise RigError(f"{name} is not on PATH. Install QEMU: {install_command()}", category="qemu-missing")
+        raise RigError(
+            f"{name} is not on PATH. Install QEMU: {install_command()}", category=Category.QEMU_MISSING
+        )
     return os.path.abspath(path)  # noqa: PTH100 (a link's own name must stay: it may be a dispatcher)
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from sys import intern
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.evidence.events import Event
 from macrig.evidence.levels import lowest
 from macrig.evidence.lives import Life, lives_of, worst_life
@@ -200,11 +201,13 @@ def standing_failure(events: list[Event]) -> Failure | None:
             return _failure(event)
         if event["event"] == "crash" and event.get("number") not in expected:
             explained = (_failure(each) for each in failures if each["message"] == event["message"])
-            return next(explained, Failure(event["stage"], "crashed", event["message"]))
+            return next(explained, Failure(event["stage"], Category.CRASHED, event["message"]))
     worst = worst_life(lives_of(events))
     if worst.passed_gate or _is_xfail_of_format_2(events):
         return None
-    return Failure("gate", "volume-unknown", f"the disk check did not pass: the disk is {worst.cleanup}")
+    return Failure(
+        "gate", Category.VOLUME_UNKNOWN, f"the disk check did not pass: the disk is {worst.cleanup}"
+    )
 
 
 def _is_xfail_of_format_2(events: list[Event]) -> bool:
@@ -218,7 +221,7 @@ def _first_failure(events: list[Event]) -> Failure | None:
             return _failure(event)
     for event in events:
         if _is_report(event, "failed", "error"):
-            return Failure("test", "test-failed", event.get("details") or "")
+            return Failure("test", Category.TEST_FAILED, event.get("details") or "")
     return None
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TypedDict
 
 import macrig
-from macrig.base import generated_files
-from macrig.base import opened_files
+from macrig.base import generated_files, opened_files
 from macrig.evidence.checkout import Checkout
 from macrig.evidence.events import EventLog
 from macrig.evidence.run import RUN

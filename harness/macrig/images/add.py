@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from macrig.base.atomic import write_whole
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.digests import signature
 from macrig.disk.chain import image_chain
@@ -40,7 +41,7 @@ def add_image(
     before, facts = signature(image_chain(source)[0].path), describe_image(source)
     if sha256 and (found := digest_with_progress(source, progress)) != sha256.lower():
         raise GuestError(
-            f"{source} has SHA-256 {found}, not {sha256}. Fetch it again.", category="base-changed"
+            f"{source} has SHA-256 {found}, not {sha256}. Fetch it again.", category=Category.BASE_CHANGED
         )
     _require_fit(source, facts)
 
@@ -70,15 +71,15 @@ def _require_fit(source: Path, facts: ImageFacts) -> None:
         if facts.is_bare:
             message = f"{source} is a DiskCopy image of a bare volume with no partition map, which mac99 cannot boot."
             raise GuestError(
-                f"{message} Attach its files to a bootable disk instead.", category="not-bootable"
+                f"{message} Attach its files to a bootable disk instead.", category=Category.NOT_BOOTABLE
             )
     elif facts.refusal:
         raise InputError(facts.refusal)
     elif facts.boot_problem:
-        raise GuestError(facts.boot_problem, category="not-bootable")
+        raise GuestError(facts.boot_problem, category=Category.NOT_BOOTABLE)
     if facts.check.verdict != "clean":
         message = f"{source} is {facts.check.verdict}: {'; '.join(facts.check.reasons)}. {DIRTY_REMEDY}"
-        raise GuestError(message, category=f"base-{facts.check.verdict}")
+        raise GuestError(message, category=Category(f"base-{facts.check.verdict}"))
 
 
 def _place_in_profile(profile: Profile, digest: str) -> Path:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from macrig.base.atomic import write_whole
+from macrig.base.categories import Category
 from macrig.base.errors import GateError, InputError
 from macrig.base.toml_tables import read_text
 from macrig.disk.chain import image_chain, inspect_file, refuse_if_held
@@ -50,7 +51,7 @@ class _DraftMac(EmulatedMac):
             if (check := check_image(overlay, deep=True)).verdict != "clean":
                 remedy = "Bake again to go on from there, and end by shutting the guest down."
                 message = f"the draft is {check.verdict}: {'; '.join(check.reasons)}. {remedy}"
-                raise GateError(message, category=f"volume-{check.verdict}")
+                raise GateError(message, category=Category(f"volume-{check.verdict}"))
 
 
 class _HandsOnMac(_DraftMac):

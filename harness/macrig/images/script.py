@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError, MacrigError
 from macrig.rig.vm import VM
 
@@ -35,7 +36,7 @@ def load_script(given: str) -> tuple[Callable[[VM], None], Path]:
             where = f"{file}, line {lines[-1]}" if lines else file
             if not isinstance(error, MacrigError):
                 raise GuestError(
-                    f"{where}: {type(error).__name__}: {error}", category="script-failed"
+                    f"{where}: {type(error).__name__}: {error}", category=Category.SCRIPT_FAILED
                 ) from None
             error.add_note(f"  at {where}")
             raise

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NoReturn, cast
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.machine.geometry import Box
 
@@ -48,7 +49,7 @@ def check_nth(nth: int | None) -> None:
 
 
 def ambiguous(what: str, places: Sequence[Box], remedy: str) -> GuestError:
-    return GuestError(f"{what} is in {numbered(places)}. {remedy}", category="ambiguous")
+    return GuestError(f"{what} is in {numbered(places)}. {remedy}", category=Category.AMBIGUOUS)
 
 
 def numbered(places: Sequence[Box]) -> str:

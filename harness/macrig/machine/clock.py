@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.base.waiting import Deadline, pauses
 from macrig.machine.machine import Machine, RestoredClock
@@ -164,5 +165,5 @@ def _saved_field(stream: bytes, devices: tuple[str, ...], name: str) -> tuple[in
     raise RigError(
         f"this QEMU's saved state has no {name} of a {' or '.join(devices)}, so a restored guest's date "
         "could not be put right. Use --cold.",
-        category="state",
+        category=Category.STATE,
     )

@@ -6,6 +6,7 @@ import socket
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.machine.qemu import Qemu
 
@@ -27,7 +28,7 @@ class Debugger:
         except (asyncio.IncompleteReadError, ConnectionError):
             reply = ""
         if not reply or (reply.startswith("E") and len(reply) == 3):
-            raise RigError(f"QEMU's debugger refused {request}", category="state")
+            raise RigError(f"QEMU's debugger refused {request}", category=Category.STATE)
         return reply
 
     async def swap_register(self, number: int, value: int) -> int:

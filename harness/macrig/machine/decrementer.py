@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.machine.debugger import MACHINE_STATE, PROGRAM_COUNTER, debugging
 from macrig.machine.processor import read_registers
@@ -45,6 +46,6 @@ async def put_right(qemu: Qemu, sockets: Path, saved: int) -> bool:
         raise RigError(
             f"QEMU {qemu.version} loses the processor's timer in a saved state, and it could not be set again. "
             "Warm starts on it are unsafe: use QEMU 10, or --cold.",
-            category="state",
+            category=Category.STATE,
         )
     return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.steps import step
 from macrig.base.text import printable
@@ -33,11 +34,11 @@ class Firmware:
         text = _PROMPT.sub(b"", answer).decode("mac_roman").replace("\r", "")
         if not text.startswith(line):
             raise GuestError(
-                printable(f"the firmware echoed {text[:MAX_LINE]!r} for {line!r}"), category="firmware"
+                printable(f"the firmware echoed {text[:MAX_LINE]!r} for {line!r}"), category=Category.FIRMWARE
             )
         if not (ending := re.search(r"\b(ok|compiled)\s*$", text[len(line) :])):
             raise GuestError(
-                printable(f"the firmware said: {text[len(line) :].strip()}"), category="firmware"
+                printable(f"the firmware said: {text[len(line) :].strip()}"), category=Category.FIRMWARE
             )
         return text[len(line) :][: ending.start()].strip()
 

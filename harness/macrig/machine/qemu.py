@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from qemu.qmp import ExecuteError, QMPClient, QMPError
 
 from macrig.base import background
+from macrig.base.categories import Category
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import GuestError, MacrigError, RigError
 from macrig.base.recording import Record
@@ -145,7 +146,7 @@ class Qemu:
                 try:
                     return await request
                 except ExecuteError as error:
-                    raise RigError(f"QEMU refused {what}: {error}", category="qmp-refused") from None
+                    raise RigError(f"QEMU refused {what}: {error}", category=Category.QMP_REFUSED) from None
                 except QMPError:
                     await self._stopped.wait()
                     raise self.stop_error() from None
@@ -214,13 +215,14 @@ class Qemu:
 
     def stop_error(self) -> MacrigError:
         if self._host_fault:
-            return RigError(self._host_fault, category="host-fault")
+            return RigError(self._host_fault, category=Category.HOST_FAULT)
         if self.powered_off:
-            return RigError("the guest has powered the machine off", category="powered-off")
+            return RigError("the guest has powered the machine off", category=Category.POWERED_OFF)
         if self.was_reset:
             hint = "Where that is meant, do what causes it inside `with vm.restarting():`."
             return GuestError(
-                f"the guest reset the machine, as a crash or a restart does. {hint}", category="guest-reset"
+                f"the guest reset the machine, as a crash or a restart does. {hint}",
+                category=Category.GUEST_RESET,
             )
         ending = describe_exit(self._child.process.returncode)
         if self.shutdown_reason:
@@ -231,13 +233,15 @@ class Qemu:
             said += f"\nInstall QEMU's ROM files: {install_command()}"
         status = -self._child.process.returncode
         if status == signal.SIGXFSZ:
-            return RigError(f"QEMU {ending}: a file reached this user's size limit.", category="host-fault")
+            return RigError(
+                f"QEMU {ending}: a file reached this user's size limit.", category=Category.HOST_FAULT
+            )
         # A QEMU that is still starting has no handler yet, or no monitor to report the signal on.
         if status in _KILLS or self.shutdown_reason == "host-signal" or "terminating on signal" in words:
-            return RigError(f"QEMU {ending}.{said}", category="qemu-killed")
+            return RigError(f"QEMU {ending}.{said}", category=Category.QEMU_KILLED)
         if self._started:
-            return RigError(f"QEMU {ending}.{said}", category="qemu-died")
-        return RigError(f"QEMU did not start: it {ending}.{said}", category="qemu-refused")
+            return RigError(f"QEMU {ending}.{said}", category=Category.QEMU_DIED)
+        return RigError(f"QEMU did not start: it {ending}.{said}", category=Category.QEMU_REFUSED)
 
     def quit(self) -> None:
         """Cut the power. QEMU is asked first, so that it writes out what the guest left on its disks."""

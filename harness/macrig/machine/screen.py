@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError, RigError
 from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline, pauses
@@ -38,7 +39,7 @@ class Screen:
         assert path is not None
         self._camera.flush()
         if problem := self._camera.lost.get(path.name):
-            raise RigError(problem, category="host-fault")
+            raise RigError(problem, category=Category.HOST_FAULT)
         return path
 
     @step
@@ -83,7 +84,7 @@ class Screen:
         raise GuestTimeout(
             f"the screen did not match {path.name} after {deadline}: {comparison.summary}. "
             f"See {files['difference'].name}",
-            category="screen-mismatch",
+            category=Category.SCREEN_MISMATCH,
         )
 
     @step
@@ -102,11 +103,11 @@ class Screen:
                 return box
         if places:
             message = f"{name} had no nth={nth} after {deadline}. It was in {numbered(places)}."
-            raise GuestTimeout(message, category="image-not-found")
+            raise GuestTimeout(message, category=Category.IMAGE_NOT_FOUND)
         raise GuestTimeout(
             f"{name} was not {_where(region)} after {deadline}. "
             "It must match pixel for pixel, with the pointer clear of it.",
-            category="image-not-found",
+            category=Category.IMAGE_NOT_FOUND,
         )
 
     @step
@@ -137,11 +138,11 @@ class Screen:
                 return box
         if places:
             message = f"{text!r} had no nth={nth} after {deadline}. It was in {numbered(places)}."
-            raise GuestTimeout(message, category="text-not-found")
+            raise GuestTimeout(message, category=Category.TEXT_NOT_FOUND)
         message = f"{text!r} was not {_where(region)} after {deadline}. {what_was_read(lines, text)}"
         if any(pointer.overlaps(line.box) for pointer in pointer_boxes(screen) for line in lines):
             message += "\nThe pointer covers some text. Move it away with vm.mouse.move."
-        raise GuestTimeout(message, category="text-not-found")
+        raise GuestTimeout(message, category=Category.TEXT_NOT_FOUND)
 
     @step
     def wait_until_still(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from macrig.base.atomic import write_whole
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError, RigError
 from macrig.base.recording import Record
 from macrig.base.text import file_name
@@ -93,7 +94,9 @@ class Camera:
                 frame = self._dump.read_bytes()
                 self._dump.unlink()  # A file that is written over goes to the disk, which costs 2 ms.
             except OSError as error:
-                raise RigError(f"QEMU's screenshot cannot be read: {error}", category="host-fault") from None
+                raise RigError(
+                    f"QEMU's screenshot cannot be read: {error}", category=Category.HOST_FAULT
+                ) from None
         if frame != self._latest:
             self._latest, self._changed_at = frame, time.monotonic()
         return frame

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pexpect
 from pexpect.spawnbase import SpawnBase
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, MacrigError
 from macrig.base.steps import step
 from macrig.machine import serial_port
@@ -70,7 +71,7 @@ class _Reader(SpawnBase):  # type: ignore[type-arg]
                 message = (
                     f"the guest wrote more than {serial_port.MAX_LOG_BYTES >> 20} MiB to its serial port"
                 )
-                raise GuestError(message, category="serial-flood")
+                raise GuestError(message, category=Category.SERIAL_FLOOD)
             try:
                 self._machine.qemu.wait(port.read_from(self._position), timeout or 0)
             except TimeoutError:

@@ -13,6 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.machine import decrementer
 from macrig.machine.clock import ClockSetting, read_saved_clock
@@ -116,4 +117,4 @@ async def _finish_migration(qemu: Qemu, verb: str) -> None:
     )
     if ending["status"] != "completed":
         reason = (await qemu.execute("query-migrate")).get("error-desc", ending["status"])
-        raise RigError(f"QEMU could not {verb} the machine's state: {reason}", category="state")
+        raise RigError(f"QEMU could not {verb} the machine's state: {reason}", category=Category.STATE)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.steps import offscreen_step, step
 from macrig.classic.files import ClassicFile
@@ -158,12 +159,14 @@ class Now:
             if rows := status.group("active-build"):
                 break
         else:
-            raise GuestTimeout(f"the guest did not return to its host in {seconds:g} s", category="no-dial")
+            raise GuestTimeout(
+                f"the guest did not return to its host in {seconds:g} s", category=Category.NO_DIAL
+            )
         receipt = BuildReceipt.from_rows(rows.items())
         retained = [row.partition(" | ")[0] for row in status.values("Retained candidate")]
         if not (receipt.project_id and receipt.source_digest and receipt.candidate_id in retained):
             raise GuestError(
-                "loop-status shows no build of a retained candidate", category="nothing-to-resume"
+                "loop-status shows no build of a retained candidate", category=Category.NOTHING_TO_RESUME
             )
         project = Project(self._session, receipt.project_id)
         return project.candidate(receipt.candidate_id, receipt.source_digest).build_of(receipt)

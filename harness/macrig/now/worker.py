@@ -4,6 +4,7 @@ import asyncio
 import json
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.waiting import Deadline, pauses
 from macrig.profiles.settings import Worker
@@ -65,9 +66,9 @@ async def _ask_once(port: int) -> dict[str, Any] | str:
 def worker_identity(result: dict[str, Any], expected: Worker) -> dict[str, Any]:
     found = {"machineId": result.get("machineId"), "policyDigest": result.get("policyDigest")}
     if not found["policyDigest"]:
-        raise GuestError("the worker answered without a policyDigest", category="wrong-worker")
+        raise GuestError("the worker answered without a policyDigest", category=Category.WRONG_WORKER)
     for key, wanted in (("machineId", expected.machine_id), ("policyDigest", expected.policy_digest)):
         if wanted is not None and found[key] != wanted:
             message = f"the worker's {key} is {found[key]!r}, and the profile expects {wanted!r}"
-            raise GuestError(message, category="wrong-worker")
+            raise GuestError(message, category=Category.WRONG_WORKER)
     return {"worker_machine": found["machineId"], "worker_policy": found["policyDigest"]}

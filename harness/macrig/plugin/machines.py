@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.evidence.events import EventLog
 from macrig.plugin.fixtures import uses
@@ -115,7 +116,7 @@ class Machines:
         if len(failed_boots) >= _BOOTS_BEFORE_GIVING_UP:
             with self.rig.stages.stage("boot"):
                 message = f"{profile.name} was not tried again, since it did not come up {' or '.join(failed_boots)}"
-                raise GuestError(message, category="no-boot")
+                raise GuestError(message, category=Category.NO_BOOT)
         with contextlib.ExitStack() as life:
             try:
                 vm = life.enter_context(self.rig)

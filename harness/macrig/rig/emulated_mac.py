@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base import background
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError, MacrigError, RigError
 from macrig.base.opened_files import unwatched
 from macrig.base.sockets import open_inbox
@@ -148,7 +149,7 @@ class EmulatedMac:
         with self._stage("restore"):
             if not state.is_untouched:
                 raise RigError(
-                    f"the saved state in {state.folder} has been changed or removed", category="state"
+                    f"the saved state in {state.folder} has been changed or removed", category=Category.STATE
                 )
             self._load(state, why).start_filming(None if why else "ready")
             Qualifier(self, self._setup).wait_for_redial()
@@ -171,7 +172,9 @@ class EmulatedMac:
         try:
             machine.qemu.wait(restore_state(machine, state.folder, state.facts, clock), seconds)
         except TimeoutError:
-            raise RigError(f"QEMU had not loaded the state after {seconds:g} s", category="state") from None
+            raise RigError(
+                f"QEMU had not loaded the state after {seconds:g} s", category=Category.STATE
+            ) from None
         return machine
 
     def _launch(self, **restoring: Any) -> Machine:

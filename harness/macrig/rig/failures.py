@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError, MacrigError, RigError
 from macrig.base.expected_errors import is_asked_for
 from macrig.base.steps import StepLog
@@ -15,15 +16,15 @@ from macrig.evidence.events import EventLog
 from macrig.rig.mac import Mac, Setup
 from macrig.rig.stages import Stages
 
-RIG_FAULTS = ("host-fault", "qemu-killed")
+RIG_FAULTS = (Category.HOST_FAULT, Category.QEMU_KILLED)
 """The categories of failures that are this computer's, whatever the guest is like."""
-_FIXTURE_ERRORS = {"setup": "setup-error", "teardown": "teardown-error"}
+_FIXTURE_ERRORS = {"setup": Category.SETUP_ERROR, "teardown": Category.TEARDOWN_ERROR}
 _USERS_STAGES = ("test", *_FIXTURE_ERRORS)
 _HOW_TO_EXPECT = (
     "  The error was caught, but a crash fails the test unless the test asks for it by name, "
     "as `with pytest.raises(macrig.Crashed):` does."
 )
-_UNANSWERED = ("outcome-unknown", "timeout")
+_UNANSWERED = (Category.OUTCOME_UNKNOWN, Category.TIMEOUT)
 # A write that fails gives back what it had taken, so a full disk is seldom found with nothing free.
 _FULL_BYTES = 4 * 1024 * 1024
 
@@ -134,9 +135,11 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
     for folder in folders:
         with suppress(OSError):
             if shutil.disk_usage(folder).free < _FULL_BYTES:
-                return RigError(f"the disk that holds {folder} is full. Make room.", category="host-fault")
+                return RigError(
+                    f"the disk that holds {folder} is full. Make room.", category=Category.HOST_FAULT
+                )
     if error := events.write_error:
-        return RigError(f"the evidence could not be written: {error}", category="host-fault")
+        return RigError(f"the evidence could not be written: {error}", category=Category.HOST_FAULT)
     return None
 
 
@@ -150,7 +153,7 @@ def record_without_machine(error: BaseException, stage: str, events: EventLog) -
 
 
 def _is_crash(error: BaseException) -> bool:
-    return isinstance(error, MacrigError) and error.category == "crashed"
+    return isinstance(error, MacrigError) and error.category == Category.CRASHED
 
 
 def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> bool:
@@ -167,7 +170,7 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> boo
             error.category, error.args = fault.category, (f"{fault}\nThat led to: {error}",)
         error.stage, category, message = stage, error.category, str(error)
     else:
-        category = _FIXTURE_ERRORS.get(stage, "test-failed")
+        category = _FIXTURE_ERRORS.get(stage, Category.TEST_FAILED)
         message = f"{type(error).__name__}: {error}"
     if diagnosis:
         message += f"\n{diagnosis[1]}"
@@ -175,7 +178,7 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> boo
     of_rig = isinstance(error, RigError | InputError) and diagnosis is None
     # Whether a crash stands is told by its own events, since it can be excused later.
     is_own = stage in _USERS_STAGES or (_is_crash(error) and stage == "shutdown")
-    stands = of_rig or category in (*RIG_FAULTS, "guest-reset") or not is_own
+    stands = of_rig or category in (*RIG_FAULTS, Category.GUEST_RESET) or not is_own
     events.record(
         "failure",
         stage=stage,

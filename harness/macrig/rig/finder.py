@@ -1,5 +1,6 @@
 """Mac OS's Finder, as it is seen and driven from outside, for a guest without NOW."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout
 from macrig.base.waiting import Deadline
 from macrig.machine.diagnosis import BLINK_FRAMES
@@ -36,7 +37,7 @@ def wait_for_finder(machine: Machine, vm: VM, still_seconds: float, deadline: De
         )
     raise GuestTimeout(
         f"the Finder's menu bar was not ready after {deadline}. {what_was_read(bar, 'Special')}",
-        category="no-finder",
+        category=Category.NO_FINDER,
     )
 
 

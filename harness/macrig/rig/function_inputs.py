@@ -107,7 +107,10 @@ class _Inputs:
         reads = opened_files.reads_at_import(file)
         self.paths |= reads.paths
         self.is_complete &= not reads.started_program
-        with contextlib.suppress(OSError, SyntaxError, ValueError), opened_files.unwatched():  # It may be compiled.
+        with (
+            contextlib.suppress(OSError, SyntaxError, ValueError),
+            opened_files.unwatched(),
+        ):  # It may be compiled.
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 for name in _imported(node, package):
                     self.add_module(name)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
 from macrig.now.api import Now
 from macrig.now.client.inspection import check_for_crash, locator_lines
@@ -110,6 +111,6 @@ class Connection:
             message = (
                 "the host drives another guest than this test's. Disconnect that one, or use another host."
             )
-            raise RigError(message, category="wrong-guest")
+            raise RigError(message, category=Category.WRONG_GUEST)
         self._now = self._now or Now(self._session)
         return self._now

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
 from macrig.base.generated_files import watch_project
 from macrig.base.interrupts import uninterrupted
@@ -162,7 +163,7 @@ def _sealing(folder: RunFolder, used: UsedFiles) -> Iterator[None]:
     if (outcome := _seal(folder, used)) != "passed":
         raise RigError(
             f"the evidence in {folder.path} says {outcome}: it could not all be written",
-            category="host-fault",
+            category=Category.HOST_FAULT,
         )
 
 
@@ -171,4 +172,6 @@ def _seal(folder: RunFolder, used: UsedFiles) -> str:
         with uninterrupted():
             return folder.finish(interrupted=False, **used.at_end())[0].outcome
     except OSError as error:
-        raise RigError(f"could not write {folder.path}: {error.strerror}", category="host-fault") from None
+        raise RigError(
+            f"could not write {folder.path}: {error.strerror}", category=Category.HOST_FAULT
+        ) from None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, MacrigError
 from macrig.cache.store import Cache, Entry
 from macrig.evidence.events import EventLog, read_events
@@ -38,7 +39,7 @@ def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> Save
     manifest, folder = entry.manifest or {}, setup.events.folder / _EVIDENCE
     if "failed" in manifest and not raised:
         message = f"prepare={preparation.name} failed for {manifest['rung']}, which has the details"
-        raise GuestError(f"{message}: {manifest['failed']}", category="prepare-failed")
+        raise GuestError(f"{message}: {manifest['failed']}", category=Category.PREPARE_FAILED)
     with own_work():
         if not folder.exists():
             shutil.copytree(entry.path / _EVIDENCE, folder)

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.waiting import Deadline
 from macrig.machine import serial
@@ -45,7 +46,7 @@ class Probe:
         elif settings.probe == "function" and settings.function:
             answer = load_function(settings.function, profile)(vm)
             if answer is False:
-                raise GuestError(f"the probe {settings.function} returned False", category="no-worker")
+                raise GuestError(f"the probe {settings.function} returned False", category=Category.NO_WORKER)
         return {}
 
     def after_restore(self, seconds: float) -> Identity:
@@ -68,10 +69,10 @@ class Probe:
             raise GuestError(
                 f"the worker is missing: NOW is up, but no worker said hello on port {port} in {seconds:g} s "
                 f"({answer}). Start the worker at boot, or choose another worker.probe.",
-                category="no-worker",
+                category=Category.NO_WORKER,
             )
         raise GuestTimeout(
-            f"no worker hello on port {port} after {seconds:g} s ({answer})", category="no-worker"
+            f"no worker hello on port {port} after {seconds:g} s ({answer})", category=Category.NO_WORKER
         )
 
     def _hello(self, seconds: float) -> Identity | str:

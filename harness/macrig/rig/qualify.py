@@ -1,5 +1,6 @@
 """Proving that a machine is up, and that it is the one expected."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.recording import Record
 from macrig.now.switchboard.diagnosis import why_no_dial
@@ -81,14 +82,14 @@ class Qualifier:
     def _no_dial(self, wire: Wire, seconds: float) -> GuestError:
         if problem := self._switchboard.problem:
             return GuestError(
-                f"the guest dialled but does not speak NOW: {problem}", category="incompatible-guest"
+                f"the guest dialled but does not speak NOW: {problem}", category=Category.INCOMPATIBLE_GUEST
             )
         message = f"no hello from the NOW guest on {wire.address}:{wire.port} after {seconds:g} s"
         if self._settings.worker.probe == "port":
             message += (
                 ", though the worker answers" if self._probe.worker_answers() else ", nor from the worker"
             )
-        return GuestTimeout(message, category="no-dial")
+        return GuestTimeout(message, category=Category.NO_DIAL)
 
 
 def require_expected_build(identity: Identity, profile: Profile, record: Record) -> None:
@@ -105,7 +106,7 @@ def require_expected_build(identity: Identity, profile: Profile, record: Record)
     record("check", name="build", ok=not problems, problem="; ".join(problems) or None)
     if problems:
         remedy = "Check that it was installed in place of the one that starts at boot."
-        raise GuestError(f"{'; '.join(problems)}. {remedy}", category="wrong-build")
+        raise GuestError(f"{'; '.join(problems)}. {remedy}", category=Category.WRONG_BUILD)
 
 
 def guest_identity(hello: Hello) -> Identity:
@@ -113,7 +114,7 @@ def guest_identity(hello: Hello) -> Identity:
         raise GuestError(
             f"the NOW guest speaks contract revision {hello.contract} and macrig speaks {CONTRACT}. "
             "Install a matching New Old World.",
-            category="incompatible-guest",
+            category=Category.INCOMPATIBLE_GUEST,
         )
     return {
         "guest_name": hello.name,

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import NoReturn
 
 from macrig.base import background
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError, RigError
 from macrig.now.switchboard.switchboard import Switchboard
 from macrig.now.wire.messages import Hello
@@ -46,7 +47,7 @@ class RealMac:
                 self.switchboard = Switchboard(socket.create_server((metal.listen, metal.port)), self._record)
             except OSError as error:
                 message = f"cannot listen on {metal.listen}:{metal.port}: {error.strerror}. Is something else using it?"
-                raise RigError(message, category="host-fault") from None
+                raise RigError(message, category=Category.HOST_FAULT) from None
             holds.callback(lambda: background.run(self.switchboard.close()))
 
     def power_on(self) -> Identity:
@@ -58,7 +59,7 @@ class RealMac:
                 hint = " A Mac on the network needs metal.listen set to this computer's address."
                 message = f"no Mac dialled {metal.listen}:{metal.port} in {seconds:g} s."
                 raise GuestTimeout(
-                    message + hint * metal.listen.startswith("127."), category="no-dial"
+                    message + hint * metal.listen.startswith("127."), category=Category.NO_DIAL
                 ) from None
         with self._setup.stages.stage("qualify"):
             identity = guest_identity(hello)
@@ -104,4 +105,4 @@ def _require_declared(hello: Hello, metal: Metal) -> None:
     ):
         if declared is not None and found != declared:
             message = f"the Mac that dialled has the {key} {found!r}, and the profile declares {declared!r}"
-            raise GuestError(message, category="wrong-machine")
+            raise GuestError(message, category=Category.WRONG_MACHINE)

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from macrig.rig.host_connection import Connection
 
 # What a step can raise because the machine reset under it.
-_CUT_SHORT = ("guest-reset", "outcome-unknown")
+_CUT_SHORT = (Category.GUEST_RESET, Category.OUTCOME_UNKNOWN)
 
 
 class Rig:

@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, RigError
 from macrig.base.waiting import pauses
 from macrig.machine.machine import Machine
@@ -26,9 +27,11 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
             machine.qemu.wait(_stop_between_connections(machine), seconds)
         facts = save_state(machine, folder, seconds)
     except TimeoutError:
-        raise RigError("the machine's state was not saved in time", category="state") from None
+        raise RigError("the machine's state was not saved in time", category=Category.STATE) from None
     if machine.serial.overflowed:  # Each restored machine would begin with its log full.
-        raise GuestError("the guest flooded its serial port before it was saved", category="serial-flood")
+        raise GuestError(
+            "the guest flooded its serial port before it was saved", category=Category.SERIAL_FLOOD
+        )
     (folder / SERIAL).write_bytes(machine.serial.output)
     return facts | {"serial_matched": machine.serial.matched}
 
@@ -60,5 +63,5 @@ async def _stop_before_redial(machine: Machine, switchboard: Switchboard, wire: 
     raise RigError(
         f"the guest was never without a connection {wire.redial_seconds:g} s after a hang-up. "
         "Is wire.redial_seconds right?",
-        category="state",
+        category=Category.STATE,
     )

@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from macrig.base import background
-from macrig.base.errors import GuestError, GuestTimeout, RigError
+from macrig.base.categories import Category
+from macrig.base.errors import GuestError, GuestTimeout, MacrigError, RigError
 from macrig.base.recording import Record
+from macrig.base.request_errors import NeverSent
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
 from macrig.now.switchboard.switchboard import Switchboard
-from macrig.now.wire.errors import NeverSent
 from macrig.profiles.profile import Profile
 from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
@@ -51,7 +52,7 @@ def end_programs(
             background.run(_over_the_wire(switchboard, leaving, deadline, by_finder=False))
             if leaving.stayed:
                 raise GuestTimeout(
-                    f"a program was asked to quit, and still runs after {deadline}", category="no-exit"
+                    f"a program was asked to quit, and still runs after {deadline}", category=Category.NO_EXIT
                 )
 
 
@@ -64,7 +65,7 @@ def _leaving(
     leaving = Leaving(launched, record, lambda name: asyncio.to_thread(screenshot, name))
     try:
         yield leaving
-    except GuestError as error:
+    except MacrigError as error:
         if leaving.stayed:
             error.add_note(printable(f"  {' and '.join(leaving.stayed)} would not quit"))
         if leaving.crash is None:
@@ -93,7 +94,7 @@ def _power_off(
             load_function(shutdown.function, profile)(vm)
     except RigError as error:
         # Between the guest's power-off and its own exit, QEMU refuses input, such as the release of the last key.
-        if error.category == "qmp-refused":
+        if error.category == Category.QMP_REFUSED:
             qemu.wait_for_exit(min(deadline.remaining, _LAST_LOOK_SECONDS))
         if not qemu.powered_off:
             raise
@@ -104,9 +105,9 @@ def _power_off(
         after = steps.get(shutdown.route, f"{shutdown.function} ran")
         said = [f"{after}, and the guest did not power off in {deadline}"]
         if leaving and shutdown.route == "finder":
-            with contextlib.suppress(GuestError, TimeoutError):
+            with contextlib.suppress(MacrigError, TimeoutError):
                 said += qemu.wait(_obstacles(switchboard, leaving), _LAST_LOOK_SECONDS)
-        raise GuestTimeout(printable(". ".join(said)), category="no-power-off")
+        raise GuestTimeout(printable(". ".join(said)), category=Category.NO_POWER_OFF)
     if not qemu.powered_off:
         raise qemu.stop_error()
 
@@ -139,10 +140,10 @@ def wait_for_reset(machine: Machine, seconds: float) -> None:
     if not qemu.wait_for_exit(seconds):
         qemu.check()
         raise GuestTimeout(
-            f"the guest had not restarted {seconds:g} s after the block ended", category="no-restart"
+            f"the guest had not restarted {seconds:g} s after the block ended", category=Category.NO_RESTART
         )
     if qemu.powered_off:
         message = "the guest powered off instead of restarting. To turn it on again, use vm.restart()."
-        raise GuestError(message, category="no-restart")
+        raise GuestError(message, category=Category.NO_RESTART)
     if not qemu.was_reset:
         raise qemu.stop_error()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.base.recording import Record
 
@@ -14,7 +15,7 @@ def own_work() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RigError(f"this computer failed: {error}", category="host-fault") from None
+        raise RigError(f"this computer failed: {error}", category=Category.HOST_FAULT) from None
 
 
 class Stages:

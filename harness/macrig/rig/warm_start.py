@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, Protocol
 
+from macrig.base.categories import Category
 from macrig.base.errors import MacrigError, RigError
 from macrig.cache.store import Entry
 from macrig.machine.clock import counts_on
@@ -38,7 +39,7 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
             patience,
         )
     except RigError as error:
-        if error.category == "cache-busy":
+        if error.category == Category.CACHE_BUSY:
             raise NoWarmStart(error) from None
         raise
     setup.holds.callback(entry.release)
@@ -95,4 +96,4 @@ def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:
     if error.category in RIG_FAULTS:
         raise error
     if fault := mac.fault():  # Named now, since a full disk has room again once the half-made state has gone.
-        raise RigError(f"{fault}\nThat led to: {error}", category=fault.category)
+        raise RigError(f"{fault}\nThat led to: {error}", category=Category(fault.category))

@@ -1,9 +1,10 @@
 """A program that runs in the guest."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.request_errors import Refused
 from macrig.base.steps import step
 from macrig.base.toml_tables import suggestion
-from macrig.now.client.errors import Refused
 from macrig.now.client.files import GuestFiles
 from macrig.now.client.paths import GuestPath, locate
 from macrig.now.client.session import Session
@@ -111,7 +112,7 @@ class Application:
             if not before.unread and any(w.buttons and w.entity_id not in shown for w in view.dialogs):
                 return False
         message = f"{self.name} was asked to quit, and is still running after {deadline}: {_state(view)}"
-        raise desktop.failure(GuestTimeout, message, "no-exit")
+        raise desktop.failure(GuestTimeout, message, Category.NO_EXIT)
 
     @step
     def dialog(self, timeout: float | None = None) -> Dialog:
@@ -119,14 +120,16 @@ class Application:
         desktop = self._desktop
         for view in desktop.views(deadline := desktop.deadline(timeout)):
             if not view.running:
-                raise GuestError(f"{self.name} has quit without showing a dialog", category="no-dialog")
+                raise GuestError(
+                    f"{self.name} has quit without showing a dialog", category=Category.NO_DIALOG
+                )
             if view.dialogs and not view.unread:
                 self._session.context.screenshot("dialog")
                 dialog = Dialog(desktop, view)
                 desktop.keep_receipt("dialog", text=dialog.text)
                 return dialog
         raise desktop.failure(
-            GuestTimeout, f"{self.name} showed no dialog in {deadline}: {_state(view)}", "no-dialog"
+            GuestTimeout, f"{self.name} showed no dialog in {deadline}: {_state(view)}", Category.NO_DIALOG
         )
 
     @step
@@ -137,7 +140,7 @@ class Application:
         if all(desktop.process(patience=deadline.remaining) for _ in self._session.tries(deadline.seconds)):
             state = _state(next(desktop.views(desktop.deadline(0), in_front=False)))
             raise desktop.failure(
-                GuestTimeout, f"{self.name} is still running after {deadline}: {state}", "no-exit"
+                GuestTimeout, f"{self.name} is still running after {deadline}: {state}", Category.NO_EXIT
             )
         desktop.look_for_crash()
         desktop.keep_receipt("exit")
@@ -150,7 +153,7 @@ class Application:
             if not view.unread:
                 return view
         message = f"could not {purpose} in {self.name} in {deadline}: {_state(view)}"
-        raise desktop.failure(GuestTimeout, message, "not-ready")
+        raise desktop.failure(GuestTimeout, message, Category.NOT_READY)
 
     def _send_keys(self, purpose: str, gestures: list[Json], timeout: float | None) -> None:
         """Keys go to whichever application is in front, so each part waits until this one is."""

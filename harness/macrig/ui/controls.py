@@ -1,9 +1,10 @@
 """The locators that can be acted on: buttons, fields and menu items."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.request_errors import Refused
 from macrig.base.steps import step
 from macrig.base.waiting import Deadline
-from macrig.now.client.errors import Refused
 from macrig.now.client.transport import Json
 from macrig.ui.locators import Locator, Target
 from macrig.ui.titles import as_typed
@@ -82,7 +83,7 @@ class Field(Locator):
             except Refused as refusal:
                 raise self._explained("fill", refusal) from None
         message = f"{self._query} was filled with {text!r}, and holds {held!r} after {deadline}"
-        raise desktop.failure(GuestTimeout, message, "no-effect")
+        raise desktop.failure(GuestTimeout, message, Category.NO_EFFECT)
 
     def _focus(self, deadline: Deadline) -> None:
         """NOW writes only to the focused field, and the Tab key is the one way to move the focus in any dialog."""
@@ -101,7 +102,7 @@ class Field(Locator):
         while not (target := self._act("focus", deadline, tab)).element.focused:
             if (focus := focus_of(target)) in visited:
                 raise self._desktop.failure(
-                    GuestError, f"the Tab key does not reach {self._query}", "no-effect"
+                    GuestError, f"the Tab key does not reach {self._query}", Category.NO_EFFECT
                 )
             visited.append(focus)
             self._wait_for("focus", deadline, lambda now: problem if focus_of(now) == visited[-1] else None)
@@ -121,7 +122,7 @@ class Field(Locator):
             target.element.focused and "text" in front and front["title"].startswith(target.window.title)
         ):
             message = f"NOW gave no reference for the text of {self._query}. Use app.type()."
-            raise self._desktop.failure(GuestError, message, "cannot-tell")
+            raise self._desktop.failure(GuestError, message, Category.CANNOT_TELL)
         return str(front["text"]["ref"])
 
 

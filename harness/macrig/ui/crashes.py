@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.text import one_line
 
@@ -14,7 +15,7 @@ PLACEHOLDER = re.compile(r"\^[0-3]")
 class Crashed(GuestError):
     """An application crashed. `error_type` is Mac OS's number for why, or None if it cannot be read."""
 
-    category = "crashed"
+    category = Category.CRASHED
 
     def __init__(self, application: str | None, error_type: int | None, alert: str) -> None:
         self.application = application

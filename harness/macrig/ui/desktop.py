@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.request_errors import Refused
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
-from macrig.now.client.errors import Refused
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
 from macrig.now.client.views import AppView, view_of
@@ -112,7 +113,7 @@ class Desktop:
         while not ActOutcome(operation["outcome"]).terminal:
             if deadline.expired:
                 message = f"{what} is still {operation['outcome']} after {deadline}"
-                raise GuestTimeout(printable(message), category="unsettled")
+                raise GuestTimeout(printable(message), category=Category.UNSETTLED)
             wait = {"operationID": operation["id"], "timeoutMs": round(_WAIT_SECONDS * 1000)}
             reading = self.session.query("now_semantic_ui_wait_for_settlement", wait, self.correlation)
             operation = reading["value"]["journal"][0]
@@ -136,7 +137,7 @@ class Desktop:
     def keep_receipt(self, operation: str, **facts: object) -> None:
         self.session.keep_receipt(operation, {"application": self.name, **facts}, self.correlation)
 
-    def failure(self, kind: type[E], message: str, category: str) -> E:
+    def failure(self, kind: type[E], message: str, category: Category) -> E:
         return self.illustrated(kind(printable(message), category=category))
 
     def illustrated(self, error: E) -> E:
@@ -146,7 +147,7 @@ class Desktop:
 
     def vanished(self, during: str) -> GuestError:
         message = f"{self.name} vanished {during}: it is no longer running, and the Finder reports no crash"
-        return self.failure(GuestError, message, "vanished")
+        return self.failure(GuestError, message, Category.VANISHED)
 
     def _read(self, last: Json | None, seconds: float) -> tuple[Json | None, str]:
         """A snapshot, or why there is none. With `last`, it first waits `seconds` for a newer one."""

@@ -1,9 +1,10 @@
 """A dialog as it was at one moment, which `Application.dialog` gives."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.request_errors import Refused
 from macrig.base.steps import mark_target, step
 from macrig.base.text import printable
-from macrig.now.client.errors import Refused
 from macrig.now.client.transport import Json
 from macrig.now.client.views import AppView, Element, WindowView
 from macrig.ui.desktop import READ_AGAIN, Desktop
@@ -61,19 +62,19 @@ class Dialog:
             view.unread or self._window in view.windows for view in desktop.views(deadline, in_front=False)
         ):
             message = f"{title} was pressed, and {desktop.name}'s dialog is unchanged after {deadline}"
-            raise desktop.failure(GuestTimeout, message, "no-effect")
+            raise desktop.failure(GuestTimeout, message, Category.NO_EFFECT)
 
     def _button(self, title: str) -> Element:
         found = [button for button in self._window.buttons if matches(title, button.title, button.longest)]
         if not found:
             listed = ", ".join(map(repr, self.buttons)) or "none"
             raise GuestError(
-                f"the dialog has no enabled button {title!r}. It has: {listed}", category="no-button"
+                f"the dialog has no enabled button {title!r}. It has: {listed}", category=Category.NO_BUTTON
             )
         if len(found) > 1:
             places = " and ".join(str(button.box) for button in found)
             message = f"the dialog has {len(found)} buttons {title!r}, at {places}. Use a locator's nth()."
-            raise GuestError(printable(message), category="ambiguous")
+            raise GuestError(printable(message), category=Category.AMBIGUOUS)
         return found[0]
 
     def __repr__(self) -> str:

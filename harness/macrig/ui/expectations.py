@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError
 from macrig.base.steps import mark_target, step
 from macrig.now.client.views import Element
@@ -97,7 +98,7 @@ class Expectation:
                 return
             if not target.view.running:
                 raise desktop.vanished(f"while the test expected {expected}")
-        raise desktop.failure(Unmet, f"expected {expected}, and after {deadline} {seen}", "unmet")
+        raise desktop.failure(Unmet, f"expected {expected}, and after {deadline} {seen}", Category.UNMET)
 
 
 def _visible(target: Target) -> Reading:

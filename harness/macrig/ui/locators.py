@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NoReturn, Self
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.request_errors import Refused
 from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline
-from macrig.now.client.errors import Refused
 from macrig.now.client.transport import Json
 from macrig.now.client.views import AppView, Box, Element, WindowView
 from macrig.ui.desktop import READ_AGAIN, Desktop
@@ -57,7 +58,9 @@ class Locator:
         """A field's contents, a window's static and editable text with one item a line, or else the title."""
         element = self._wait_for("read", self._desktop.deadline(None)).element
         if problem := text_problem(element) or element.text_doubt:
-            raise GuestError(f"the text of {self._query} cannot be read: {problem}", category="cannot-tell")
+            raise GuestError(
+                f"the text of {self._query} cannot be read: {problem}", category=Category.CANNOT_TELL
+            )
         return element.text
 
     @property
@@ -66,7 +69,7 @@ class Locator:
         """Left, top, right and bottom on the screen. A window's has 20 pixels at the top for its title bar."""
         box = self._wait_for("measure", self._desktop.deadline(None)).element.box
         if box is None:
-            raise GuestError(f"NOW does not say where {self._query} is", category="cannot-tell")
+            raise GuestError(f"NOW does not say where {self._query} is", category=Category.CANNOT_TELL)
         return box
 
     def _findings(self, deadline: Deadline) -> Iterator[Target]:
@@ -83,7 +86,7 @@ class Locator:
                 return target
         message = f"could not {verb} {self._query} of {self._desktop.name} in {deadline}: {problem}"
         raise self._desktop.failure(
-            GuestTimeout, message, "not-ready" if target.found.matches else "not-found"
+            GuestTimeout, message, Category.NOT_READY if target.found.matches else Category.NOT_FOUND
         )
 
     def _ready(self, verb: str, deadline: Deadline) -> Target:
@@ -136,7 +139,7 @@ class Locator:
     def _reference(self, element: Element) -> str:
         if element.ref is None:
             message = f"NOW gave no reference for {self._query}. It holds 96, so close some windows."
-            raise GuestError(message, category="cannot-tell")
+            raise GuestError(message, category=Category.CANNOT_TELL)
         return element.ref
 
     def __bool__(self) -> NoReturn:

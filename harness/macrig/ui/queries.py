@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.text import one_line
 from macrig.now.client.views import LONGEST_MENU_TITLE, AppView, Element, Kind, MenuView, WindowView
@@ -36,7 +37,7 @@ def find(query: Query, view: AppView) -> Found:
     if len(found.matches) > 1:
         listed = "; ".join(f"{match} at {match.box}" if match.box else str(match) for match in found.matches)
         message = f"{query} matches {len(found.matches)} things in {view.name}: {listed}. Choose with nth()."
-        raise GuestError(one_line(message), category="ambiguous")
+        raise GuestError(one_line(message), category=Category.AMBIGUOUS)
     return found
 
 

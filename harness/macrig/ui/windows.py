@@ -1,5 +1,6 @@
 """A window's locator, which leads to those of what it holds."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout
 from macrig.base.steps import step
 from macrig.now.client.views import BUTTONS, Kind
@@ -49,7 +50,7 @@ class Window(Locator):
             if not view.unread and (target.window.entity_id not in now or now - before):
                 return
         message = f"{self._query} of {desktop.name} is still open after {deadline}. Does it have a close box?"
-        raise desktop.failure(GuestTimeout, message, "no-effect")
+        raise desktop.failure(GuestTimeout, message, Category.NO_EFFECT)
 
     def _inside(self, title: Title | None, *kinds: Kind) -> ElementQuery:
         return ElementQuery(self._query, kinds, None if title is None else checked(title))

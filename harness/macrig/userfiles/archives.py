@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.child import Child
 from macrig.base.errors import InputError, RigError
 from macrig.classic.appledouble import classic_file
@@ -115,7 +116,7 @@ def _run(shown: str, command: list[str], most: int) -> bytes:
         install = "brew install unar" if sys.platform == "darwin" else "sudo apt-get install unar"
         raise RigError(
             f"{shown} is a StuffIt archive, and {command[0]} is not on PATH. Install it: {install}",
-            category="unar-missing",
+            category=Category.UNAR_MISSING,
         )
     quiet = ["/bin/sh", "-c", 'exec "$@" 2>/dev/null', "sh", program, *command[1:]]
     child = Child(quiet, output=subprocess.PIPE, environment={"LC_ALL": "C.UTF-8"})

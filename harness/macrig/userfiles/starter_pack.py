@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.toml_tables import read_text
 from macrig.classic.names import composed
@@ -18,7 +19,7 @@ _MANIFEST_ENDINGS = ("starter-pack.manifest.json", "starter pack.manifest.json")
 
 
 class PackRefused(MacrigError):
-    category = "pack-refused"
+    category = Category.PACK_REFUSED
 
     def __init__(self, manifest: Path, problems: list[str]) -> None:
         super().__init__(f"{manifest} is refused: {'; '.join(problems)}")

@@ -7,8 +7,9 @@ import socket
 import zlib
 
 import pytest
+from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
 from macrig.now.wire import link as link_module
-from macrig.now.wire.errors import NeverSent, OutcomeUnknown, ProtocolError, Refused
+from macrig.now.wire.errors import ProtocolError
 from macrig.now.wire.frames import HEADER
 from macrig.now.wire.link import GuestLink
 from support.fake_guest import HELLO, frame

@@ -4,6 +4,7 @@ import struct
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from macrig.base.categories import Category
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.image import SECTOR, Region
 
@@ -24,7 +25,7 @@ Extents = tuple[tuple[int, int], ...]
 class DamagedVolume(UnreadableImage):
     """The sectors were read, and what they hold is wrong."""
 
-    category = "volume-damaged"
+    category = Category.VOLUME_DAMAGED
 
 
 class NoVolume(UnreadableImage):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from PIL import Image, ImageChops
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.waiting import Deadline
 from macrig.machine.ambiguity import ambiguous, check_nth, chosen
@@ -63,7 +64,7 @@ class Menus:
                 self._pointer.bring_to(Point(screen.width // 2, 2 * BAR_HEIGHT), self._deadline)
         raise GuestTimeout(
             f"the menu bar had no {title!r} after {self._deadline}. {what_was_read(lines, title)}",
-            category="no-menu",
+            category=Category.NO_MENU,
         )
 
     def _item(self, path: Sequence[str], nth: int | None, before: Image.Image) -> tuple[Box, Image.Image]:
@@ -83,7 +84,9 @@ class Menus:
             f"had no {path[-1]!r}{'' if nth is None else f' with nth={nth}'}" if items else "had not opened"
         )
         detail = what_was_read(items, path[-1]) if items else "An alert may be in the way."
-        raise GuestTimeout(f"the menu {menu} {problem} after {self._deadline}. {detail}", category="no-menu")
+        raise GuestTimeout(
+            f"the menu {menu} {problem} after {self._deadline}. {detail}", category=Category.NO_MENU
+        )
 
     def _wait_until_lit(self, item: Box, unlit: Image.Image, path: Sequence[str]) -> None:
         """An item that can be chosen changes colour under the pointer."""
@@ -97,9 +100,10 @@ class Menus:
             if is_lit(screen) and is_lit(capture(self._machine)):
                 return
         if not _reads_alike(unlit, screen, item):
-            raise GuestError(f"{' > '.join(path)} went from under the pointer", category="no-menu")
+            raise GuestError(f"{' > '.join(path)} went from under the pointer", category=Category.NO_MENU)
         raise GuestError(
-            f"{' > '.join(path)} is disabled: it did not light up under the pointer", category="menu-disabled"
+            f"{' > '.join(path)} is disabled: it did not light up under the pointer",
+            category=Category.MENU_DISABLED,
         )
 
 

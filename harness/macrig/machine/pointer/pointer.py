@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import cycle
 from typing import Any
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError, RigError
 from macrig.base.waiting import Deadline, pauses
 from macrig.machine.geometry import Box, Point
@@ -110,7 +111,7 @@ class Pointer:
         raise GuestTimeout(
             f"the pointer could not be seen in {deadline}, so no button was pressed. The screen does not show Mac OS's "
             "arrow, low memory does not hold its place, and the guest takes no tablet.",
-            category="pointer-unseen",
+            category=Category.POINTER_UNSEEN,
         )
 
     def _steer(self, target: Point, screen: Box, deadline: Deadline) -> None:
@@ -137,7 +138,7 @@ class Pointer:
         raise GuestTimeout(
             f"the pointer could not be brought to {target} in {deadline}, so no button was pressed. "
             f"It was last seen at {here}. {self._why_not()}",
-            category="pointer-stuck",
+            category=Category.POINTER_STUCK,
         )
 
     def _after(self, here: Point, seconds: float, deadline: Deadline) -> Point | None:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,6 +16,6 @@ def new_reader() -> "Reader":
         raise InputError(
             f"reading text from the screen needs macrig's extra `ocr` ({error}). "
             'Install macrig again with it: pip install "path/to/macrig[ocr]"',
-            category="no-ocr",
+            category=Category.NO_OCR,
         ) from None
     return Reader()

@@ -9,13 +9,14 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
+from macrig.base.request_errors import Refused
 from macrig.base.steps import offscreen_step
 from macrig.classic import macbinary
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
 from macrig.classic.origins import origins_of_content, reading
 from macrig.disk.hfs.names import check_name
-from macrig.now.client.errors import Refused
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
 from macrig.now.projects.sources import Content, as_file
@@ -94,7 +95,7 @@ class GuestFiles:
             raise RigError(
                 f"this host fetched only the data fork of {path!r}. Use the built-in host, or read the file "
                 "after vm.shut_down().",
-                category="fork-dropped",
+                category=Category.FORK_DROPPED,
             )
         return ClassicFile(stream, b"", entry.get("fileType", NO_TYPE), entry.get("creator", NO_TYPE))
 

@@ -6,9 +6,10 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError, MacrigError
+from macrig.base.request_errors import Refused
 from macrig.classic.files import ClassicFile
-from macrig.now.client.errors import Refused
 from macrig.now.client.files import GuestFiles
 from macrig.now.client.paths import GuestPath, load, locate, put_in_new_folder, spelling_hint
 from macrig.now.client.session import Session
@@ -30,7 +31,7 @@ def launch(session: Session, files: GuestFiles, program: GuestPath) -> Applicati
         message = (
             f"{path!r} has the type {entry['fileType']!r}, and only an application (APPL) can be launched"
         )
-        raise GuestError(message, category="not-an-application")
+        raise GuestError(message, category=Category.NOT_AN_APPLICATION)
     name, correlation = entry["name"], str(uuid.uuid4())
     session.arm_scene()
     try:
@@ -52,7 +53,7 @@ def launch(session: Session, files: GuestFiles, program: GuestPath) -> Applicati
         raise GuestError(
             f"the guest has {copies[1]} applications called {name!r}, and may have launched the wrong one. "
             f"Give its folder too, as in 'Applications:{name}'.",
-            category="ambiguous",
+            category=Category.AMBIGUOUS,
         )
     return application
 
@@ -68,7 +69,7 @@ def running(session: Session, name: str, timeout: float | None) -> Application:
     names = [process["name"] for process in processes]
     hint = f". The nearest name is {close!r}" if (close := nearest(name, names)) else ""
     message = f"{name!r} is not running after {deadline}. The guest runs {', '.join(map(repr, names))}{hint}"
-    raise desktop.failure(GuestTimeout, message, "not-running")
+    raise desktop.failure(GuestTimeout, message, Category.NOT_RUNNING)
 
 
 def run(session: Session, files: GuestFiles, program: GuestPath | ClassicFile, timeout: float | None) -> str:
@@ -84,9 +85,9 @@ def run(session: Session, files: GuestFiles, program: GuestPath | ClassicFile, t
     try:
         launch(session, files, path).wait_for_exit(timeout)
     except GuestError as error:
-        if error.category == "no-answer":
+        if error.category == Category.NO_ANSWER:
             message = f"{name} has not ended, and keeps the guest from answering: {error}"
-            raise GuestTimeout(message, category="no-exit") from None
+            raise GuestTimeout(message, category=Category.NO_EXIT) from None
         with contextlib.suppress(MacrigError):
             if so_far := output():
                 vars(error)["output"] = so_far

@@ -5,6 +5,7 @@ import secrets
 from dataclasses import replace
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.classic.files import ClassicFile
 from macrig.classic.origins import reading
@@ -36,7 +37,9 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
     folder, _, name = inside.rpartition(":")
     entry = files.stat(inside)
     if entry and entry["isFolder"]:
-        raise GuestError(f"{inside!r} is a folder. It holds {files.names(inside)[:12]}", category="not-found")
+        raise GuestError(
+            f"{inside!r} is a folder. It holds {files.names(inside)[:12]}", category=Category.NOT_FOUND
+        )
     if entry:
         return f"{root}:{inside}", entry
     elsewhere = not files.stat(inside.partition(":")[0]) if folder else not must_exist
@@ -46,7 +49,9 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
         hint = f" It has no folder {folder!r}."
     else:
         hint = f" The nearest name is {close!r}." if (close := nearest(name, files.names(folder))) else ""
-    raise GuestError(f"the guest has no file {inside!r}.{hint}{spelling_hint(path)}", category="not-found")
+    raise GuestError(
+        f"the guest has no file {inside!r}.{hint}{spelling_hint(path)}", category=Category.NOT_FOUND
+    )
 
 
 def spelling_hint(path: str) -> str:

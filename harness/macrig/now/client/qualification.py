@@ -1,5 +1,6 @@
 """What must be true of a host and its guest before any loop. Each check stands on its own."""
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.now.client.results import Report
 from macrig.now.client.session import SCHEMAS, Session
@@ -7,7 +8,7 @@ from macrig.now.client.transport import Json
 from macrig.now.formats.receipts import Environment
 from macrig.now.wire.scene import MIRROR_IS_OFF
 
-Problem = tuple[str, str] | None
+Problem = tuple[Category, str] | None
 """A category and a message."""
 
 
@@ -46,7 +47,9 @@ def _wait_for_guest(session: Session) -> Json:
             return health
     said = [health.get("failure"), *(issue["message"] for issue in health.get("issues", ()))]
     message = f"the host has no guest after {seconds:g} s: it is {health['state']}"
-    raise GuestTimeout(". ".join([message, *(str(words) for words in said if words)]), category="no-dial")
+    raise GuestTimeout(
+        ". ".join([message, *(str(words) for words in said if words)]), category=Category.NO_DIAL
+    )
 
 
 def _require(session: Session, checks: dict[str, Problem]) -> None:
@@ -58,7 +61,7 @@ def _require(session: Session, checks: dict[str, Problem]) -> None:
 
 def _host_problem(compatibility: Json) -> Problem:
     if missing := [schema for schema in SCHEMAS if schema not in compatibility["schemaRevisions"]]:
-        return "incompatible-host", (
+        return Category.INCOMPATIBLE_HOST, (
             f"macrig needs the schemas {', '.join(missing)}, and the host (build {compatibility['hostBuild']}) has "
             f"{', '.join(compatibility['schemaRevisions']) or 'none'}. Update the older of the two."
         )
@@ -67,18 +70,18 @@ def _host_problem(compatibility: Json) -> Problem:
 
 def _access_problem(guest: Json) -> Problem:
     if (access := guest.get("agentAccess", "full")) != "full":
-        return "no-access", f"the guest's agent access is {access}. Set it to Full in New Old World."
+        return Category.NO_ACCESS, f"the guest's agent access is {access}. Set it to Full in New Old World."
     return None
 
 
 def _mirror_problem(session: Session) -> Problem:
     lifecycle = session.query("now_semantic_ui_lifecycle")["value"]["lifecycle"]
-    return ("mirror-off", MIRROR_IS_OFF) if lifecycle.get("mirrorAllowed") is False else None
+    return (Category.MIRROR_OFF, MIRROR_IS_OFF) if lifecycle.get("mirrorAllowed") is False else None
 
 
 def _projects_problem(environment: Environment) -> Problem:
     if not environment.projects_chosen:
-        return "no-projects", (
+        return Category.NO_PROJECTS, (
             "the guest has no Projects folder. On New Old World's Projects page, press Choose Projects Folder."
         )
     return None
@@ -90,7 +93,7 @@ def _toolchain_problem(environment: Environment) -> Problem:
     cause = f"its qualification is {environment.qualification}"
     if environment.missing:
         cause = f"{' and '.join(environment.missing)} not found"
-    return "no-toolchain", (
+    return Category.NO_TOOLCHAIN, (
         f"the guest's toolchain is not qualified: {cause}. "
         "Install it whole, and register its folder on New Old World's Projects page. "
         "For an image with no toolchain, set wire.toolchain = false."

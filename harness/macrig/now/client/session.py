@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from macrig import __version__
+from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError, RigError
+from macrig.base.request_errors import ANSWER_WAS_LOST, NeverSent, OutcomeUnknown, Refused
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline, pauses
-from macrig.now.client.errors import ANSWER_WAS_LOST, NeverSent, OutcomeUnknown, Refused
 from macrig.now.client.results import Report, abridged, problem_in
 from macrig.now.client.transport import Host, Json, Transport
 from macrig.now.formats.receipts import TEST_SCHEMA
@@ -123,7 +124,7 @@ class Session:
                 last = refusal
         if isinstance(last, RigError):
             raise last
-        raise GuestTimeout(f"the guest gave no answer in {seconds:g} s: {last}", category="no-answer")
+        raise GuestTimeout(f"the guest gave no answer in {seconds:g} s: {last}", category=Category.NO_ANSWER)
 
     def mutate(self, tool: str, arguments: Json, correlation: str | None = None) -> Json:
         """One attempt. It is sent again only with the same ID, and only to a host that says it replays."""
@@ -178,14 +179,14 @@ class Session:
     def require(self, feature: str, purpose: str, remedy: str = "") -> None:
         if feature not in self.features:
             message = f"only the built-in host can {purpose}: the NOW app has no tool for it. {remedy}"
-            raise InputError(message.strip(), category="unsupported")
+            raise InputError(message.strip(), category=Category.UNSUPPORTED)
 
     def require_toolchain(self) -> None:
         if not self.context.has_toolchain:
             raise InputError(
                 "projects need a toolchain in the guest, and the profile has wire.toolchain = false. "
                 "Build on this computer and use now.launch, or choose an image that has MPW.",
-                category="no-toolchain",
+                category=Category.NO_TOOLCHAIN,
             )
 
     def tries(self, seconds: float) -> Iterator[None]:

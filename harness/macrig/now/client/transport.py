@@ -11,8 +11,9 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from macrig import __version__
+from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
-from macrig.now.client.errors import NeverSent, OutcomeUnknown, Refused
+from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
 
 Json = dict[str, Any]
 
@@ -117,7 +118,9 @@ class Transport:
             raise InputError(f"the host found the request for {what} too large. Send less at a time.")
         if 400 <= status < 500:
             why = _REJECTIONS.get(status, f"it answered HTTP {status}. Is that its MCP address?")
-            raise RigError(f"the host at {self._host.url} cannot be used: {why}", category="host-refused")
+            raise RigError(
+                f"the host at {self._host.url} cannot be used: {why}", category=Category.HOST_REFUSED
+            )
         try:
             reply = json.loads(body)
             if error := reply.get("error"):
@@ -130,7 +133,7 @@ class Transport:
             ) from None
         if code in _RPC_CODES:
             raise Refused(what, _RPC_CODES[code], message)
-        raise RigError(f"the host failed at {what}: {message}", category="host-failed")
+        raise RigError(f"the host failed at {what}: {message}", category=Category.HOST_FAILED)
 
 
 def encode(message: object) -> bytes:

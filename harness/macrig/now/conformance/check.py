@@ -11,15 +11,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp_types import Tool
+
 from macrig.base.errors import InputError, RigError
 from macrig.now.conformance.judging import Judgement
 from macrig.now.conformance.report import Report, Row, Verdict
 from macrig.now.conformance.tools import ADDITIONS, OUT_OF_SCOPE, SHAPES
 from macrig.now.conformance.tour import Tour
-from mcp import Client, StdioServerParameters
-from mcp.client.stdio import stdio_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp_types import Tool
 
 CALL_SECONDS = 60
 BUILT_IN = "macrig built-in host"

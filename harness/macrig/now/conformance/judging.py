@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
-from macrig.now.conformance.report import Verdict
-from macrig.now.conformance.tools import Shape
 from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolResult, TextContent
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+
+from macrig.now.conformance.report import Verdict
+from macrig.now.conformance.tools import Shape
 
 Json = dict[str, Any]
 CONSENT_WITHHELD = -32010

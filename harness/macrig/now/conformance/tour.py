@@ -12,14 +12,15 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
+from mcp import Client
+from mcp.shared.exceptions import MCPError
+from mcp_types import CallToolResult, Tool
+
 from macrig.base.waiting import Deadline, pauses
 from macrig.now.conformance.judging import Json, Judgement, at, judge
 from macrig.now.conformance.report import Verdict
 from macrig.now.conformance.tools import SHAPES
 from macrig.now.formats.digests import sha256
-from mcp import Client
-from mcp.shared.exceptions import MCPError
-from mcp_types import CallToolResult, Tool
 
 SCENE_SECONDS = 20
 NO_SERIAL = 2**31 - 1

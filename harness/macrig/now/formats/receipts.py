@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.now.formats.states import BuildState
 
@@ -23,7 +24,7 @@ _PRODUCT = "product-[0-9a-f]{16}"
 class ReceiptError(GuestError):
     """A receipt is incomplete, or does not say what a receipt of its kind must say."""
 
-    category = "bad-receipt"
+    category = Category.BAD_RECEIPT
 
 
 class _Fields:

@@ -9,14 +9,15 @@ import json
 import logging
 from collections.abc import Awaitable, Callable
 
+from pydantic import BaseModel
+
 from macrig.now.formats.digests import sha256
 from macrig.now.formats.states import AttemptState
 from macrig.now.host.contract.arguments import Mutation
 from macrig.now.host.contract.base import Json, Result
 from macrig.now.host.refusal import NotNow, Refusal, as_refusal
 from macrig.now.host.store import Store, Table
-from macrig.now.wire.errors import WireError
-from pydantic import BaseModel
+from macrig.now.wire.errors import WIRE_ERRORS
 
 log = logging.getLogger(__name__)
 Envelope = Callable[[Refusal], Result]
@@ -106,7 +107,7 @@ class Attempts:
         self._running[attempt_id] = None
         try:
             await work()
-        except (Refusal, WireError) as error:
+        except (Refusal, *WIRE_ERRORS) as error:
             refusal = as_refusal(error)
             dispatched = self._table[attempt_id].state is not AttemptState.NEVER_DISPATCHED
             if not dispatched and (isinstance(refusal, NotNow) or refusal.delivery == "unknown"):

@@ -17,8 +17,7 @@ from macrig.now.host.contract.base import Json, Model, Result, Unavailable, inpu
 from macrig.now.host.contract.gestures import GESTURES
 from macrig.now.host.development import tool as development
 from macrig.now.host.development.operation import envelope as development_envelope
-from macrig.now.host.files import browsing
-from macrig.now.host.files import tool_call
+from macrig.now.host.files import browsing, tool_call
 from macrig.now.host.projects import tool as projects
 from macrig.now.host.refusal import Refusal
 from macrig.now.host.scene import tool as scene
@@ -88,7 +87,9 @@ def _files(
 
     read_only = name in ("capabilities", "list", "stat", "download")
     results: list[type[Result]] = [answer, f.FilesUnavailable]
-    return Tool(f"now_guest_files_{name}", description, arguments, results, tool_call.envelope, serve, read_only)
+    return Tool(
+        f"now_guest_files_{name}", description, arguments, results, tool_call.envelope, serve, read_only
+    )
 
 
 def _control(

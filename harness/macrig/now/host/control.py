@@ -4,13 +4,14 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from macrig.base.request_errors import OutcomeUnknown, Refused
 from macrig.now.host.contract import arguments as a
 from macrig.now.host.contract import control as c
 from macrig.now.host.contract.base import Model, timestamp
 from macrig.now.host.guests import Guests
 from macrig.now.host.machines import ProcessTools
 from macrig.now.host.refusal import NotNow, Refusal, as_refusal
-from macrig.now.wire.errors import OutcomeUnknown, ProtocolError, Refused
+from macrig.now.wire.errors import ProtocolError
 from macrig.now.wire.messages import MAX_FIELD_TEXT, CommandResult, Message, objects, required
 
 _NOT_FOUND = "now-software-not-found"

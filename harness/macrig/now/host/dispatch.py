@@ -5,6 +5,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
+from mcp.shared.exceptions import MCPError
+from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
+from pydantic import ValidationError
+
 from macrig.now.host.catalog import TOOLS, Call, Tool
 from macrig.now.host.contract.arguments import Expectations, Mutation
 from macrig.now.host.contract.base import Json, Model
@@ -12,10 +16,7 @@ from macrig.now.host.identity import require_compatible
 from macrig.now.host.refusal import Refusal, as_refusal
 from macrig.now.host.services import Host
 from macrig.now.host.traffic import correlation
-from macrig.now.wire.errors import WireError
-from mcp.shared.exceptions import MCPError
-from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
-from pydantic import ValidationError
+from macrig.now.wire.errors import WIRE_ERRORS
 
 log = logging.getLogger(__name__)
 M = TypeVar("M", bound=Model)
@@ -79,7 +80,7 @@ async def _serve(host: Host, name: str, arguments: Json, meta: Mapping[str, Any]
         if isinstance(request, Mutation) or not (tool.read_only or hasattr(request, "operation")):
             require_compatible(expected)
         result = await tool.serve(Call(host, request, correlation.get()))
-    except (Refusal, WireError) as error:
+    except (Refusal, *WIRE_ERRORS) as error:
         result = tool.envelope(as_refusal(error))
     if isinstance(result, dict):
         return result

@@ -14,7 +14,7 @@ from macrig.now.host.identity import COMPANION_PROTOCOL, HOST_BUILD
 from macrig.now.host.refusal import NotNow
 from macrig.now.host.tasks import spawn
 from macrig.now.host.traffic import Traffic
-from macrig.now.wire.errors import ProtocolError, WireError
+from macrig.now.wire.errors import WIRE_ERRORS, ProtocolError
 from macrig.now.wire.link import GuestLink
 from macrig.now.wire.messages import CommandResult
 
@@ -65,7 +65,7 @@ class Session:
                     raise ProtocolError("The guest's process list does not say which process is NOW.")
                 await self.command("menuact", VIEW_PROJECTS | psn.arguments)
                 self._page_shown, self.page_problem = True, None
-            except WireError as error:
+            except WIRE_ERRORS as error:
                 self.page_problem = (
                     f"NOW's Projects page could not be opened: {error} "
                     "A build stays at 0 actions until someone chooses View > Projects on the guest."

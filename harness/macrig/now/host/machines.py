@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Literal
 
+from macrig.base.request_errors import Refused
 from macrig.now.host.config import Deadlines
 from macrig.now.host.contract import arguments as a
 from macrig.now.host.contract import results as r
@@ -13,7 +14,7 @@ from macrig.now.host.contract.base import timestamp
 from macrig.now.host.contract.control import Fronted
 from macrig.now.host.guests import Guests, Session
 from macrig.now.host.refusal import NotNow, Refusal, as_refusal
-from macrig.now.wire.errors import Refused, WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.link import ListedProcess
 from macrig.now.wire.messages import Message
 
@@ -160,7 +161,7 @@ async def _tell(session: Session, process: ListedProcess, verb: Literal["quit", 
     assert process.psn, "only a process with a serial number is given a reference"
     try:
         return await session.link.tell_process(verb, process.psn, timeout=session.timeout)
-    except WireError as error:
+    except WIRE_ERRORS as error:
         ending = "refused" if isinstance(error, Refused) else "outcome-unknown"
         raise Refusal(f"now-{verb}-{ending}", str(error), as_refusal(error).delivery) from None
 
@@ -168,7 +169,7 @@ async def _tell(session: Session, process: ListedProcess, verb: Literal["quit", 
 async def _processes(session: Session) -> list[ListedProcess]:
     try:
         return await session.link.processes(timeout=session.timeout)
-    except WireError as error:
+    except WIRE_ERRORS as error:
         raise NotNow("now-process-list-unavailable", str(error), as_refusal(error).delivery) from None
 
 

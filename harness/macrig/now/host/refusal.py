@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+from macrig.base.errors import MacrigError
+from macrig.base.request_errors import NeverSent, Refused
 from macrig.now.host.contract.base import Problem
-from macrig.now.wire.errors import NeverSent, OutcomeUnknown, Refused, Unsendable, WireError
+from macrig.now.wire.errors import NoReply, Unsendable
 
 Delivery = Literal["never-sent", "unknown", "answered"]
 
@@ -25,7 +27,7 @@ class NotNow(Refusal):
     """Nothing was tried, and the same request may work later."""
 
 
-def as_refusal(error: Refusal | WireError) -> Refusal:
+def as_refusal(error: Refusal | MacrigError) -> Refusal:
     match error:
         case Refusal():
             return error
@@ -37,7 +39,7 @@ def as_refusal(error: Refusal | WireError) -> Refusal:
             return Refusal("unsendable", str(error))
         case NeverSent():
             return NotNow("not-connected", str(error))
-        case OutcomeUnknown():
+        case NoReply():
             code = "timeout" if error.timed_out else "session-changed"
             return Refusal(code, f"{error} The guest may have carried it out.", "unknown")
     return Refusal("protocol-error", str(error), "unknown")

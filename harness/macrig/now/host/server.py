@@ -13,6 +13,8 @@ import sys
 from collections.abc import Callable
 
 import anyio
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
 from macrig.base.errors import InputError
 from macrig.now.host.config import HostConfig
 from macrig.now.host.identity import HOST_BUILD
@@ -22,7 +24,6 @@ from macrig.now.host.tasks import spawn
 from macrig.now.host.transport.endpoint import Endpoint
 from macrig.now.host.transport.framing import serve_one
 from macrig.now.host.transport.methods import mcp_server
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 log = logging.getLogger(__name__)
 anyio.get_available_backends()  # Loads now what the SDK would load on first use, in every forked host.

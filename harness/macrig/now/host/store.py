@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from pydantic import BaseModel
+
 from macrig.base.errors import InputError
 from macrig.now.formats.digests import sha256
-from pydantic import BaseModel
 
 FORMAT = 1
 FILE_NAME = "host.sqlite3"

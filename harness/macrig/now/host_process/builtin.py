@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base import background
+from macrig.base.categories import Category
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import RigError
 from macrig.base.masking import mask_token
@@ -143,14 +144,14 @@ class BuiltinHost:
             background.run(switchboard.attach(("127.0.0.1", ready["wire_port"])))
             return
         raise RigError(
-            f"the built-in host did not start. It said: {self._last_words()}", category="host-refused"
+            f"the built-in host did not start. It said: {self._last_words()}", category=Category.HOST_REFUSED
         )
 
     def check(self) -> None:
         # A dying process closes its descriptors one by one, so this one may be a moment behind.
         if self._report.closed or select.select([self._report], [], [], 0.05)[0]:
             message = f"the built-in host (process {self.pid}) is dead. Its log ends: {self._last_words()}"
-            raise RigError(message, category="host-died")
+            raise RigError(message, category=Category.HOST_DIED)
 
     def _last_words(self) -> str:
         words = (self._log.read_bytes() if self._log.exists() else self._factory.last_words)[-1000:]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from macrig.base import background
+from macrig.base.categories import Category
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, RigError
 from macrig.base.masking import mask_token, masked_bytes, secret
@@ -42,7 +43,7 @@ class AttachedHost:
             message = (
                 f"no host listens for a guest on {_LOOPBACK}:{self._wire_port}. Start it, or set --wire-port."
             )
-            raise RigError(message, category="host-refused")
+            raise RigError(message, category=Category.HOST_REFUSED)
 
     def check(self) -> None:
         """Its process is not ours, so only a request can show that it is dead."""
@@ -120,7 +121,7 @@ class CommandHost:
                 message = (
                     f"the host command was not listening after {deadline}. It said: {self._last_words()}"
                 )
-                raise RigError(message, category="host-refused")
+                raise RigError(message, category=Category.HOST_REFUSED)
             pause(seconds)
         self.token = self._read_token()
         self._events.record("host-started", pid=self.pid)
@@ -133,7 +134,7 @@ class CommandHost:
     def check(self) -> None:
         if (status := self._child.process.poll()) is not None:
             message = f"the host (process {self.pid}) {describe_exit(status)}. It said: {self._last_words()}"
-            raise RigError(message, category="host-died")
+            raise RigError(message, category=Category.HOST_DIED)
 
     def _last_words(self) -> str:
         return (

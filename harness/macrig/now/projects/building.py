@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.request_errors import Refused
 from macrig.base.steps import offscreen_step, step
-from macrig.now.client.errors import BuildFailed, Refused
+from macrig.base.text import printable
 from macrig.now.client.session import Session
 from macrig.now.formats.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.now.formats.states import BuildState
@@ -29,7 +31,20 @@ def require_same(receipt: str, **pairs: tuple[object, object]) -> None:
             message = (
                 f"the {receipt} receipt names {name.replace('_', ' ')} {found}, and it should be {expected}"
             )
-            raise GuestError(message, category="identity-mismatch")
+            raise GuestError(message, category=Category.IDENTITY_MISMATCH)
+
+
+class BuildFailed(GuestError):
+    """A build ended without a product. `state` is `failed` or `cancelled`."""
+
+    def __init__(self, name: str, state: str, transcript: str) -> None:
+        self.state = state
+        self.transcript = printable(transcript).strip()
+        ending = "failed" if state == "failed" else f"was {state}"
+        said = f":\n{self.transcript}" if self.transcript else ", with no transcript"
+        super().__init__(
+            f"the build of {name} {ending} in the guest{said}", category=Category(f"build-{state}")
+        )
 
 
 class Candidate:
@@ -70,7 +85,7 @@ class Candidate:
                     raise
             else:
                 return self.build_of(BuildReceipt.from_rows(report.rows))
-        raise GuestTimeout("the guest stayed busy with another build", category="build-busy")
+        raise GuestTimeout("the guest stayed busy with another build", category=Category.BUILD_BUSY)
 
     def build_of(self, receipt: BuildReceipt) -> "Build":
         return Build(self._lineage, self, receipt)
@@ -111,7 +126,7 @@ class Build:
         receipt = self._wait_for(lambda state: state is not BuildState.QUEUED, timeout)
         if receipt.state is not BuildState.RUNNING:
             raise GuestError(
-                f"the build was never seen running: it is {receipt.state}", category="build-ended"
+                f"the build was never seen running: it is {receipt.state}", category=Category.BUILD_ENDED
             )
 
     @offscreen_step
@@ -142,7 +157,7 @@ class Build:
         raise GuestTimeout(
             f"the build of {self._lineage.product_name} is still {receipt.state} after {seconds:g} s, "
             f"with {self._progress} actions done",
-            category="build-timeout",
+            category=Category.BUILD_TIMEOUT,
         )
 
     def _check(self, receipt: BuildReceipt) -> BuildReceipt:

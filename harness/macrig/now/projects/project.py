@@ -4,6 +4,7 @@ import base64
 import uuid
 from collections.abc import Iterator, Mapping, Sequence, Sized
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.base.steps import offscreen_step, step
 from macrig.classic.files import ClassicFile
@@ -109,7 +110,7 @@ class Project:
         [sent] = report.values("Project digest") or [report["Digest"]]
         if sent != (digest := (workspace or status)["contentDigest"]):
             message = f"the guest sealed digest {sent}, and the project has {digest}"
-            raise GuestError(message, category="identity-mismatch")
+            raise GuestError(message, category=Category.IDENTITY_MISMATCH)
         candidate = self.candidate(report["Candidate"], report["Digest"])
         candidate.project_digest = digest
         return candidate
@@ -127,7 +128,7 @@ class Project:
         opened = OpenReceipt.from_rows(self._session.do("open", self._correlation, projectID=self.id).rows)
         if opened.project_id != self.id:
             raise GuestError(
-                f"CodeKitten opened {opened.project_id}, not {self.id}", category="identity-mismatch"
+                f"CodeKitten opened {opened.project_id}, not {self.id}", category=Category.IDENTITY_MISMATCH
             )
 
     def _apply(self, files: Mapping[str, Content | None], manifest: Manifest, message: str) -> None:

@@ -4,6 +4,8 @@ import struct
 from collections.abc import Iterator
 from ipaddress import IPv4Address
 
+from macrig.base.categories import Category
+
 _PCAP_HEADER, _ARP, _IP = 24, 0x0806, 0x0800
 _TCP, _UDP, _SYN, _ACK = 6, 17, 0x02, 0x10
 _DHCP_SERVER, _DHCP_OPTIONS, _DHCP_KIND, _DHCP_REQUEST = 67, 248, 53, 3
@@ -20,7 +22,7 @@ def frames_in(pcap: bytes) -> Iterator[bytes]:
         at += 16 + length
 
 
-def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[str, str]:
+def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[Category, str]:
     """The cause's category, and a sentence with the remedy. `gateway` is QEMU's own address."""
     sent = asked_for_lease = took_lease = False
     own_addresses: set[str] = set()
@@ -49,28 +51,31 @@ def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[str
     local = [own for own in own_addresses if own.startswith("10.0.2.")] or [_LEASED] * took_lease
     if not sent:
         return (
-            "no-network",
+            Category.NO_NETWORK,
             "It sent nothing on Ethernet: it has not booted that far, or TCP/IP is not on Ethernet.",
         )
     if not local and asked_for_lease:
         return (
-            "no-lease",
+            Category.NO_LEASE,
             "It asked for a DHCP lease and never used one. Try restrict = false under [network].",
         )
     if not local:
         return (
-            "no-lease",
+            Category.NO_LEASE,
             "It never asked for a DHCP lease. In its TCP/IP control panel, choose Using DHCP Server.",
         )
     if wanted in dialled:
-        return "no-dial", "It dialled that address and port, and then sent no hello."
+        return Category.NO_DIAL, "It dialled that address and port, and then sent no hello."
     if ports := [other for host, other in dialled if host == address]:
-        return "wrong-port", f"It dials port {ports[-1]}, not {port}. Set port = {ports[-1]} under [wire]."
+        return (
+            Category.WRONG_PORT,
+            f"It dials port {ports[-1]}, not {port}. Set port = {ports[-1]} under [wire].",
+        )
     if others := [host for host, _ in dialled] or [host for host in sought if host != address]:
         remedy = f"Enter {address} in New Old World, or change address under [wire]."
-        return "wrong-address", f"It tries to reach {others[-1]}, not {address}. {remedy}"
+        return Category.WRONG_ADDRESS, f"It tries to reach {others[-1]}, not {address}. {remedy}"
     return (
-        "no-dial",
+        Category.NO_DIAL,
         f"Its network is up ({local[0]}), and it dials nothing. Is New Old World in Startup Items? "
         "For a guest without NOW, set wire = false in its profile.",
     )

@@ -6,7 +6,8 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import Literal, Self
 
-from macrig.now.wire.errors import NeverSent, OutcomeUnknown, ProtocolError
+from macrig.base.request_errors import NeverSent, OutcomeUnknown
+from macrig.now.wire.errors import NoReply, ProtocolError
 from macrig.now.wire.frames import BULK, CONTROL, HEADER, MAX_PAYLOAD, Frame, FrameDecoder
 from macrig.now.wire.messages import CONTRACT, Hello, Message, decode_message, encode_message, host_hello
 
@@ -49,11 +50,11 @@ class Exchange:
         except TimeoutError:
             if self.replies.empty():
                 problem = f"The guest did not answer {self.what} in {time.monotonic() - self.started:.1f} s."
-                raise OutcomeUnknown(problem, timed_out=True, late=self.late) from None
+                raise NoReply(problem, timed_out=True, late=self.late) from None
             reply = self.replies.get_nowait()
         if isinstance(reply, str):
             problem = f"The connection ended before the guest answered {self.what}: {reply}."
-            raise OutcomeUnknown(problem, timed_out=False, late=self.late)
+            raise NoReply(problem, timed_out=False, late=self.late)
         return reply
 
     def finish(self, reply: Message | None) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from macrig.base.request_errors import OutcomeUnknown, Refused
 from macrig.now.wire.connection import Connection, Exchange
-from macrig.now.wire.errors import OutcomeUnknown, ProtocolError, Refused
+from macrig.now.wire.errors import ProtocolError
 from macrig.now.wire.frames import BULK, LAST, Frame
 from macrig.now.wire.messages import (
     CHUNK,
@@ -72,7 +73,7 @@ class GuestLink(Connection):
         timeout: float = COMMAND_SECONDS,
         before_send: Callable[[], None] | None = None,
     ) -> CommandResult:
-        """After a timeout, `CommandResult.parse` reads the reply that `OutcomeUnknown.late` gives."""
+        """After a timeout, `CommandResult.parse` reads the reply that `NoReply.late` gives."""
         message = {"type": "command.request", "name": name, "args": args or None}
         reply = await self.request(message, "command.result", timeout=timeout, before_send=before_send)
         return CommandResult.parse(reply)

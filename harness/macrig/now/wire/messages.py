@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from macrig import __version__
-from macrig.now.wire.errors import ProtocolError, Refused, Unsendable
+from macrig.base.request_errors import Refused
+from macrig.now.wire.errors import ProtocolError, Unsendable
 
 Message = dict[str, Any]
 T = TypeVar("T")
@@ -214,4 +215,4 @@ def refusal(reply: Mapping[str, Any], rows: tuple[tuple[str, str], ...] = ()) ->
     """The guest's no, from any of the kinds of message that can carry one."""
     error = optional(reply, "error", dict) or reply
     reason = error.get("message") or error.get("reason") or "The guest gave no reason."
-    return Refused(str(error.get("code") or "refused"), str(reason), rows)
+    return Refused("", str(error.get("code") or "refused"), str(reason), rows)

@@ -5,9 +5,10 @@ import contextlib
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.request_errors import OutcomeUnknown, Refused
 from macrig.base.waiting import Deadline, pauses
-from macrig.now.wire.errors import OutcomeUnknown, Refused
 from macrig.now.wire.link import COMMAND_SECONDS, GuestLink, ListedProcess
 from macrig.now.wire.scene import MIRROR_IS_OFF, Item, Scene, Window, mirror_allowed
 from macrig.ui.crashes import FINDER, Crashed, crash_in
@@ -134,7 +135,7 @@ class Leaving:
                     await asyncio.sleep(pause)
                     continue
                 raise GuestError(
-                    f"the guest refused Special > Shut Down: {refusal}", category="refused"
+                    f"the guest refused Special > Shut Down: {refusal}", category=Category.REFUSED
                 ) from None
             self._record("shutdown-try", ok=True)
             return

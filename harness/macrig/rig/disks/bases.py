@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.digests import file_digest, is_unchanged, signature
 from macrig.cache.store import Cache
@@ -63,7 +64,7 @@ def _find_base(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) -> 
             f"Put it there, or run: macrig image add {profile.name} FILE" if disk.file else "Put it there."
         )
         message = f"the profile {profile.name} needs {source}, which does not exist. {remedy}"
-        raise InputError(message, category="base-missing")
+        raise InputError(message, category=Category.BASE_MISSING)
     elif disk.file:
         path = source
     else:
@@ -75,7 +76,7 @@ def _find_base(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) -> 
         raise GuestError(
             f"{source} has SHA-256 {base.digests[0]}, and {profile.path} expects {disk.sha256}. "
             "Restore the image, or update the profile if the change is meant.",
-            category="base-changed",
+            category=Category.BASE_CHANGED,
         )
     return base
 
@@ -87,5 +88,5 @@ def require_clean(bases: list[Base], *, deep: bool) -> None:
             raise GuestError(
                 f"the base image {base.path} is {check.verdict}: {'; '.join(check.reasons)}. "
                 + remedies.get(check.verdict, "It must hold HFS or HFS+ volumes."),
-                category=f"base-{check.verdict}",
+                category=Category(f"base-{check.verdict}"),
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from macrig.base.categories import Category
 from macrig.cache.digests import is_unchanged
 from macrig.disk.check import ImageCheck, Verdict, check_image, worst
 from macrig.rig.disks.bases import Base
@@ -23,7 +24,7 @@ class ReleasedDisk:
 @dataclass(frozen=True)
 class GateResult:
     cleanup: Verdict | Literal["not-applicable"]
-    category: str | None
+    category: Category | None
     """None when the gate is passed."""
     reasons: list[str]
 
@@ -55,8 +56,8 @@ def judge(checks: list[ImageCheck], powered_off: bool) -> GateResult:
     verdict = worst(check.verdict for check in checks)
     if verdict != "clean":
         return GateResult(
-            verdict, f"volume-{verdict}", [reason for check in checks for reason in check.reasons]
+            verdict, Category(f"volume-{verdict}"), [reason for check in checks for reason in check.reasons]
         )
     if not powered_off:
-        return GateResult(verdict, "forced-stop", ["the guest did not power off by itself"])
+        return GateResult(verdict, Category.FORCED_STOP, ["the guest did not power off by itself"])
     return GateResult(verdict, None, [])

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
+from macrig.base.request_errors import Refused
 from macrig.classic import macbinary
 from macrig.classic.containers import container_of
 from macrig.classic.files import HAS_BUNDLE, ClassicFile
 from macrig.disk.finder_flags import restore_flags
 from macrig.disk.hfs.names import sort_key
 from macrig.now.formats.digests import product_digest
-from macrig.now.wire.errors import Refused, WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.link import GuestLink, expect
 from macrig.now.wire.messages import MAX_PATH, Message, objects
 from macrig.profiles.profile import Profile
@@ -125,9 +127,9 @@ async def deliver(link: GuestLink, parcels: list[Parcel]) -> None:
                 await _deliver(link, path, parcel.file, listings[folder])
                 for empty in parcel.empty_folders:
                     await _make_folder(link, in_share(empty))
-            except WireError as error:
+            except WIRE_ERRORS as error:
                 raise GuestError(
-                    f"the guest did not take {parcel.path}: {error}", category="install-refused"
+                    f"the guest did not take {parcel.path}: {error}", category=Category.INSTALL_REFUSED
                 ) from None
 
 
@@ -135,7 +137,7 @@ async def _require_system_folder(link: GuestLink, folder: str) -> None:
     """A new folder there is a misspelt one, and the old build would be tested in silence."""
     if folder.lower().startswith("system folder") and await _entries(link, folder) is None:
         raise GuestError(
-            f"the guest has no folder {folder!r}. Check its spelling.", category="install-refused"
+            f"the guest has no folder {folder!r}. Check its spelling.", category=Category.INSTALL_REFUSED
         )
 
 
@@ -150,13 +152,14 @@ async def _deliver(link: GuestLink, path: str, file: ClassicFile, entries: list[
     old = next((entry for entry in entries if entry["name"].lower() == name.lower()), None)
     if old and old.get("kind") == "folder":
         raise GuestError(
-            f"{path!r} is a folder. End it with a colon to install into it.", category="install-refused"
+            f"{path!r} is a folder. End it with a colon to install into it.",
+            category=Category.INSTALL_REFUSED,
         )
     if old and _would_break(old, file):
         raise GuestError(
             f"{path!r} is a program, and the file that would replace it is not: it has no resource fork. Install "
             "the build's MacBinary file, keep its sidecar beside it, or name it inside its container.",
-            category="install-refused",
+            category=Category.INSTALL_REFUSED,
         )
     if old and file.type == NO_TYPE:
         file = replace(file, type=old["fileType"], creator=old["creator"])

@@ -4,6 +4,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from macrig.base.categories import Category
 from macrig.base.errors import GateError, RigError
 from macrig.cache.digests import is_unchanged, signature
 from macrig.cache.store import Cache
@@ -59,7 +60,7 @@ class Disks:
     def save_into(self, folder: Path) -> None:
         """Each overlay takes in the saved layer under it, so that states do not rest on each other."""
         for unsound in check_unchanged(self._saved_layers):
-            raise RigError(unsound.reasons[0], category="state")
+            raise RigError(unsound.reasons[0], category=Category.STATE)
         for number, overlay in self.overlays.items():
             if self._saved_layers:
                 rebase_overlay(overlay, self.bases[number].path)

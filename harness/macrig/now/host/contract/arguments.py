@@ -3,8 +3,9 @@
 import base64
 from typing import Annotated, Literal, Self
 
-from macrig.now.host.contract.base import Model
 from pydantic import AfterValidator, Field, model_validator
+
+from macrig.now.host.contract.base import Model
 
 
 def _check_base64(text: str) -> str:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
+from pydantic import Field, model_validator
+
 from macrig.now.host.contract.arguments import UUID, Addressed, Positive, Short
 from macrig.now.host.contract.base import Model, Problem, Result
-from pydantic import Field, model_validator
 
 WindowRef = Annotated[str, Field(pattern=f"^now-window-{UUID}$")]
 ElementRef = Annotated[str, Field(pattern=f"^now-element-{UUID}$")]

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from macrig.now.host.contract.arguments import Addressed, Positive, Sentence
 from pydantic import Field
+
+from macrig.now.host.contract.arguments import Addressed, Positive, Sentence
 
 Name = Annotated[str, Field(min_length=1)]
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from macrig.now.host.contract.base import Model, Problem, Result, timestamp
 from pydantic import Field
+
+from macrig.now.host.contract.base import Model, Problem, Result, timestamp
 
 
 class Compatibility(Model):

@@ -1,9 +1,10 @@
 """What the host knows about each inactive copy of a project that it has put on the guest."""
 
+from pydantic import BaseModel
+
 from macrig.now.formats.receipts import BuildReceipt
 from macrig.now.formats.states import BuildState, CandidateState
 from macrig.now.host.store import Store, Table
-from pydantic import BaseModel
 
 RETAINED = "retained"
 LOST = "lost"

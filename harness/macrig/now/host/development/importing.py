@@ -3,6 +3,7 @@
 import re
 
 from macrig.base.errors import InputError
+from macrig.base.request_errors import Refused
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile, Tree
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo
@@ -13,7 +14,6 @@ from macrig.now.host.development.operation import PROJECT, Work
 from macrig.now.host.development.staging import MAX_FILES
 from macrig.now.host.projects.edits import check_path, read_manifest
 from macrig.now.host.refusal import Refusal
-from macrig.now.wire.errors import Refused
 
 _FILE_ROW = re.compile(r"(?s)(.+)\|[0-9a-f]{64}\|[0-9a-f]{64}\|[0-9]+\|.{4}\|.{4}\|[0-9a-f]{4}")
 

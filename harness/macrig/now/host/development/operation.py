@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from macrig.base.request_errors import Refused
 from macrig.now.formats.receipts import BuildReceipt, ReceiptError
 from macrig.now.host.attempts import Attempts
 from macrig.now.host.contract.results import Completed, DevelopmentRefused, DevelopmentUnavailable, Group
@@ -11,7 +12,7 @@ from macrig.now.host.development.candidates import Candidates
 from macrig.now.host.guests import Session, identity_of
 from macrig.now.host.projects.store import ProjectStore
 from macrig.now.host.refusal import NotNow, Refusal, as_refusal
-from macrig.now.wire.errors import OutcomeUnknown, Refused, WireError
+from macrig.now.wire.errors import WIRE_ERRORS, NoReply
 from macrig.now.wire.messages import CommandResult, Message
 
 STAGE = "development-stage"
@@ -101,7 +102,7 @@ class Work(Bench):
                 self.settle(lambda: conclude(result))
             except ReceiptError as error:
                 self.refuse(invalid(error))
-            except (Refusal, WireError) as error:
+            except (Refusal, *WIRE_ERRORS) as error:
                 if on_refusal and isinstance(error, Refused):
                     on_refusal(error)
                 self.refuse(as_refusal(error))
@@ -117,7 +118,7 @@ class Work(Bench):
                 timeout=self.session.timeout,
                 before_send=lambda: self.dispatch(**facts),
             )
-        except OutcomeUnknown as error:
+        except NoReply as error:
             error.late.add_done_callback(answered_late)
             raise
         answered(lambda: CommandResult.parse(reply))

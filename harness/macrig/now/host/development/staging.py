@@ -6,6 +6,7 @@ import secrets
 from dataclasses import replace
 
 from macrig.base.errors import InputError
+from macrig.base.request_errors import NeverSent, Refused
 from macrig.classic import macbinary
 from macrig.classic.files import ClassicFile, Tree
 from macrig.now.formats.ckproject import MANIFEST
@@ -16,7 +17,7 @@ from macrig.now.host.development.candidates import Candidate
 from macrig.now.host.development.operation import PROJECT, STAGE, Work
 from macrig.now.host.projects.edits import read_manifest
 from macrig.now.host.refusal import Refusal, as_refusal
-from macrig.now.wire.errors import NeverSent, Refused, Unsendable
+from macrig.now.wire.errors import Unsendable
 from macrig.now.wire.messages import MAX_PATH, CommandResult, Message
 
 MAX_FILES = 128

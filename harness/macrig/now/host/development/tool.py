@@ -6,6 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from macrig.base.request_errors import NeverSent, OutcomeUnknown
 from macrig.now.host.attempts import Attempts
 from macrig.now.host.contract import arguments as a
 from macrig.now.host.contract.base import Json, Model
@@ -18,7 +19,7 @@ from macrig.now.host.guests import Guests, Session, identity_of
 from macrig.now.host.projects.store import ProjectStore
 from macrig.now.host.refusal import Refusal
 from macrig.now.host.tasks import spawn
-from macrig.now.wire.errors import NeverSent, OutcomeUnknown, WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ class DevelopmentTool:
         await self._catch_up()
         job = None
         if session:
-            with contextlib.suppress(Refusal, WireError, TimeoutError):
+            with contextlib.suppress(Refusal, *WIRE_ERRORS, TimeoutError):
                 job = await asyncio.wait_for(self._bench(session).build_status(), session.timeout)
         groups = loop_groups(self._attempts, self._candidates.retained(), self._guests.current, job)
         return Completed.of(identity_of(session), "development-loop-status", *groups)
@@ -146,7 +147,7 @@ class DevelopmentTool:
                     await reconcile(self._work(session, attempt.id), attempt.facts)
             except (NeverSent, OutcomeUnknown):
                 raise
-            except (Refusal, WireError) as error:
+            except (Refusal, *WIRE_ERRORS) as error:
                 log.warning("attempt %s stays unknown: %r", attempt.id, str(error))
             self._attempts.give_up(attempt.id)
 

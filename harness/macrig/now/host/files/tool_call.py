@@ -5,11 +5,13 @@ import uuid
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from macrig.base.errors import MacrigError
+from macrig.base.request_errors import NeverSent, Refused
 from macrig.now.host.contract import file_results as r
 from macrig.now.host.contract.base import Model, timestamp
 from macrig.now.host.guests import Session
 from macrig.now.host.refusal import Refusal
-from macrig.now.wire.errors import NeverSent, Refused, WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.link import expect
 from macrig.now.wire.messages import MAX_PATH, Message
 
@@ -73,7 +75,7 @@ class Errand:
             value = await work(self)
         except FilesFailure as error:
             failure = error
-        except WireError as error:
+        except WIRE_ERRORS as error:
             failure = _wire_failure(error)
         receipt = r.Receipt(
             command_id=str(uuid.uuid4()).upper(),
@@ -92,7 +94,7 @@ class Errand:
 Answer = r.FilesAnswer[Any]
 
 
-def _wire_failure(error: WireError) -> FilesFailure:
+def _wire_failure(error: MacrigError) -> FilesFailure:
     if isinstance(error, Refused):
         return FilesFailure(*_GUEST_REFUSALS.get(error.code, ("refused", error.code)), error.reason)
     if isinstance(error, NeverSent):

@@ -7,6 +7,7 @@ import uuid
 from dataclasses import dataclass, field
 
 from macrig.base.errors import InputError
+from macrig.base.request_errors import Refused
 from macrig.classic import macbinary
 from macrig.now.formats.digests import sha256
 from macrig.now.host.contract import arguments as a
@@ -14,7 +15,6 @@ from macrig.now.host.contract import file_results as r
 from macrig.now.host.contract.base import timestamp
 from macrig.now.host.files.tool_call import Errand, FilesFailure, share_path
 from macrig.now.wire.connection import MAX_TRANSFER
-from macrig.now.wire.errors import Refused
 from macrig.now.wire.messages import CHUNK, optional
 
 

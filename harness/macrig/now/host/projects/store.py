@@ -3,6 +3,8 @@
 import json
 import secrets
 
+from pydantic import BaseModel
+
 from macrig.classic.files import ClassicFile, Tree
 from macrig.now.formats.digests import sha256, tree_digest
 from macrig.now.host.contract import arguments
@@ -11,7 +13,6 @@ from macrig.now.host.contract.results import GuestState, Home, Project, Revision
 from macrig.now.host.projects.edits import apply_changes, failed, new_tree, read_manifest
 from macrig.now.host.refusal import Refusal
 from macrig.now.host.store import Store, Table
-from pydantic import BaseModel
 
 
 class Commit(BaseModel):

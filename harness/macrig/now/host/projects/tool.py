@@ -12,7 +12,7 @@ from macrig.now.host.guests import Guests
 from macrig.now.host.projects.edits import check_path, failed, read_manifest
 from macrig.now.host.projects.store import ProjectStore
 from macrig.now.host.refusal import NotNow, Refusal
-from macrig.now.wire.errors import WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 
 ARGUMENTS = (
     a.ListProjects,
@@ -107,7 +107,7 @@ class ProjectsTool:
                 return environment.pin
             missing = "".join(f"; {component} was not found" for component in environment.missing)
             problem = f"Its qualification is {environment.qualification!r}{missing}."
-        except (Refusal, WireError, ReceiptError) as error:
+        except (Refusal, *WIRE_ERRORS, ReceiptError) as error:
             problem = str(error)
         if request.toolchain is None:
             return HOST_PIN

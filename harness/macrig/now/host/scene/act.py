@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from macrig.base.request_errors import NeverSent
 from macrig.now.formats.states import ActOutcome
 from macrig.now.host.config import Deadlines
 from macrig.now.host.refusal import Refusal
@@ -10,7 +11,7 @@ from macrig.now.host.scene.plans import Plan
 from macrig.now.host.scene.settlement import Event, Journal
 from macrig.now.host.scene.watcher import Watcher
 from macrig.now.host.tasks import spawn
-from macrig.now.wire.errors import NeverSent, OutcomeUnknown, WireError
+from macrig.now.wire.errors import WIRE_ERRORS, NoReply
 from macrig.now.wire.messages import CommandResult, Message
 from macrig.now.wire.scene import Scene
 
@@ -76,7 +77,7 @@ class Act:
         try:
             while unsent:
                 await self._command(*unsent.pop(0), before_send)
-        except (Refusal, WireError) as error:
+        except (Refusal, *WIRE_ERRORS) as error:
             await self._refused(error)
         else:
             if self._plan.holds is None:
@@ -88,7 +89,7 @@ class Act:
     async def _command(self, name: str, args: Message, before_send: Callable[[], None]) -> None:
         try:
             await self._watcher.session.command(name, args, before_send)
-        except OutcomeUnknown as error:
+        except NoReply as error:
             late = await error.late
             if late is None:
                 raise

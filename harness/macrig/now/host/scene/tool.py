@@ -16,7 +16,7 @@ from macrig.now.host.scene.settlement import Event, Journal
 from macrig.now.host.scene.watcher import NotReady, Watcher
 from macrig.now.host.store import Store
 from macrig.now.host.tasks import spawn
-from macrig.now.wire.errors import WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.messages import Message, objects, optional, required
 from macrig.now.wire.scene import mirror_allowed
 
@@ -111,7 +111,7 @@ class SceneTools:
         session = self._guests.require(request.guest)
         try:
             lifecycle = _lifecycle((await session.command("mirror")).details, self._started)
-        except WireError as error:
+        except WIRE_ERRORS as error:
             raise Refusal("now-mirror-lifecycle-unavailable", str(error), "unknown") from None
         return r.Read(value=r.Reading(intention="lifecycle", current=self._metadata(), lifecycle=lifecycle))
 

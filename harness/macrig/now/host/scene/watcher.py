@@ -12,7 +12,7 @@ from macrig.now.host.scene.generation import Generation
 from macrig.now.host.store import Store
 from macrig.now.host.tasks import spawn
 from macrig.now.host.traffic import correlation
-from macrig.now.wire.errors import WireError
+from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.scene import Scene
 
 SNAPSHOTS = "snapshot"
@@ -134,7 +134,7 @@ class Watcher:
             return
         try:
             scene = await self.session.link.scene(timeout=self.session.timeout)
-        except WireError as error:
+        except WIRE_ERRORS as error:
             self._problem = "scene-failed", f"The guest's latest scene could not be read: {error}"
             return
         if scene.incomplete:

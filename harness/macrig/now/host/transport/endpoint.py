@@ -9,10 +9,11 @@ from typing import Any
 
 import mcp_types as types
 import pydantic_core
-from macrig.now.host.config import HostConfig
-from macrig.now.host.transport.framing import Rejected, Request, Response
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Message
+
+from macrig.now.host.config import HostConfig
+from macrig.now.host.transport.framing import Rejected, Request, Response
 
 MAX_SESSIONS = 8
 NOT_INITIALIZED = -32002

@@ -5,14 +5,15 @@ import json
 from typing import Any
 
 import mcp_types as types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel.server import Server
+from mcp.shared.exceptions import MCPError
+
 from macrig import __version__
 from macrig.now.host.catalog import DESCRIPTIONS
 from macrig.now.host.dispatch import call_tool
 from macrig.now.host.services import Host
 from macrig.now.host.tasks import spawn
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel.server import Server
-from mcp.shared.exceptions import MCPError
 
 Context = ServerRequestContext[Any]
 Page = types.PaginatedRequestParams | None
