@@ -1,4 +1,4 @@
-"""Choosing among the places where some text or picture was found. macrig never chooses by itself."""
+"""Choosing among several matches of a text or picture. macrig never guesses which match a test means."""
 
 from collections.abc import Sequence
 from typing import NoReturn, cast
@@ -35,7 +35,7 @@ class SeveralPlaces:
 
 
 def chosen(what: str, places: Sequence[Box], nth: int | None) -> Box | None:
-    """The place numbered `nth`, or else the only one. None if there is no such place yet."""
+    """Return match number `nth`, or else the only match. Return None if there is no such match yet."""
     if nth is not None:
         return places[nth] if -len(places) <= nth < len(places) else None
     if len(places) > 1:
@@ -53,7 +53,7 @@ def ambiguous(what: str, places: Sequence[Box], remedy: str) -> GuestError:
 
 
 def numbered(places: Sequence[Box]) -> str:
-    """For a message: how many places there are, and each with its number."""
+    """Describe the matches for a message: their count, and the `nth` and box of each."""
     listed = [f"nth={number} at {tuple(box)}" for number, box in enumerate(places[:_MOST_LISTED])]
     more = ", and more" if len(places) > _MOST_LISTED else ""
     return f"{len(places)} place{'s' if len(places) > 1 else ''}: {', '.join(listed)}{more}"

@@ -27,7 +27,7 @@ SHAPE = (
     "      ...",
 )
 _WIDTH, _HEIGHT = max(map(len, SHAPE)), len(SHAPE)
-# Less of an arrow than this, at the right or bottom edge, could be the corner of anything.
+# At the right or bottom edge, a smaller part of an arrow than this could be the corner of anything.
 _LEAST_ROWS, _LEAST_COLUMNS = 7, 6
 _OFF_SCREEN = ord("?")
 
@@ -64,7 +64,7 @@ def arrow_box(hot_spot: Point) -> Box:
 
 
 def pointer_boxes(screen: Image.Image) -> list[Box]:
-    """The 16 pixels square that Mac OS saves and redraws under each arrow."""
+    """Return the 16 by 16 pixel box that Mac OS saves and redraws under each arrow."""
     return [Box(x - 1, y - 1, x + 15, y + 15) for x, y in find_arrows(screen)]
 
 
@@ -77,7 +77,7 @@ def arrow_mask() -> Image.Image:
 
 @cache
 def _pattern(stride: int) -> re.Pattern[bytes]:
-    """The arrow from its hot spot on, in rows of `stride`. It consumes one pixel, so that arrows may share rows."""
+    """Build a regex for the arrow in rows of `stride` bytes. It consumes one pixel, so arrows may share rows."""
     classes = {"#": "[#?]", ".": "[.?]", " ": "."}
     rows = ("".join(classes[pixel] for pixel in row) + f".{{{stride - len(row)}}}" for row in SHAPE[2:])
     return re.compile(f"#(?=[.?].{{{stride - 3}}}{''.join(rows).rpartition('.{')[0]})".encode(), re.DOTALL)

@@ -31,11 +31,12 @@ class SavedClock:
     chip_right_at: float
     """This computer's time when the chip's reading was right."""
     guest_right_at: float
-    """The same for the guest's own clock. It is earlier if an earlier restore could not set that clock."""
+    """This computer's time when the guest's own clock was right. It is earlier if a restore could not set
+    that clock."""
     is_fixed: bool
-    """The profile gives the date at power-on, so that a boot would not show today's either."""
+    """Whether the profile fixes the date at power-on, in which case a boot would not show today's date either."""
     chip_place: int
-    """Where the state's file has the number that QEMU adds to the running time to get the chip's reading."""
+    """The position in the state file of the offset that QEMU adds to the running time to get the chip's reading."""
     chip_offset: int
     time_address: int | None
     """The physical address of Mac OS's Time, if the guest has it."""
@@ -68,7 +69,7 @@ class ClockSetting:
 
     @property
     def chip_bytes(self) -> bytes:
-        """What goes at the state's `chip_place`."""
+        """The bytes to write at `chip_place` in the state file."""
         return ((self.saved.chip_offset + self.advance) % _WORD).to_bytes(4)
 
     @property
@@ -85,7 +86,7 @@ class ClockSetting:
         return ["-device", f"loader,addr={address:#x},data={data:#x},data-len=4"]
 
     def note_running(self, machine: Machine) -> None:
-        """Record what is true of the clocks of a machine that has just been let run."""
+        """Record how far behind the clocks are, on a machine that has just resumed."""
         saved, now = self.saved, time.time()
         if saved.is_fixed:
             machine.record("clock", state="fixed", behind=0)
@@ -133,7 +134,7 @@ def find_time(memory: bytes, chip_reading: int) -> int | None:
 
 
 def counts_on(machine: Machine, saved: SavedClock) -> bool:
-    """Whether a guest restored from `saved` counts on from the Time that it was given, and does not replace it."""
+    """Return whether a restored guest keeps counting from the Time that it was given, instead of replacing it."""
     address, given = saved.time_address, machine.restored_clock.time_given if machine.restored_clock else None
     if address is None or given is None:
         return False
@@ -147,7 +148,7 @@ def counts_on(machine: Machine, saved: SavedClock) -> bool:
 
 
 def _saved_field(stream: bytes, devices: tuple[str, ...], name: str) -> tuple[int, int]:
-    """The place and the value of one number in a saved state, which ends with QEMU's description of its layout."""
+    """Return the position and value of a field in a saved state, which ends with QEMU's description of its layout."""
     try:
         # The mark for the end of the devices, the mark for the description, and the top of its length.
         described_at = stream.rindex(b"\x00\x06\x00")

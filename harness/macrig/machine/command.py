@@ -24,11 +24,11 @@ _USUAL_GATEWAY = "10.0.2.2"
 class Network:
     restrict: bool = True
     relays: dict[tuple[str, int], Path] = field(default_factory=dict)
-    """By the address and port that the guest dials: the inbox to which each such connection is handed."""
+    """The socket that receives each connection, by the address and port that the guest dials."""
 
     @property
     def gateway(self) -> str:
-        """QEMU's own address. It relays nothing there, so it moves if the guest dials the usual one."""
+        """QEMU's own address. QEMU cannot relay connections to it, so it moves if the guest dials the usual address."""
         return (
             "10.0.2.254" if any(address == _USUAL_GATEWAY for address, _ in self.relays) else _USUAL_GATEWAY
         )
@@ -47,7 +47,7 @@ class MappedMemory:
 
     path: Path
     name: str
-    """QEMU's own for it, which a state goes by."""
+    """QEMU's name for the memory block, by which a saved state refers to it."""
     size: int
     shared: bool = False
 
@@ -73,7 +73,7 @@ def qemu_program(hardware: Hardware) -> str:
 
 
 def best_viewer(hardware: Hardware) -> Viewer:
-    """A window, if this is a desktop and QEMU was built to open one."""
+    """Return "window" if this computer has a desktop and QEMU can open a window, or else "vnc"."""
     has_desktop = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
     if has_desktop and "SSH_CONNECTION" not in os.environ:
         displays = subprocess.run(
@@ -87,7 +87,7 @@ def best_viewer(hardware: Hardware) -> Viewer:
 def qemu_command(
     hardware: Hardware, network: Network, drives: list[Drive], viewer: Viewer | None = None
 ) -> list[str]:
-    """All but the monitor and the serial port, so that a person can run it as it is."""
+    """Build QEMU's command line without the monitor and serial port, so that a person can run it unchanged."""
     command = [qemu_program(hardware), "-nodefaults", "-no-user-config", "-no-reboot"]
     command += ["-M", hardware.type, "-m", str(hardware.memory)]
     if hardware.cpu:

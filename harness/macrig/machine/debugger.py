@@ -32,13 +32,13 @@ class Debugger:
         return reply
 
     async def swap_register(self, number: int, value: int) -> int:
-        """Returns what it held."""
+        """Set a register, and return its previous value."""
         held = int(await self.ask(f"p{number:x}"), 16)
         await self.ask(f"P{number:x}={value:08x}")
         return held
 
     async def swap_word(self, address: int, value: int) -> int:
-        """Returns what it held."""
+        """Set a word of memory, and return its previous value."""
         held = int(await self.ask(f"m{address:x},4"), 16)
         await self.ask(f"M{address:x},4:{value:08x}")
         return held
@@ -48,13 +48,13 @@ class Debugger:
         await self.ask("s")
 
     async def leave_paused(self) -> None:
-        """QEMU cannot load a state that was saved just after a step. Sent together, these two run nothing."""
+        """Continue and break at once, which runs nothing. QEMU cannot load a state that was saved just after a step."""
         await self.ask("c", then=_BREAK)
 
 
 @contextlib.asynccontextmanager
 async def debugging(qemu: Qemu, sockets: Path) -> AsyncIterator[Debugger]:
-    """The machine must be stopped, and is left so."""
+    """Attach a debugger to a stopped machine, which stays stopped afterwards."""
     (address := sockets / "gdb").unlink(missing_ok=True)
     with socket.create_server(str(address), family=socket.AF_UNIX) as listener:
         where = {"addr": {"type": "unix", "data": {"path": str(address)}}, "server": False}
@@ -63,6 +63,7 @@ async def debugging(qemu: Qemu, sockets: Path) -> AsyncIterator[Debugger]:
     with contextlib.closing(writer):
         await qemu.human("gdbserver chardev:gdb")
         debugger = Debugger(reader, writer)
-        await debugger.ask("qXfer:features:read:target.xml:0,1")  # Until then it names no single register.
+        # Until this is read, QEMU gives no access to single registers.
+        await debugger.ask("qXfer:features:read:target.xml:0,1")
         yield debugger
         await qemu.human("gdbserver none")

@@ -18,9 +18,9 @@ _STEP_TICKS = 500_000_000
 
 
 async def read_for_saving(qemu: Qemu, sockets: Path) -> int:
-    """The decrementer of a stopped machine, which first sleeps on until its next interrupt if it is asleep.
+    """Return the decrementer of a stopped machine. A sleeping processor is first run to its next interrupt.
 
-    Only an instruction can set the register, and a processor that was saved asleep would carry out none.
+    Only an instruction can set the register, and a processor that was saved asleep would execute none.
     """
     if (await read_registers(qemu)).is_asleep:
         async with debugging(qemu, sockets) as debugger:
@@ -30,7 +30,7 @@ async def read_for_saving(qemu: Qemu, sockets: Path) -> int:
 
 
 async def put_right(qemu: Qemu, sockets: Path, saved: int) -> bool:
-    """Set the decrementer of a restored, stopped machine if QEMU lost it. Returns whether it had."""
+    """Set the decrementer of a restored, stopped machine if QEMU lost it. Return whether it was lost."""
     if abs((await read_registers(qemu)).decrementer - saved) <= _ROUNDING_TICKS:
         return False
     wanted = max(saved, _FEWEST_TICKS)

@@ -1,4 +1,4 @@
-"""What a guest is doing, told from outside: hung, busy or waiting."""
+"""Telling from outside whether a guest is hung, busy or waiting."""
 
 import asyncio
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from macrig.machine.screenshots import Camera
 Activity = Literal["hung", "busy", "waiting"]
 
 BLINK_FRAMES = 2
-"""So many pictures are only a blinking caret."""
+"""A screen with no more distinct frames than this shows only a blinking caret."""
 TIGHT_LOOP_BYTES = 256
 _SAMPLES = 8
 _SAMPLE_SECONDS = 0.06

@@ -16,14 +16,18 @@ _PROMPT = re.compile(rb"\n-?[0-9a-f]+ [>\]] $")
 
 
 class Firmware:
-    """The machine must be at the prompt: it has no boot disk, or its profile sets `auto-boot?` to false."""
+    """`vm.firmware`: the Open Firmware prompt. The machine needs no boot disk, or `auto-boot?` set to false."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
 
     @step
     def run(self, line: str, timeout: float = 30) -> str:
-        """Run one line of Forth and return what it printed: `vm.firmware.run("2 3 + .") == "5"`."""
+        """Run one line of Forth and return what it printed: `vm.firmware.run("2 3 + .") == "5"`.
+
+        Raises GuestError if the firmware reports an error, and GuestTimeout if no prompt comes in `timeout`
+        seconds.
+        """
         if len(line) > MAX_LINE or not (line.isascii() and line.isprintable()):
             raise InputError(f"the firmware takes one line of at most {MAX_LINE} ASCII characters. Split it.")
         machine, deadline = self._machine(), Deadline(timeout)

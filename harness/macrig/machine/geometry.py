@@ -12,6 +12,8 @@ Target = tuple[int, int] | Edges
 
 
 class Point(NamedTuple):
+    """A pixel on the screen, counted from the top left corner."""
+
     x: int
     y: int
 
@@ -19,12 +21,12 @@ class Point(NamedTuple):
         return f"({self.x}, {self.y})"
 
     def distance(self, other: "Point") -> int:
-        """Along the axis on which they are further apart."""
+        """Return the distance to `other` along the axis on which the points are further apart."""
         return max(abs(self.x - other.x), abs(self.y - other.y))
 
 
 class Box(NamedTuple):
-    """`right` and `bottom` are the first column and row outside it."""
+    """A rectangle on the screen. `right` and `bottom` are the first column and row outside it."""
 
     left: int
     top: int
@@ -33,23 +35,29 @@ class Box(NamedTuple):
 
     @property
     def center(self) -> Point:
+        """The middle of the box, which is where the mouse clicks it."""
         return Point((self.left + self.right) // 2, (self.top + self.bottom) // 2)
 
     @property
     def width(self) -> int:
+        """The width in pixels."""
         return self.right - self.left
 
     @property
     def height(self) -> int:
+        """The height in pixels."""
         return self.bottom - self.top
 
     def moved(self, x: int, y: int) -> "Box":
+        """Return a copy moved `x` pixels right and `y` pixels down."""
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
     def grown(self, x: int, y: int) -> "Box":
+        """Return a copy with `x` pixels added at the left and right, and `y` at the top and bottom."""
         return Box(self.left - x, self.top - y, self.right + x, self.bottom + y)
 
     def clipped(self, to: "Box") -> "Box":
+        """Return the part of this box that is inside the box `to`."""
         return Box(
             max(self.left, to.left),
             max(self.top, to.top),
@@ -58,10 +66,12 @@ class Box(NamedTuple):
         )
 
     def overlaps(self, other: "Box") -> bool:
+        """Return whether the two boxes share a pixel."""
         shared = self.clipped(other)
         return shared.width > 0 and shared.height > 0
 
     def holds(self, point: Point) -> bool:
+        """Return whether `point` is inside this box."""
         return self.left <= point.x < self.right and self.top <= point.y < self.bottom
 
 
@@ -72,7 +82,7 @@ def as_box(edges: Edges) -> Box:
 
 
 def as_point(target: Target) -> Point:
-    """The point itself, or the middle of a box."""
+    """Return a point unchanged, or the middle of a box."""
     if _are_numbers(target, 2):
         return Point(*map(round, target))
     if _are_numbers(target, 4):
@@ -82,7 +92,7 @@ def as_point(target: Target) -> Point:
 
 
 def _are_numbers(given: object, count: int) -> bool:
-    getattr(given, "left", None)  # What was found in several places raises its own error here.
+    getattr(given, "left", None)  # A `SeveralPlaces` raises its own error here.
     return (
         isinstance(given, tuple | list)
         and len(given) == count

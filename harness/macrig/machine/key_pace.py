@@ -1,4 +1,4 @@
-"""Sending keys as fast as the guest reads them. QEMU queues 16 key events, and drops the rest with no word."""
+"""Sending keys as fast as the guest reads them. QEMU queues 16 key events, and silently drops the rest."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ from macrig.machine.machine import Machine
 from macrig.machine.processor import read_registers
 
 BLIND_SECONDS = 0.03
-"""The time that an event is given to be read, where that cannot be seen."""
+"""How long to wait after each key event when macrig cannot see the guest read it."""
 _UNREAD = 6
 _LOOK_SECONDS = 0.004
 _TRACE = "usb_packet_state_change"
@@ -27,7 +27,7 @@ class KeyPace:
         self._unread = 0
 
     async def sent(self) -> None:
-        """Call it after each event. It returns once there is room for the next."""
+        """Count a key event that was just sent, and wait until the queue has room for the next."""
         self._unread += 1
         blind_until = time.monotonic() + BLIND_SECONDS
         await asyncio.sleep(self._least_seconds)

@@ -50,6 +50,6 @@ def wait_for_life(machine: Machine, seconds: float) -> None:
 
 
 def has_left_firmware(machine: Machine) -> bool:
-    """Whether a system runs. One may call the firmware, and the firmware takes exceptions, so it is looked at often."""
+    """Return whether an operating system runs. One sample could catch a firmware call or exception, so take several."""
     looks = (machine.qemu.wait(read_registers(machine.qemu)) for _ in range(_LOOKS))
     return any(not look.is_in_firmware and look.program_counter >= _VECTORS_END for look in looks)

@@ -34,12 +34,12 @@ class Places:
 
 @dataclass(frozen=True)
 class RestoredClock:
-    """How a restore left a machine's clocks. Saving it again takes up what they had lost."""
+    """How far behind a restore left a machine's clocks. The next save carries that lag forward."""
 
     chip_lag: float
-    """In seconds. The chip is set in whole seconds, so it is off by a part of one."""
+    """The clock chip's lag in seconds. The chip is set in whole seconds, so it is off by a fraction."""
     guest_lag: float
-    """In seconds, of the guest's own clock."""
+    """The lag of the guest's own clock, in seconds."""
     time_given: int | None
     """What Mac OS's Time was set to, if it was."""
 
@@ -61,9 +61,9 @@ class Machine:
         viewer: Viewer | None = None,
         monitor_seconds: float = MONITOR_SECONDS,
     ) -> None:
-        """Start QEMU. Given the `memory` of a saved state, it waits for the rest instead of booting.
+        """Start QEMU. Given the `memory` of a saved state, it waits for the device state instead of booting.
 
-        Each `life` after the first has logs of its own, such as serial-2.log.
+        `life` counts the boots. Each boot after the first has logs of its own, such as serial-2.log.
         """
         self.places = places
         self.network = network
@@ -71,7 +71,7 @@ class Machine:
         self._viewer = viewer
         self.hardware = hardware
         self.restored_clock: RestoredClock | None = None
-        """None if it was booted, or its profile fixes the date."""
+        """None if the machine was booted, or if its profile fixes the date."""
         self.temporary_changes: set[str] = set()
         """What a test has changed through the monitor, which the next QEMU would not have."""
         self._drives = drives
@@ -106,7 +106,7 @@ class Machine:
             self._undo = undo.pop_all()
 
     def twin(self, memory: MappedMemory) -> "Machine":
-        """A second QEMU that this machine can move into. It leaves no evidence."""
+        """Start a second QEMU that this machine can migrate into. It writes no logs to the run folder."""
         return Machine(
             self.hardware,
             self.network,
@@ -131,7 +131,7 @@ class Machine:
             self._undo.callback(background.start(self.camera.film(first)).cancel)
 
     def screenshot(self, name: str, *, only_if_changed: bool = False) -> Path | None:
-        """For the evidence. It never raises, so that it cannot hide the error that it illustrates."""
+        """Save a screenshot in the run folder. This never raises, so it cannot hide the error that it illustrates."""
         if self.camera:
             was_told = self.qemu.has_told_of_stop
             try:
@@ -141,7 +141,7 @@ class Machine:
         return None
 
     def recent_screenshot(self, name: str, seconds: float) -> str | None:
-        """The file that shows the screen as it was at most `seconds` ago. If it must be taken, it gets `name`."""
+        """Return the file name of a screenshot at most `seconds` old, taking one called `name` if need be."""
         if self.camera is None:
             return None
         if time.monotonic() - self.camera.newest_at > seconds:
@@ -149,7 +149,7 @@ class Machine:
         return self.camera.newest
 
     def diagnose(self) -> tuple[Activity, str] | None:
-        """What the guest is doing, in a word and in a line; None if QEMU cannot say."""
+        """Return what the guest is doing, as a word and as a sentence, or None if QEMU cannot say."""
         try:
             if not self.qemu.wait(self.qemu.execute("query-status"))["running"]:
                 return "waiting", "the machine is paused"
@@ -166,7 +166,7 @@ class Machine:
         return word, "; ".join(facts)
 
     def show_screen(self) -> str | None:
-        """Tell a person where to look. Each call sets a new VNC password, which is not recorded."""
+        """Return a sentence on where to see the screen. Each call sets a new VNC password, which is not recorded."""
         if self.camera is None or self._viewer is None:
             return None
         if self._viewer == "window":
@@ -201,7 +201,8 @@ class Machine:
         return self._forwards[guest_port]
 
     async def has_open_connections(self) -> bool:
-        """A knock from outside that the guest has not answered is none."""
+        """Return whether the guest has a TCP connection. An incoming attempt that it has not answered does
+        not count."""
         table = await self.qemu.human("info usernet")
         return bool(re.search(r"TCP\[(SYN_RCVD|ESTABLISHED)", table))
 

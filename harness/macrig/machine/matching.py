@@ -21,7 +21,7 @@ class Comparison:
     differing: Image.Image | None = None
 
     def pictures(self) -> dict[str, Image.Image]:
-        """The difference is the screen, faded, with each differing pixel in red."""
+        """Return the expected and actual images, and a faded copy of the screen with each differing pixel in red."""
         difference = Image.blend(self.actual, Image.new("RGB", self.actual.size, "white"), 0.7)
         difference.paste("red", mask=self.differing or Image.new("L", self.actual.size, 255))
         return {"expected": self.expected, "actual": self.actual, "difference": difference}
@@ -110,7 +110,7 @@ class Picture:
         self._anchor = max(runs, key=lambda run: len(zlib.compress(run[2])))
 
     def find(self, screen: Image.Image, region: Edges | None) -> list[Box]:
-        """Each place, from the top. One that overlaps an earlier place is part of it."""
+        """Return the box of each match, from the top. A match that overlaps an earlier one is left out."""
         require_region(screen, region)
         part, (x, y, anchor) = screen.crop(region), self._anchor
         pixels, at, places = part.tobytes(), -1, []

@@ -13,7 +13,7 @@ from macrig.base.steps import step
 from macrig.machine.machine import Machine
 
 MAX_EXPOSED = 8
-"""QEMU takes them only on its command line, so every machine starts with this many ready."""
+"""QEMU takes relays only on its command line, so every machine starts with this many ready."""
 _ADDRESS, _FIRST_PORT = "10.0.2.200", 8001
 _LOOPBACK = "127.0.0.1"
 _KNOCK_SECONDS = 0.02
@@ -22,7 +22,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class GuestNetwork:
-    """`vm.network`. Its addresses last through a restart; open connections do not."""
+    """`vm.network`: TCP to and from the guest. Its addresses survive a restart; open connections do not."""
 
     def __init__(self, machine: Callable[[], Machine], sockets: Path, record: Record) -> None:
         self.relays = {(_ADDRESS, _FIRST_PORT + n): sockets / f"port-{n}" for n in range(MAX_EXPOSED)}
@@ -36,7 +36,11 @@ class GuestNetwork:
 
     @step
     def expose(self, port: int) -> tuple[str, int]:
-        """The address and port at which the guest reaches the server on 127.0.0.1 at `port`."""
+        """Let the guest reach the test's server on 127.0.0.1:`port`. Return the (address, port) for the guest
+        to dial.
+
+        Raises InputError for a ninth port.
+        """
         if _checked(port) not in self._exposed:
             if len(self._exposed) == MAX_EXPOSED:
                 raise InputError(f"a machine can reach at most {MAX_EXPOSED} of the test's ports. Reuse one.")
@@ -49,9 +53,10 @@ class GuestNetwork:
 
     @step
     def forward(self, guest_port: int) -> int:
-        """The port on 127.0.0.1 at which the test reaches the guest's `guest_port`.
+        """Return a port on 127.0.0.1 that leads to `guest_port` in the guest: `port =
+        vm.network.forward(80)`.
 
-        It accepts a connection even if nothing listens in the guest, and then closes it.
+        The port accepts a connection even if nothing listens in the guest, and then closes it.
         """
         if _checked(guest_port) not in self._forwarded:
             listener = socket.create_server((_LOOPBACK, 0), backlog=socket.SOMAXCONN)
@@ -61,7 +66,8 @@ class GuestNetwork:
         return self._forwarded[guest_port]
 
     async def _reach_guest(self, guest_port: int) -> Streams:
-        """QEMU queues one connection and ignores the next, which this computer would repeat only after a second."""
+        """Connect to the guest, retrying quickly: QEMU's backlog is one, and TCP itself would retry only
+        after a second."""
         async with self._one_knock:
             port, loop = await self._machine().forwarded_port(guest_port), asyncio.get_running_loop()
             while True:
@@ -103,6 +109,8 @@ class GuestNetwork:
                 writer.close()
 
     def close(self) -> None:
+        """Close every port and connection. macrig calls this when the test ends."""
+
         async def finish() -> None:
             for source in self._sources:
                 asyncio.get_running_loop().remove_reader(source)

@@ -1,4 +1,4 @@
-"""What the processor's registers say."""
+"""Reading the guest processor's registers."""
 
 import re
 from dataclasses import dataclass

@@ -46,7 +46,7 @@ class Qemu:
         self.events: list[dict[str, Any]] = []
         self.monitor_seconds = monitor_seconds
         self.has_told_of_stop = False
-        """Whether a caller has been given the error that says why it stopped."""
+        """Whether a caller has already been given the error that says why QEMU stopped."""
         self._log = log
         self._record = record
         self._client = QMPClient()
@@ -86,7 +86,7 @@ class Qemu:
     # Waiting
 
     def wait(self, work: Coroutine[Any, Any, T], seconds: float | None = None) -> T:
-        """Run `work`. Raises TimeoutError after `seconds`, or QEMU's own words as soon as it stops."""
+        """Run `work`. Raise TimeoutError after `seconds`, or the reason why QEMU stopped as soon as it does."""
         try:
             return background.run(self._race(work, seconds))
         except MacrigError:
@@ -107,11 +107,11 @@ class Qemu:
         return self._stopped.is_set() and self._host_fault is None
 
     async def stopped(self) -> None:
-        """Until it has exited, frozen or lost its disk."""
+        """Wait until QEMU has exited, frozen or lost its disk."""
         await self._stopped.wait()
 
     async def event(self, name: str, accept: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
-        """The data of the first such event, past or future."""
+        """Wait for the first event called `name` that passes `accept`, past or future, and return its data."""
         while True:
             for event in self.events:
                 if event["event"] == name and accept(data := event.get("data", {})):
@@ -170,7 +170,7 @@ class Qemu:
     # Ending
 
     def _stop_for(self, host_fault: str) -> None:
-        """QEMU still runs, but nothing that the guest does from here on means anything."""
+        """Treat QEMU as stopped because of a fault of this computer, although its process still runs."""
         self._host_fault = self._host_fault or host_fault
         self._stopped.set()
 
@@ -179,7 +179,7 @@ class Qemu:
         background.start(self._note_exit())
 
     async def _note_exit(self) -> None:
-        with contextlib.suppress(OSError):  # It has been closed.
+        with contextlib.suppress(OSError):  # The socket may already be closed.
             self._far_end.shutdown(socket.SHUT_WR)
         # The SHUTDOWN event may still be in the socket, and only its reason tells a power-off from a signal.
         with contextlib.suppress(TimeoutError):
@@ -201,12 +201,12 @@ class Qemu:
 
     @property
     def powered_off(self) -> bool:
-        """The guest turned the machine off and QEMU ended in order. Exit status 0 alone does not say so."""
+        """Whether the guest turned the machine off and QEMU ended in order. Exit status 0 alone does not prove that."""
         return self._ended_by("guest-shutdown")
 
     @property
     def was_reset(self) -> bool:
-        """The guest asked for a restart. QEMU then ends, since a reset in place tends to wedge Mac OS 9."""
+        """Whether the guest asked for a restart. QEMU then exits, since a reset in place tends to hang Mac OS 9."""
         return self._ended_by("guest-reset")
 
     def _ended_by(self, reason: str) -> bool:

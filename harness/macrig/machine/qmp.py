@@ -20,7 +20,7 @@ _SAFE = re.compile(
     re.VERBOSE,
 )
 _LIMITS = ("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr")
-# No file is involved in these, but they last only as long as one QEMU. Each has a test of whether it is undone.
+# These involve no file, but last only as long as one QEMU. Each maps to a test of whether a call undoes it.
 _TEMPORARY: dict[str, Callable[[dict[str, Any]], bool]] = {
     "set_link": lambda arguments: bool(arguments.get("up")),
     "block_set_io_throttle": lambda arguments: not any(map(arguments.get, _LIMITS)),
@@ -43,7 +43,7 @@ _REASONS = {
 
 
 class Qmp:
-    """Every command sent through here is recorded in the rung's events."""
+    """`vm.qmp`: QEMU's monitor. Every command is recorded in the test's events."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine

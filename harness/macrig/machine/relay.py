@@ -9,7 +9,7 @@ import sys
 
 if __name__ == "__main__":
     harness = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
-    # If nothing is offered there, the guest sees a close.
+    # If nothing listens on that socket, the guest sees its connection close.
     if harness.connect_ex(sys.argv[1]) == 0:
         # macOS empties and shuts a socket that its sender closes before it has arrived. So a pipe goes with
         # the connection, which is standard input, and this process stays until the harness has closed that pipe.

@@ -20,6 +20,11 @@ from macrig.machine.title_bars import without_titles
 
 
 class Screen:
+    """`vm.screen`: screenshots, and waits for pictures and text. A region is (left, top, right, bottom).
+
+    Each wait raises GuestTimeout after `timeout` seconds. Reading text needs the extra `ocr`.
+    """
+
     def __init__(
         self, machine: Callable[[], Machine], images: Path, recording: Callable[[Path], Recording]
     ) -> None:
@@ -29,12 +34,12 @@ class Screen:
 
     @step
     def capture(self) -> Image.Image:
-        """The screen as it is now."""
+        """Return the screen as a Pillow RGB image."""
         return capture(self._machine())
 
     @step
     def save(self, name: str) -> Path:
-        """Keep a screenshot with the rung's evidence, and return its path."""
+        """Save a screenshot called `name` in the test's folder of the run, and return its path."""
         path = self._machine().qemu.wait(self._camera.keep(name))
         assert path is not None
         self._camera.flush()
@@ -112,7 +117,7 @@ class Screen:
 
     @step
     def text(self, region: Edges | None = None) -> str:
-        """What the screen says, line by line from the top. It needs the extra `ocr`."""
+        """Return the text on the screen, or in `region`, line by line from the top. It needs the extra `ocr`."""
         return "\n".join(line.text for line in self._read(self.capture(), region))
 
     @step
@@ -191,7 +196,7 @@ def capture(machine: Machine) -> Image.Image:
 
 
 def changing_screens(machine: Machine, deadline: Deadline) -> Iterator[Image.Image]:
-    """The screen now, and again each time that it has changed. The last look is taken after the deadline."""
+    """Yield the screen now, and again whenever it changes. The last look is taken after the deadline."""
     earlier = b""
     for pause in pauses(0.02):
         is_last = deadline.expired

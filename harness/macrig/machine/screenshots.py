@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Recording = Literal["when still", "at once"] | None
 """Whether a stored image is to be written from the screen before it is compared, and when."""
 
-# The film slows down by half after each so many frames, so that a night of animation stays small.
+# Filming slows to half speed after each batch of this many frames, so that a long animation stays small.
 _FRAMES_AT_ONE_SPEED = 40
 _BAND_ROWS = 64
 
@@ -39,7 +39,7 @@ def decode(frame: bytes) -> "Image.Image":
 
 
 def as_png(frame: bytes) -> bytes:
-    """A PNG of QEMU's PPM. Pillow tries each filter on each row, and `make bench` shows what that would cost."""
+    """Convert QEMU's PPM to a PNG. Pillow would try every filter on every row, which `make bench` shows to be slow."""
     width, height = map(int, frame[:32].split()[1:3])
     starts, packer = range(len(frame) - 3 * width * height, len(frame), 3 * width), zlib.compressobj(1)
     # A band at a time: whole copies of the frame would stay behind in this thread's heap.
@@ -60,7 +60,7 @@ class Camera:
         self.newest: str | None = None
         """The file of the screenshot that was kept last."""
         self.newest_at = float("-inf")
-        """When the screen was last seen to look like it."""
+        """When the screen was last seen to match the newest screenshot."""
         self._qemu = qemu
         self._dump = scratch / "screen.ppm"
         self._record = record
@@ -81,7 +81,7 @@ class Camera:
         return new_reader()
 
     def alert(self) -> str | None:
-        """What the alert on the latest frame says. None if there is none, or without the extra `ocr`."""
+        """Describe the alert in the latest frame. Return None if there is no alert, or without the extra `ocr`."""
         try:
             return self.reader.alert(decode(self._latest))
         except InputError:
@@ -102,7 +102,7 @@ class Camera:
         return frame
 
     async def keep(self, name: str, *, only_if_changed: bool = False) -> Path | None:
-        """Add a screenshot to the evidence. It is written a moment later, and one that is lost is recorded."""
+        """Add a screenshot to the run folder. It is written a moment later, and a failure to write it is recorded."""
         try:
             frame = await self.frame()
         except RigError as error:
@@ -137,7 +137,7 @@ class Camera:
         self._encoder.submit(lambda: None).result()
 
     async def film(self, first: str | None) -> None:
-        """`first` names a frame to take at once."""
+        """Keep a screenshot whenever the screen changes. `first` names a screenshot to take at once."""
         with contextlib.suppress(MacrigError):
             if first:
                 await self.keep(first)
@@ -147,5 +147,5 @@ class Camera:
 
     def close(self) -> None:
         self._encoder.shutdown()
-        self._latest = self._kept = b""  # Megabytes, which would wait for the cycle collector.
+        self._latest = self._kept = b""  # Free these megabytes now, before the cycle collector runs.
         vars(self).pop("reader", None)

@@ -14,7 +14,7 @@ from macrig.machine.machine import Machine
 
 
 class Serial:
-    """Text is MacRoman. Each `expect` goes on from the end of the last match, or from a restart."""
+    """`vm.serial`: MacRoman text to and from the guest. Each `expect` reads on from the last match or restart."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         self._machine = machine
@@ -26,7 +26,10 @@ class Serial:
 
     @step
     def expect(self, pattern: str | re.Pattern[str], timeout: float = 30) -> re.Match[str]:
-        """Wait for a regular expression: `vm.serial.expect(r"(\\d+) MB")[1]`."""
+        """Wait for a regular expression and return the match: `vm.serial.expect(r"(\\d+) MB")[1]`.
+
+        Raises GuestTimeout if it has not appeared in `timeout` seconds.
+        """
         machine = self._machine()
         match = _Reader(machine, machine.serial.matched).search(re.compile(pattern), timeout)
         machine.serial.matched += match.end()
@@ -34,6 +37,7 @@ class Serial:
 
     @step
     def send(self, text: str) -> None:
+        """Send `text`, adding no line ending. Raises GuestTimeout if the guest has not read it in 30 s."""
         machine = self._machine()
         machine.record("serial-input", text=text)
         try:
@@ -43,7 +47,7 @@ class Serial:
 
 
 def ask(machine: Machine, text: str, pattern: str, timeout: float) -> None:
-    """Send `text`, and wait for `pattern` in what comes after it. The log keeps that answer, and no test reads it."""
+    """Send `text`, and wait for `pattern` in the reply. The reply stays in the log, but is hidden from the test."""
     reader = _Reader(machine, start := len(machine.serial.output))
     Serial(lambda: machine).send(text)
     del machine.serial.output[start : start + reader.search(re.compile(pattern), timeout).end()]

@@ -14,10 +14,8 @@ _TAIL = 120
 
 
 class SerialPort:
-    """`output` is all that has come out of it."""
-
     def __init__(self, log: Path, earlier: bytes = b"", note: str | None = None) -> None:
-        """`earlier` is what a restored guest had printed. With a `note`, the log already has that, and goes on."""
+        """`earlier` is a restored guest's past output. With a `note`, the log already has it and is appended to."""
         self.output = bytearray(earlier)
         self.matched = 0
         """How much of the output the test has read past."""

@@ -25,7 +25,7 @@ STATE, MEMORY = "state", "memory"
 _FULL_SPEED = 2**40
 
 StateFacts = dict[str, Any]
-"""What restoring needs to know beyond the two files."""
+"""What a restore needs to know, apart from the two files."""
 
 
 def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
@@ -45,7 +45,7 @@ def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
         try:
             qemu.wait(_send_state(qemu, sockets / "move", mapped=False), seconds)
         except RigError:
-            twin.qemu.check()  # Its own words say more than a broken pipe does.
+            twin.qemu.check()  # The second QEMU's own error says more than a broken pipe.
             raise
         twin.qemu.wait(_finish_migration(twin.qemu, "save"), seconds)
         twin.qemu.wait(_write_state(twin.qemu, sockets / "save", folder / STATE), seconds)
@@ -64,7 +64,7 @@ async def restore_state(machine: Machine, folder: Path, facts: StateFacts, clock
     with socket.socket(socket.AF_UNIX) as connection, (folder / STATE).open("rb") as file:
         connection.connect(str(address))
         connection.setblocking(False)
-        with contextlib.suppress(ConnectionError):  # QEMU says next what it made of what it read.
+        with contextlib.suppress(ConnectionError):  # QEMU reports the reason in the migration's status.
             loop, place = asyncio.get_running_loop(), clock.saved.chip_place
             await loop.sock_sendfile(connection, file, 0, place)
             await loop.sock_sendall(connection, clock.chip_bytes)
@@ -77,7 +77,7 @@ async def restore_state(machine: Machine, folder: Path, facts: StateFacts, clock
 
 
 async def _write_state(qemu: Qemu, address: Path, path: Path) -> None:
-    """Through a socket, which every QEMU version can write to."""
+    """Write the device state to `path` through a socket, which every QEMU version supports."""
 
     def copy() -> None:
         connection, _ = listener.accept()
@@ -97,7 +97,7 @@ async def _expect_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
 
 
 async def _send_state(qemu: Qemu, address: Path, *, mapped: bool) -> None:
-    # Those of its own arrival would be taken for the end of this.
+    # Drop the events of the incoming migration, which would be mistaken for the end of this one.
     qemu.events[:] = [event for event in qemu.events if event["event"] != "MIGRATION"]
     await _set_up_migration(qemu, mapped=mapped)
     await qemu.execute("migrate-set-parameters", {"max-bandwidth": _FULL_SPEED})

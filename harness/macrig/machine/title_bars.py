@@ -8,11 +8,11 @@ from PIL import Image, ImageOps
 from macrig.machine.geometry import Box
 
 BAR_HEIGHT = 20
-"""Of the menu bar."""
+"""The height of the menu bar."""
 _APPLICATION_NAME_MARGIN = 40
 # A title bar lies between two dark lines. The lower one, which tops the window's content, is shorter at each end.
 _TITLE_HEIGHT, _FRAME_WIDTH = 21, 5
-_FRAME_GREYS = (0x00, 0x55)  # Of the front window, and of those behind it.
+_FRAME_GREYS = (0x00, 0x55)  # The front window's frame, and that of the windows behind it.
 _POINTER_WIDTH = 16
 _STRIPES_WITHIN = 32  # A folder's icon may stand between its title and the stripes.
 

@@ -1,1 +1,1 @@
-"""From a profile to a running, qualified machine, and on to the gate."""
+"""A machine's whole life: from its profile, through the boot and the test, to the disk check."""

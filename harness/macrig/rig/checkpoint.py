@@ -7,7 +7,7 @@ from macrig.rig.disks.saved_state import SavedState
 
 @dataclass(frozen=True, eq=False)
 class Checkpoint:
-    """A moment of one test's machine. Give it to `vm.rewind`."""
+    """A saved moment of a test's machine. `vm.checkpoint()` returns it, and `vm.rewind(point)` goes back to it."""
 
     number: int
     _state: SavedState = field(repr=False)

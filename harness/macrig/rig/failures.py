@@ -144,7 +144,7 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
 
 
 def record_without_machine(error: BaseException, stage: str, events: EventLog) -> None:
-    """A fixture's error, in a rung that has no machine."""
+    """Record a fixture's error in a test that has no machine."""
     stages = Stages(events.record, lambda name: None)
     stages.begin(stage)
     message = printable(f"{type(error).__name__}: {error}")
@@ -196,7 +196,7 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> boo
 
 
 def _borrowed_screenshot(error: BaseException, events: EventLog) -> Path | None:
-    """That of the machine that failed as it installed files or prepared a state for this one."""
+    """Copy the screenshot of the helper machine that failed while installing files or preparing a state."""
     with suppress(OSError):
         if taken := vars(error).get("_screenshot"):
             return Path(shutil.copy(taken, events.folder / f"{taken.parent.name}-{taken.name}"))

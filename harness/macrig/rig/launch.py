@@ -17,7 +17,7 @@ class Preparation:
 
     function: Callable[[Any], object]
     key: str
-    """The same in each process of the run. It begins with the run's ID."""
+    """The cache key, which begins with the run's ID and is the same in each process of the run."""
     name: str
 
 
@@ -26,12 +26,11 @@ class Launch:
     cache: Cache
     hosts: HostFactory
     cold_reason: str | None = None
-    """Why it must boot. Without one it is restored from a saved state."""
+    """Why the machine must boot. If None, it is restored from a saved state."""
     run_id: str = field(default_factory=secrets.token_hex)
-    """The same in each process of a run."""
     preparation: Preparation | None = None
     needs_now: bool = False
-    """The host then starts beside the machine, instead of when `vm.now` is first used."""
+    """Whether to start the host beside the machine, instead of when `vm.now` is first used."""
     images: Path = Path()
     """Where `vm.screen` looks for stored images."""
     update_screens: bool = False

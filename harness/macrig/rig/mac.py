@@ -31,13 +31,14 @@ class Setup:
     events: EventLog
     stages: Stages
     holds: ExitStack
-    """Frees all that they take, when the rig closes."""
+    """Frees what the parts have acquired, when the rig closes."""
     new_rig: Callable[[Profile, EventLog, Launch], Any]
     """Makes another rig, for the machine that installs files or prepares a state."""
 
 
 class Mac(Protocol):
-    """Each method enters its own stages. `prepare` comes first, and the rest can come round again after `gate`."""
+    """An emulated or real Mac. Each method records its own stages. Call `prepare` once; the rest can recur
+    after `gate`."""
 
     switchboard: Switchboard
     scratch: Path
@@ -56,19 +57,19 @@ class Mac(Protocol):
     def prepare(self) -> None: ...
 
     def power_on(self) -> Identity:
-        """Returns once the guest is up and qualified."""
+        """Start the guest, wait until it is up and has passed its checks, and return its identity."""
 
     def save(self, folder: Path) -> dict[str, Any]:
-        """Save it as it is, which ends its QEMU. Returns what `resume` needs to know."""
+        """Save the machine into `folder`, which ends its QEMU. Return the facts that `resume` needs."""
 
     def resume(self, state: SavedState, why: str | None) -> Identity:
-        """Go on from a saved state, in place of whatever runs. `why` is noted in a serial log that goes on."""
+        """Replace the running machine with a saved state. `why` is noted in the serial log, which continues."""
 
     def discard(self) -> None:
-        """End what runs, with no gate."""
+        """Stop the machine, with no disk check."""
 
     def shut_down(self, vm: Any, launched: Collection[str]) -> None:
-        """Returns once the guest has powered off. `vm` is for a profile's own function."""
+        """Shut the guest down, and wait until it has powered off. `vm` is passed to a profile's shutdown function."""
 
     def gate(self) -> None:
         """Cut the power if it is still on, and raise unless the volumes are clean."""
@@ -77,16 +78,16 @@ class Mac(Protocol):
         """Sleep, and raise at once if the machine stops."""
 
     def screenshot(self, name: str) -> Path | None:
-        """Keep one in the evidence, if there is a screen to see. It never raises."""
+        """Save a screenshot in the run folder, if the screen can be seen. This never raises."""
 
     def recent_screenshot(self, seconds: float) -> str | None:
-        """The file of one that is at most so old, which is taken now if there is none."""
+        """Return the file name of a screenshot at most `seconds` old, taking one if need be."""
 
     def diagnose(self) -> tuple[Activity, str] | None:
-        """What the guest is doing, in a word and in a line, if that can be seen."""
+        """Return what the guest is doing, as a word and as a sentence, or None if that cannot be seen."""
 
     def show_screen(self) -> str | None:
-        """Where a person can see the screen, if anywhere."""
+        """Return a sentence that tells a person where to see the screen, or None."""
 
     def fault(self) -> MacrigError | None:
-        """What has gone wrong with this computer or with QEMU. Much else then fails, and misleads."""
+        """Return any fault of this computer or of QEMU. Such a fault causes other errors, which would mislead."""

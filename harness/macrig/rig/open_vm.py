@@ -53,11 +53,12 @@ def open_vm(
     sign_key: Place | None = None,
     update_screens: bool | None = None,
 ) -> Iterator[VM]:
-    """A booted, qualified machine: `with macrig.open_vm(image="mymac", out="run") as vm: ...`.
+    """Boot a machine for a plain script: `with macrig.open_vm(image="mymac", out="run") as vm: ...`.
 
-    When the block ends, the guest is shut down, its disks are gated, and a run folder with one rung called `name` is
-    sealed. A dirty disk raises `GateError`. The other keywords are the options of the flags, and those that are left
-    out come from the `MACRIG_*` variables and `[tool.macrig]`. Paths count from the current folder.
+    When the block ends, the guest is shut down, its disks are checked, and a run folder with one test called
+    `name` is sealed. A dirty disk raises `GateError`. `attach` gives the guest files or folders as disks, and
+    `root` is the project's folder. The other keywords match the flags of `macrig run`, and default to the
+    `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to the current folder.
     """
     flags = {
         **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
@@ -82,7 +83,8 @@ def open_run(
     by_hand: bool = False,
     vnc: bool = False,
 ) -> Iterator[Rig]:
-    """A run of one rung, which `script` stands for. One run `by_hand` shows its screen, and proves nothing."""
+    """Open a run of one test, named after `script`. A run `by_hand` shows its screen, and cannot count for a
+    release."""
     here, name = Path.cwd(), mark.name or "vm"
     project = Path(root).resolve() if root else find_root(here)
     build(Options, given := as_toml_gives(flags))
@@ -124,7 +126,7 @@ def open_run(
 
 @contextlib.contextmanager
 def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
-    """Records the rig's start, the block and the gate as pytest would a test's set-up, call and teardown."""
+    """Record the start, the block and the disk check as pytest would a test's setup, call and teardown."""
     phase, outcome = "setup", "error"
     try:
         with rig as vm:
@@ -151,7 +153,7 @@ def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
 
 @contextlib.contextmanager
 def _sealing(folder: RunFolder, used: UsedFiles) -> Iterator[None]:
-    """A block that raises nothing has a sealed run that says passed, or else this raises."""
+    """Seal the run after the block. If the block raised nothing but the run does not say passed, raise RigError."""
     try:
         yield
     except BaseException as error:

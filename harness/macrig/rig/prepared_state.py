@@ -21,12 +21,12 @@ from macrig.rig.stages import own_work
 
 SHELF = "prepared"
 _EVIDENCE = "prepare"
-# A function can take any time. Its machine's own waits all have deadlines.
+# The function may take any time, so this is long. Each wait on its machine has a deadline of its own.
 _PATIENCE_SECONDS = 24 * 3600
 
 
 def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> SavedState:
-    """The first test to ask runs the function, and the others wait. If it fails, only that test gets its error."""
+    """Return the prepared state. The first test to ask runs the function and gets its error, if any; the rest wait."""
     # The rest of a profile is the same throughout a run. The folder is where the function's stored images are.
     inputs = [str(setup.profile.path), setup.profile.fault, str(setup.launch.images)]
     inputs += [f"{base.cdrom} {base.digests}" for base in disks.bases]
@@ -75,7 +75,7 @@ def _make(preparation: Preparation, setup: Setup, raised: list[Exception], entry
 
 
 def forget_prepared(cache: Cache, run_id: str) -> None:
-    """At the end of a run, since no other can use its states."""
+    """Remove a run's prepared states when it ends, since no other run can use them."""
     for path in cache.root.glob(f"{SHELF}/{run_id}-*"):
         if entry := Entry.hold(path, alone=True):
             entry.remove()

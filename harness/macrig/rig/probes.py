@@ -50,7 +50,8 @@ class Probe:
         return {}
 
     def after_restore(self, seconds: float) -> Identity:
-        """The screen and the serial log are as they were saved, so a dead guest would match both."""
+        """Probe a restored guest. It must show life first: a dead guest's saved screen and serial log would
+        still match."""
         settings = self._settings
         if settings.probe == "serial" and settings.send and settings.pattern:
             serial.ask(self._machine, settings.send, settings.pattern, seconds)
@@ -80,7 +81,7 @@ class Probe:
         return self._machine.qemu.wait(ask_worker(port, Deadline(seconds)))
 
     def _record_if_new(self, deadline: Deadline, image: Path) -> Recording:
-        """Only a missing image is written, once the guest has settled: nothing else says that it is up."""
+        """Have a missing probe image written once the guest has settled, which is the only sign that it is up."""
         if not self._setup.launch.update_screens or image.exists():
             return None
         wait_until_settled(self._machine, self._settings.still_seconds, deadline, past_firmware=False)

@@ -25,7 +25,7 @@ class Prompt(code.InteractiveConsole):
         super().__init__({"expect": macrig.expect, **variables, **ours, "exit": _leave, "quit": _leave})
 
     def open(self, heading: str) -> None:
-        """Returns when the person leaves it."""
+        """Run the prompt until the person leaves it."""
         lines = [heading, self._rig.mac.show_screen()]
         if now := self._rig.qualified_now:
             token_file = self._rig.mac.scratch / "token"
@@ -33,7 +33,7 @@ class Prompt(code.InteractiveConsole):
             token_file.write_text(now.host.token)
             lines.append(f"An MCP client can join at {now.host.url}, with the bearer token in {token_file}")
         lines.append("This prompt has vm, now and expect. look() lists what is on the screen.")
-        lines.append("Ctrl-D shuts the machine down and gates it as usual.")
+        lines.append("Ctrl-D shuts the machine down and checks its disks as usual.")
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it is what gives the prompt its history)
         with contextlib.suppress(SystemExit):

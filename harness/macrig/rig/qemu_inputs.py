@@ -1,4 +1,4 @@
-"""All that QEMU reads but the disks: its program, its firmware, and the files that a profile names."""
+"""The files that QEMU reads apart from disks: its program, its firmware, and the files that a profile names."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ _ASKING_SECONDS = 20
 @dataclass(frozen=True)
 class QemuInputs:
     facts: dict[str, object]
-    """Their digests, as the receipt gives them."""
+    """The files' digests, as the receipt gives them."""
     signatures: dict[Path, tuple[int, ...]]
 
     @classmethod
@@ -53,7 +53,7 @@ class QemuInputs:
 
 
 def _find(name: str, folders: list[Path]) -> list[Path]:
-    """Where QEMU would find it: from the current folder, or else in one of its own."""
+    """Find a file as QEMU would: from the current folder, or else in one of QEMU's own folders."""
     found = (path for folder in (Path(), *folders) if os.path.isfile(path := folder / name))  # noqa: PTH113 (any text)
     return [path.absolute() for path in found][:1]
 

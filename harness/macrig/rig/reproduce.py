@@ -1,4 +1,4 @@
-"""Setting a recorded rung up again on this computer, and finding what differs here."""
+"""Setting a recorded test up again on this computer, and finding what differs here."""
 
 import contextlib
 import json
@@ -43,7 +43,7 @@ def require_pytest_run(run: Run) -> None:
 
 
 def project_folder(run: Run, rungs: list[Rung], here: Path) -> Path:
-    """Where the rungs can run: the project that `here` is in, or else the one that the run still lies in."""
+    """Return the project in which to run the tests: the one around `here`, or else the one that holds the run."""
     recorded = run.plan.options.get("root")
     around_run = [Path(recorded)] if recorded and run.path.resolve().is_relative_to(recorded) else []
     if run.plan.options.get("ladder"):
@@ -60,7 +60,7 @@ def project_folder(run: Run, rungs: list[Rung], here: Path) -> Path:
 
 
 def recorded_event(run: Run, rung: Rung, kind: str, **fields: object) -> Event | None:
-    """The rung's first event of that kind with those fields."""
+    """Return the test's first event of this kind with these fields, or None."""
     events = read_events(run.path / rung.folder) if rung.folder else []
     wanted = {"event": kind, **fields}.items()
     return next((event for event in events if all(event.get(key) == value for key, value in wanted)), None)
@@ -69,7 +69,7 @@ def recorded_event(run: Run, rung: Rung, kind: str, **fields: object) -> Event |
 def set_up(
     run: Run, rung: Rung, options: Options, root: Path, scratch: Path, *, any_build: bool = False
 ) -> Reproduction | None:
-    """Writes the recorded profile into `scratch`. None for a rung that never got as far as choosing one."""
+    """Write the recorded profile into `scratch` and compare it with this project. Return None if none was recorded."""
     if (recorded := recorded_event(run, rung, "profile")) is None:
         return None
     name, table = str(recorded.get("image")), recorded.get("table")
@@ -104,7 +104,8 @@ def set_up(
 
 
 def _relocated(table: Table, local: Profile | None, folder: Path) -> Table:
-    """With each path made absolute, and this project's disks in place of recorded ones that are not here."""
+    """Return the profile with absolute paths, and with this project's disks in place of recorded ones that
+    are missing."""
 
     def anchor(value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
@@ -186,7 +187,7 @@ def _shown(value: object) -> str:
 
 
 def recorded_options(run: Run, root: Path) -> Options:
-    """Those that bear on the outcome, for the project at `root`. Where the run was written and who signed it do not."""
+    """Return the run's options that affect its outcome, for the project at `root`. Output and signing are left out."""
     kept = (
         "image",
         "fault",

@@ -52,7 +52,7 @@ class RunSetup:
         return UsedFiles(self._checkout, [self.path, self.cache.root])
 
     def refuse_unhonoured(self, marks: Iterable[Mark]) -> None:
-        """An option for NOW guests must reach the run's own image, and a test that is about to run."""
+        """Raise InputError if an option for NOW guests would not apply to the run's image, or to any selected test."""
         given = [name for name in FOR_NOW if getattr(self.options, name)]
         profiles = {mark: self._base_profile(mark) for mark in marks}
         without = [(mark, profile) for mark, profile in profiles.items() if profile.settings.wire is None]
@@ -75,7 +75,7 @@ class RunSetup:
                 load_private_key(self.options.sign_key)
 
     def profile(self, mark: Mark, folder: Path) -> Profile:
-        """For a test in `folder`."""
+        """Return the profile for a test in `folder`, with what its mark adds."""
         return mark.added_to(self._base_profile(mark), folder)
 
     def _base_profile(self, mark: Mark) -> Profile:
@@ -88,7 +88,7 @@ class RunSetup:
         return Launch(
             self.cache,
             self.hosts,
-            cold_reason="this rung always boots" if mark.cold else "asked for" if self.options.cold else None,
+            cold_reason="this test always boots" if mark.cold else "asked for" if self.options.cold else None,
             run_id=self.id,
             images=folder,
             update_screens=self.options.update_screens,

@@ -11,7 +11,7 @@ from macrig.base.recording import Record
 
 @contextmanager
 def own_work() -> Iterator[None]:
-    """For the harness's own work, in which an OSError is a fault of this computer."""
+    """Turn an OSError in macrig's own work into a RigError that blames this computer."""
     try:
         yield
     except OSError as error:
@@ -21,7 +21,7 @@ def own_work() -> Iterator[None]:
 class Stages:
     def __init__(self, record: Record, on_stage: Callable[[str], None]) -> None:
         self.latest = "prepare"
-        """The stage that is going on, or else the last that was."""
+        """The current stage, or else the last one."""
         self.ok = True
         """Whether that stage has gone well so far."""
         self._record = record

@@ -1,4 +1,4 @@
-"""The object that a test gets: the `vm` fixture's, and `open_vm`'s."""
+"""The `VM` object that a test gets from the `vm` fixture or from `open_vm`."""
 
 import random
 from collections.abc import Callable
@@ -45,7 +45,7 @@ class Lifecycle(Protocol):
 
 
 class VM:
-    """A booted, qualified machine for one test. A real Mac has only `now`, `wire`, `evidence` and `random`."""
+    """A booted machine for one test. A real Mac has only `now`, `wire`, `evidence` and `random`."""
 
     def __init__(
         self,
@@ -58,9 +58,10 @@ class VM:
     ) -> None:
         """Without `rig`, it is a probe's view of a machine that is still starting."""
         self.evidence = events.folder
-        """This rung's folder in the run folder."""
+        """This test's folder in the run folder. Files written here are kept with the run."""
         self.random = random.Random(seed)
-        """Seeded by the run's seed and the rung's name, so that a reproduced rung draws the same numbers."""
+        """A `random.Random` seeded by the run's seed and the test's name, so a reproduced test draws the same
+        numbers."""
         self._mac = mac
         self._record = events.record
         self._images = images
@@ -69,7 +70,7 @@ class VM:
 
     @property
     def now(self) -> "Now":
-        """The guest's NOW, through a host of its own. The first use starts that host and qualifies it."""
+        """The guest's NOW (New Old World) interface. The first use starts a private host and checks the guest."""
         return self._rig.now()
 
     @property
@@ -79,16 +80,19 @@ class VM:
 
     @cached_property
     def qmp(self) -> Qmp:
+        """QEMU's monitor: `vm.qmp.execute("query-status")`."""
         return Qmp(self._machine)
 
     @cached_property
     def screen(self) -> "Screen":
+        """The screen: `vm.screen.wait_for_text("Welcome")`, `vm.screen.save("name")`."""
         from macrig.machine.screen import Screen  # It needs Pillow, which takes 14 ms.
 
         return Screen(self._machine, self._images, self._recording)
 
     @cached_property
     def mouse(self) -> "Mouse":
+        """The mouse: `vm.mouse.click((320, 240))`. Raises InputError if the machine has no screen."""
         from macrig.machine.pointer.mouse import Mouse  # It needs Pillow too.
 
         return Mouse(self._machine)
@@ -103,50 +107,56 @@ class VM:
 
     @cached_property
     def keyboard(self) -> Keyboard:
+        """The keyboard: `vm.keyboard.press("command-q")`. Raises InputError if the machine has no screen."""
         return Keyboard(self._machine)
 
     @cached_property
     def serial(self) -> Serial:
+        """The serial port: `vm.serial.expect("login:")`, `vm.serial.send("root\\n")`."""
         return Serial(self._machine)
 
     @cached_property
     def firmware(self) -> Firmware:
+        """The Open Firmware prompt: `vm.firmware.run("2 3 + .")`."""
         return Firmware(self._machine)
 
     @property
     def network(self) -> GuestNetwork:
+        """TCP to and from the guest: `vm.network.forward(80)`, `vm.network.expose(port)`."""
         return self._mac.network
 
     @cached_property
     def wire(self) -> WireTap:
+        """The connection between the NOW guest and its host, which a test can watch or break."""
         return WireTap(self._mac.switchboard, self._record)
 
     @step
     def shut_down(self) -> ReleasedDisks:
-        """Shut down and gate now instead of after the test, to read files from the disks."""
+        """Shut down and check the disks now, and return them for reading. Raises GateError if a disk is not clean."""
         return self._rig.shut_down()
 
     @step
     def restart(self) -> None:
-        """Shut down, gate, boot the same disks in a new QEMU, and qualify the guest again."""
+        """Shut down, check the disks, and boot them again in a new QEMU. Raises GateError if a disk is not clean."""
         self._rig.restart()
 
     def restarting(self, timeout: float | None = None) -> AbstractContextManager[None]:
-        """A block in which the guest restarts itself. After it the disks are gated and booted, as by `restart`.
+        """Expect the guest to restart itself in a `with` block. The disks are then checked and booted, as by
+        `restart`.
 
-        The reset ends the block, so make what causes it the last line. `timeout` is how long it may take to come
-        after that, by default the profile's `deadlines.shutdown`.
+        The reset ends the block, so make what causes it the last line. `timeout` is how long it may take to
+        come after that, by default the profile's `deadlines.shutdown`.
         """
         return self._rig.restarting(timeout)
 
     @step
     def checkpoint(self) -> Checkpoint:
-        """Save the memory, the disks and the host's store as they are now. Open connections end."""
+        """Save the memory, the disks and the host's store, and return a point for `rewind`. Open connections end."""
         return self._rig.checkpoint()
 
     @step
     def rewind(self, point: Checkpoint) -> None:
-        """Go back to a checkpoint, any number of times. A crash that went unnoticed is raised instead."""
+        """Go back to `point`, from `vm.checkpoint()`, any number of times. An unnoticed crash is raised instead."""
         self._rig.rewind(point)
 
     def _machine(self) -> Machine:

@@ -69,7 +69,7 @@ def _make(mac: Restorable, entry: Entry, setup: Setup) -> dict[str, Any]:
     try:
         state = SavedState.seal(entry.path, mac.save(entry.path))
         clock = state.clock
-        # Nobody else is given a state that has not worked once.
+        # Prove that the state restores before any other machine is given it.
         mac.restore(state.with_clock(clock.older_by(_TRIAL_AGE_SECONDS)))
         if not counts_on(mac.machine, clock):
             state = state.with_clock(replace(clock, time_address=None))
@@ -92,7 +92,7 @@ def _has_same_probe(entry: Entry, setup: Setup) -> bool:
 
 
 def _raise_if_this_computers(error: MacrigError, mac: Mac) -> None:
-    """A cold boot mends a bad state. It does not mend this computer, so that fails the test."""
+    """Raise if the failure is this computer's fault. A cold boot would mend only a bad state."""
     if error.category in RIG_FAULTS:
         raise error
     if fault := mac.fault():  # Named now, since a full disk has room again once the half-made state has gone.

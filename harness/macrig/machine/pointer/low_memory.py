@@ -14,18 +14,18 @@ SEARCHED, _PAGE = 0x200000, 0x1000
 
 
 def candidates(machine: Machine) -> dict[int, Point]:
-    """Each page that has three copies of one point where low memory has them, by its address."""
+    """Return the pages that could be low memory, with the pointer's position in each, by address."""
     return pages_with_point(read_memory(machine, 0, SEARCHED))
 
 
 def pages_with_point(memory: bytes) -> dict[int, Point]:
-    """The same, from a copy of the start of memory."""
+    """Return each page of `memory` that has three copies of one point where low memory has them, with the point."""
     points = {page: _point(memory, page + _POINTS) for page in range(0, len(memory), _PAGE)}
     return {page: point for page, point in points.items() if point}
 
 
 def read_point(machine: Machine, page: int) -> Point | None:
-    """None while the copies differ, as they do until the pointer is next drawn."""
+    """Return the pointer's position, or None while its three copies differ, as they do until it is next drawn."""
     return _point(read_memory(machine, page + _POINTS, _THREE_POINTS.size), 0)
 
 
@@ -34,7 +34,7 @@ def is_button_down(machine: Machine, page: int) -> bool:
 
 
 def keys_down(machine: Machine, page: int) -> bytes:
-    """A bit for each key."""
+    """Return Mac OS's KeyMap, which has a bit for each key."""
     return read_memory(machine, page + _KEY_MAP, 16)
 
 

@@ -15,7 +15,7 @@ from macrig.machine.screen import camera_of, capture, changing_screens
 from macrig.machine.text.phrases import Line, find_phrase, folded, labels, what_was_read
 from macrig.machine.title_bars import BAR_HEIGHT, without_titles
 
-# The two menus whose title is a picture, by how far that is from the left, or from the right if below 0.
+# The two menus whose title is an icon, with its distance from the left edge, or from the right if negative.
 _ICON_MENUS = {"Apple": 22, "Application": -18}
 _LIGHT_SECONDS = 3
 
@@ -28,7 +28,7 @@ class Menus:
         self._deadline = deadline
 
     def choose(self, path: Sequence[str], nth: int | None, about_to_choose: Callable[[Point], None]) -> None:
-        """`path` is the title, then the item, then any item of its submenu. `nth` applies to the last."""
+        """Choose an item. `path` is the title, the item and any submenu item. `nth` applies to the last name."""
         check_nth(nth)
         if len(path) < 2 or not all(isinstance(name, str) and name.strip() for name in path):
             raise InputError(f'give a menu\'s title and its item, as in vm.menu("File", "Quit"), not {path}')
@@ -51,7 +51,7 @@ class Menus:
             about_to_choose(point)
 
     def _title(self, title: str) -> Point:
-        """High in the title, so that the arrow covers none of the first item."""
+        """Return a point high in the menu's title, where the arrow covers none of the first item."""
         for screen in changing_screens(self._machine, self._deadline):
             bar = Box(0, 0, screen.width, BAR_HEIGHT)
             if boxes := find_phrase(lines := self._reader.read(screen, bar), title):
@@ -68,7 +68,7 @@ class Menus:
         )
 
     def _item(self, path: Sequence[str], nth: int | None, before: Image.Image) -> tuple[Box, Image.Image]:
-        """The item's box and the screen that has it. Only text that has appeared since `before` is the menu's."""
+        """Return the item's box and the screen that shows it. Only text that has appeared since `before` counts."""
         items: list[Line] = []
         for screen in changing_screens(self._machine, self._deadline):
             if opened := _changed(before, screen, Box(0, BAR_HEIGHT, *screen.size)):
@@ -89,7 +89,7 @@ class Menus:
         )
 
     def _wait_until_lit(self, item: Box, unlit: Image.Image, path: Sequence[str]) -> None:
-        """An item that can be chosen changes colour under the pointer."""
+        """Wait until the item is highlighted under the pointer, which shows that it is enabled."""
         margin = Box(item.left - 3, item.top, item.left - 1, item.bottom)
 
         def is_lit(screen: Image.Image) -> bool:
@@ -108,7 +108,7 @@ class Menus:
 
 
 def _named(items: list[Line], name: str) -> list[Box]:
-    """Where the items of this name are. An ellipsis may be left out, and a check mark reads as some one character."""
+    """Return the boxes of the items called `name`, ignoring an ellipsis and a check mark (read as one character)."""
 
     def spellings(item: Line) -> tuple[str, str]:
         unmarked = Line(item.words[1:] if len(item.words[0].text) == 1 else item.words)

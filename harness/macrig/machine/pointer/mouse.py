@@ -14,7 +14,11 @@ from macrig.machine.pointer.pointer import Pointer
 
 
 class Mouse:
-    """A target is a point (x, y), or a box, which stands for its middle. Only its effect confirms a click."""
+    """`vm.mouse`. A target is a point (x, y) or a box, meaning its middle. Wait for a click's effect after
+    sending it.
+
+    Each action raises GuestTimeout if the pointer has not reached its target in `timeout` seconds.
+    """
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         if machine().camera is None:
@@ -25,7 +29,7 @@ class Mouse:
     @property
     @step
     def position(self) -> Point:
-        """Where the pointer is. One that is hidden is moved a little, which shows it."""
+        """The pointer's position. A hidden pointer is first moved a little, which shows it."""
         if point := self._pointer.seen():
             return point
         with self._recorded("search") as event:
@@ -34,20 +38,23 @@ class Mouse:
 
     @step
     def move(self, target: Target, *, timeout: float = 10) -> None:
+        """Move the pointer to `target`, a point or a box: `vm.mouse.move((320, 240))`."""
         with self._recorded("move", point=(point := as_point(target))) as event:
             self._arrive(point, Deadline(timeout), event)
 
     @step
     def click(self, target: Target, *, timeout: float = 10) -> None:
+        """Move to `target` and click: `vm.mouse.click(vm.screen.wait_for_text("OK"))`."""
         self._click("click", 1, as_point(target), timeout)
 
     @step
     def double_click(self, target: Target, *, timeout: float = 10) -> None:
+        """Move to `target`, a point or a box, and click twice."""
         self._click("double_click", 2, as_point(target), timeout)
 
     @step
     def drag(self, start: Target, end: Target, *, timeout: float = 10) -> None:
-        """If `end` cannot be reached, the pointer is taken back to `start` before the button is let go."""
+        """Drag from `start` to `end`. If `end` cannot be reached, return to `start`, let go, and raise GuestTimeout."""
         pointer, origin, goal = self._pointer, as_point(start), as_point(end)
         pointer.require_on_screen(origin, goal)
         with self._recorded("drag", point=origin, to=goal) as event:
@@ -63,7 +70,7 @@ class Mouse:
                 mark_target(goal)
 
     def _choose(self, path: tuple[str, ...], nth: int | None, timeout: float) -> None:
-        """What `vm.menu` does."""
+        """Choose a menu item, for `vm.menu`."""
         with self._recorded("menu", path=list(path)) as event:
             Menus(self._pointer, Deadline(timeout)).choose(path, nth, lambda point: self._note(point, event))
 
@@ -77,7 +84,7 @@ class Mouse:
         self._note(point, event)
 
     def _note(self, point: Point, event: dict[str, Any]) -> None:
-        """Keep the screen with the pointer at its target, before the button changes it."""
+        """Take a screenshot with the pointer at its target, before the button changes the screen."""
         machine = self._machine()
         machine.screenshot(event["action"], only_if_changed=True)
         mark_target(point)
@@ -85,7 +92,7 @@ class Mouse:
 
     @contextmanager
     def _recorded(self, action: str, **facts: object) -> Iterator[dict[str, Any]]:
-        """One event for the call, however it ends."""
+        """Record one `pointer` event for the block, however it ends."""
         event = {"action": action, "point": None, "reached": False, "screenshot": None, **facts}
         try:
             yield event

@@ -1,4 +1,4 @@
-"""One life's pointer. It is moved, looked at and corrected, and its button is pressed only where it was seen."""
+"""The pointer of one QEMU. It is moved, observed and corrected, and clicked only once it is seen at its target."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,10 +17,10 @@ from macrig.machine.pointer.steering import Steering
 from macrig.machine.screen import capture
 
 NEAR = 1
-"""The pointer is at its target when it is within so many pixels on each axis."""
+"""The pointer is at its target when it is within this many pixels on each axis."""
 # QEMU queues 16 changes of the button and drops the rest, and Mac OS looks at it once a tick.
 _BUTTON_SECONDS = 0.05
-# How long a move may take to show. One that is too small for the guest never does.
+# How long a move may take to show. A move that is too small for the guest never shows.
 _ANSWER_SECONDS = 0.3
 _TICK_SECONDS = 0.02
 # A pointer that cannot be seen is shaken, since typing hides it, and then sent up towards the menu bar, where
@@ -35,13 +35,14 @@ class Pointer:
         self._sight = Sight(machine)
         self._steering = Steering()
         self._followed_to: Point | None = None
-        """Where the pointer last went when it was moved, which shows that it is no picture of one."""
+        """Where the pointer went after the last move. Following the mouse proves that it is not a picture of
+        an arrow."""
         self._is_tablet_ignored = False
         self._shows_button = True
 
     @property
     def low_memory(self) -> int | None:
-        """Its address, once that is known."""
+        """The address of Mac OS's low memory, or None until it is found."""
         return self._sight.page
 
     @property
@@ -51,11 +52,11 @@ class Pointer:
         return "the arrow on the screen" if self._sight.page is None else "low memory"
 
     def seen(self) -> Point | None:
-        """Where it is, if that can be told with no input."""
+        """Return the pointer's position if that can be told without moving it, or else None."""
         return self._sight.look() or (self._followed_to if self._has_tablet() else None)
 
     def reveal(self, deadline: Deadline) -> Point:
-        """Move a pointer that cannot be seen to where it can, and return that place."""
+        """Move a hidden pointer until it can be seen, and return its position."""
         if self._has_tablet():
             self.bring_to(self.require_on_screen().center, deadline)
         return self.seen() or self._search(deadline)
@@ -70,7 +71,7 @@ class Pointer:
         return screen
 
     def bring_to(self, target: Point, deadline: Deadline) -> None:
-        """Returns once the pointer has been seen at rest there."""
+        """Move the pointer to `target`, and wait until it is seen at rest there."""
         screen = self.require_on_screen(target)
         if not (self._has_tablet() and self._place_by_tablet(target, screen)):
             self._steer(target, screen, deadline)
@@ -94,7 +95,8 @@ class Pointer:
                     raise
 
     def push_up(self) -> None:
-        """To the top of the screen, with no need to see it. It takes too long for a menu to stay open afterwards."""
+        """Push the pointer blindly to the top of the screen, slowly enough that a menu does not stay open
+        afterwards."""
         for _ in range(16):
             self._send("rel", Point(0, -100))
             self.machine.qemu.pause(_BUTTON_SECONDS)
@@ -145,7 +147,7 @@ class Pointer:
         """Where the pointer is once it has left `here`, or after `seconds`."""
         after = self._when(lambda point: point not in (here, None), seconds)
         if after is None and self._sight.page is not None:
-            # Low memory is silent only while a move waits to be drawn. A search would undo that move.
+            # Low memory gives no position only while a move waits to be drawn. A search would undo that move.
             return self._when(lambda point: point is not None, deadline.remaining)
         return after
 
@@ -157,7 +159,7 @@ class Pointer:
         return "The guest may be too busy to move it, or may keep it elsewhere."
 
     def _when(self, accept: Callable[[Point | None], bool], seconds: float) -> Point | None:
-        """The first sighting that is accepted, or else the last after `seconds`."""
+        """Poll the pointer's position until `accept` passes or `seconds` are up, and return the last position."""
         deadline = Deadline(seconds)
         for pause in pauses(0.003):
             is_last = deadline.expired
@@ -181,7 +183,8 @@ class Pointer:
         return self._tablet is not None and not self._is_tablet_ignored
 
     def _place_by_tablet(self, target: Point, screen: Box) -> bool:
-        """A tablet is exact, so it is trusted unless the pointer can be seen, and is elsewhere."""
+        """Place the pointer with the tablet, which is exact. Return False only if the pointer is then seen
+        elsewhere."""
         x, y = (
             (2 * at + 1) * tablet.RANGE // (2 * size) for at, size in zip(target, screen[2:], strict=True)
         )
@@ -195,7 +198,7 @@ class Pointer:
         return not self._is_tablet_ignored
 
     def _set_button(self, *, down: bool) -> None:
-        """Where low memory shows the button, this waits for the guest to have seen the change."""
+        """Press or release the button. If low memory shows the button, wait until the guest has seen the change."""
         self._input({"type": "btn", "data": {"button": "left", "down": down}})
         self.machine.qemu.pause(_BUTTON_SECONDS)
         if self._shows_button and (page := self._sight.page) is not None:

@@ -27,7 +27,7 @@ class Sight:
         return next(iter(arrows)) if len(arrows) == 1 else None
 
     def _live_arrows(self, arrows: set[Point]) -> set[Point]:
-        """An arrow that stayed where it was while another appeared is only a picture of one."""
+        """Drop each arrow that stayed still while another appeared, since it is only a picture of an arrow."""
         if arrows - self._arrows:
             self._pictures |= arrows & self._arrows
         self._pictures &= arrows
@@ -35,7 +35,8 @@ class Sight:
         return arrows - self._pictures
 
     def _find_low_memory(self, screen: Box, arrows: set[Point]) -> Point | None:
-        """It is the only page whose point has changed, if that point is on the screen and no arrow says otherwise."""
+        """Take the only page whose point has changed as low memory, if the point is on screen and no arrow
+        disagrees."""
         found = low_memory.candidates(self._machine)
         self._changing |= {
             page for page, point in found.items() if self._candidates.get(page, point) != point

@@ -14,7 +14,7 @@ _ENDPOINT, _ADDRESS, _SKIP = struct.Struct("<4I"), 0x7F, 0x4000
 
 
 def find_tablet(machine: Machine) -> int | None:
-    """Its number among QEMU's mice, if the machine has one."""
+    """Return the tablet's index among QEMU's mice, or None if the machine has no tablet."""
     mice = machine.qemu.wait(machine.qemu.execute("query-mice"))
     return next((mouse["index"] for mouse in mice if mouse["absolute"]), None)
 

@@ -1,1 +1,1 @@
-"""Reading the screen. All here but `phrases` and `extra` needs the extra `ocr`."""
+"""Reading text from the screen. Every module but `phrases` and `ocr_loader` needs the extra `ocr`."""

@@ -1,4 +1,4 @@
-"""What an alert on the screen says, and which of Mac OS's troubles it is."""
+"""Reading an alert on the screen, and recognising Mac OS's crash, disk check and debugger messages."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -34,7 +34,7 @@ _MOST_QUOTED = 400
 
 
 def describe_alert(screen: Image.Image, lines: Sequence[Line]) -> str | None:
-    """A clause for a diagnosis. None if the screen shows no dialog and none of the troubles."""
+    """Describe the alert for a failure message. Return None if the screen has no dialog and no known trouble."""
     dialog = _front_dialog(np.asarray(screen), lines)
     quote = _quoted(*dialog) if dialog else ""
     for trouble, signs in _TROUBLES.items():
@@ -48,7 +48,7 @@ def describe_alert(screen: Image.Image, lines: Sequence[Line]) -> str | None:
 
 
 def _says(passage: Line, sign: str) -> bool:
-    """A letter or two may be misread."""
+    """Return whether `passage` contains `sign`, allowing for a misread letter or two."""
     nearest = nearest_phrase([passage], sign) or ""
     return SequenceMatcher(None, nearest.lower().strip(".,"), sign.lower()).ratio() >= 0.9
 
@@ -60,7 +60,7 @@ def _quoted(message: Sequence[Line], buttons: Sequence[Line]) -> str:
 
 
 def _front_dialog(rgb: Pixels, lines: Sequence[Line]) -> tuple[list[Line], list[Line]] | None:
-    """The message and buttons of a panel that nothing covers, with a button, and smaller than half the screen."""
+    """Return the message and buttons of an uncovered panel that has a button and fills less than half the screen."""
     papers = {label: _paper(rgb, label) for label in labels(lines)}
     panels = {box for box, is_whole in papers.values() if is_whole and box.height >= 40}
     for panel in sorted(panels, key=lambda box: box.width * box.height):

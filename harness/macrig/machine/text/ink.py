@@ -1,4 +1,4 @@
-"""Lifting a line of bitmap type off the screen: black on white, upright, and with nothing round it."""
+"""Cutting a line of bitmap text out of the screen, as upright black on white with nothing around it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ _ITALIC_GAIN = 1.15
 @dataclass(frozen=True)
 class Ink:
     box: Box
-    """On the screen, with no margin."""
+    """The line's box on the screen, with no margin."""
     darkness: Pixels
     """0 for paper and 255 for ink, whatever their colours were."""
 
@@ -31,9 +31,9 @@ class Ink:
 
 
 def plain_lines(rgb: Pixels) -> Iterator[Box]:
-    """A loose box for each row of small black or white shapes, which is what nearly all of Mac OS's text is.
+    """Yield a loose box for each row of small black or white shapes, as nearly all of Mac OS's text is.
 
-    The model now and then overlooks a word, and which one depends on all else that is on the screen.
+    This finds the words that the model now and then overlooks, depending on what else is on the screen.
     """
     for solid in (cv2.inRange(rgb, (0, 0, 0), (80, 80, 80)), cv2.inRange(rgb, (230,) * 3, (255,) * 3)):
         rows = np.zeros_like(solid)
@@ -47,7 +47,7 @@ def plain_lines(rgb: Pixels) -> Iterator[Box]:
 
 
 def lift(screen: Pixels, loose: Box, *, may_be_icon: bool = False) -> Ink | None:
-    """The ink of the line in `loose`. None if there is none."""
+    """Return the ink of the line in the box `loose`, or None if the box has no text."""
     whole = Box(0, 0, screen.shape[1], screen.shape[0])
     loose = loose.clipped(whole)
     area = loose.grown(2 * loose.height, 2).clipped(whole)
@@ -72,7 +72,7 @@ def lift(screen: Pixels, loose: Box, *, may_be_icon: bool = False) -> Ink | None
 
 
 def unslanted(ink: Ink) -> Ink | None:
-    """An italic line as it was before QuickDraw moved each two rows a pixel right. None for an upright line."""
+    """Undo QuickDraw's italic slant of one pixel in two rows. Return None for an upright line."""
     height, width = ink.darkness.shape
     choices = []
     for phase in (0, 1):
@@ -120,14 +120,14 @@ def _darkness(rgb: Pixels, core: Box) -> Pixels | None:
 
 
 def _commonest(colours: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Nearly equal colours count as one, since a label on the desktop lets the picture through."""
+    """Return the commonest colour. Near colours count as one, since the desktop picture shows through a label."""
     coarse = (colours // 16).astype(np.int32) @ (256, 16, 1)
     commonest: NDArray[np.float32] = colours[coarse == np.bincount(coarse).argmax()].mean(0)
     return commonest
 
 
 def _erase_caret(darkness: Pixels, core: Box) -> None:
-    """A caret is a hairline that reaches both above and below the letters beside it."""
+    """Erase the caret: a hairline that reaches both above and below the letters beside it."""
     solid = (darkness > 127).astype(np.uint8)
     uprights = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((_CARET_HEIGHT, 1), np.uint8))
     for left, top, width, height, _ in cv2.connectedComponentsWithStats(uprights)[2][1:].tolist():

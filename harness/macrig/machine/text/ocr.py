@@ -31,7 +31,7 @@ class Guess:
     columns: list[float]
     """Where each character is, in pixels from the picture's left."""
     confidence: float
-    """From 0 to 1. One doubtful letter, or one that may have been left out, makes a doubtful line."""
+    """From 0 to 1. A single doubtful or possibly missing letter lowers it for the whole line."""
 
 
 class Models:
@@ -55,7 +55,8 @@ class Models:
         self._finder = engine._load_det_model()  # type: ignore[no-untyped-call]
         recognizer = engine._load_rec_model()  # type: ignore[no-untyped-call]
         self._recognize = recognizer.session
-        # Of its 18,000 characters, a Roman Mac can draw only these. The first is the blank between two.
+        # Of the model's 18,000 characters, a Roman Mac can draw only these. Class 0 is the blank between
+        # characters.
         known = recognizer.postprocess_op.character
         self._classes = [0, *(index for index, letter in enumerate(known) if letter in set(_ALPHABET))]
         self._letters = [known[index] for index in self._classes]

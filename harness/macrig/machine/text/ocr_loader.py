@@ -1,4 +1,4 @@
-"""The way in to what needs the extra `ocr`, whose libraries take half a second to import."""
+"""Importing the extra `ocr` on first use, since its libraries take half a second to load."""
 
 from typing import TYPE_CHECKING
 

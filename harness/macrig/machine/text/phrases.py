@@ -12,7 +12,7 @@ from macrig.machine.geometry import Box, around
 HIDDEN = "\ufffd"
 """Stands for what the pointer may cover."""
 
-# Each of these is drawn as the other is, or is typed for it. The system's fonts have one shape for I and l.
+# Characters that look alike or are typed for each other. The system's fonts have one shape for I and l.
 _ALIKE = str.maketrans("I|\u2018\u2019\u201c\u201d\u2013\u2014", "ll''\"\"--") | {0x2026: "..."}
 _MOST_QUOTED = 1500
 _NUMBER_GOES_ON = re.compile(r"\d[.,:]\d")
@@ -41,7 +41,7 @@ class Line:
 
 
 def in_reading_order(lines: Sequence[Line]) -> list[Line]:
-    """From the top down, and from the left among lines that are level."""
+    """Sort lines from the top down, and from the left among lines that are level."""
     rows: list[list[Line]] = []
     for line in sorted(lines, key=lambda line: (line.box.center.y, line.box.left)):
         if rows and line.box.top < rows[-1][0].box.center.y:
@@ -82,9 +82,9 @@ def paragraphs(lines: Sequence[Line]) -> list[Line]:
 
 
 def find_phrase(lines: Sequence[Line], phrase: str) -> list[Box]:
-    """Where `phrase` stands as whole words, with the same case, whatever the spaces.
+    """Return the boxes where `phrase` appears as whole words in the same case, whatever the spacing.
 
-    A label that is just the phrase, such as a button's, hides the places where it is part of more.
+    If any label is exactly the phrase, such as a button's, matches inside longer text are left out.
     """
     if not (wanted := folded(phrase)):
         raise InputError("the text to look for is empty, so any screen would have it")
@@ -114,7 +114,7 @@ def nearest_phrase(lines: Sequence[Line], phrase: str) -> str | None:
 
 
 def what_was_read(lines: Sequence[Line], phrase: str) -> str:
-    """For the message of a wait that did not find `phrase`."""
+    """Say what was read and what came nearest, for the message of a wait that did not find `phrase`."""
     if not lines:
         return "No text was read."
     nearest, said = nearest_phrase(lines, phrase), " | ".join(line.text for line in lines)

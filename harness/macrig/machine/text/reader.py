@@ -15,13 +15,11 @@ from macrig.machine.text.ocr import Pixels, models
 from macrig.machine.text.phrases import HIDDEN, Line, Word, in_reading_order, within
 from macrig.machine.text.words import read_words
 
-# Changes that are so near each other are read together, and with as much round them.
+# Changes within this many pixels of each other are read together, with a margin of the same size.
 _NEAR = 16
 
 
 class Reader:
-    """The reader of one machine's screen."""
-
     def __init__(self) -> None:
         words = lru_cache(4096)(read_words)
         self._band = lru_cache(8)(lambda top, bottom: _Band(words))
@@ -104,7 +102,7 @@ class _Band:
 
 
 def _corners(pixels: Pixels) -> Pixels:
-    """The pixels that have both an upright and a level edge beside them. Letters do, and rules and stripes do not."""
+    """Mark the pixels beside both a vertical and a horizontal edge. Letters have those; rules and stripes do not."""
     near = np.ones((3, 3), np.uint8)
     across, down = (cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, line) for line in (near[:1], near[:, :1]))
     upright, level = (255 - cv2.inRange(steps, (0, 0, 0), (23, 23, 23)) for steps in (across, down))
@@ -128,7 +126,7 @@ def _lifted(pixels: Pixels, found: list[Box]) -> list[Ink]:
 
 
 def _without_arrows(picture: Image.Image, arrows: list[Point]) -> Pixels:
-    """With paper in each arrow's place. What was there earlier may have changed unseen, so it is not put back."""
+    """Paint over each arrow with the background. The old pixels are not restored: they may have changed unseen."""
     picture = picture.copy()
     for box in map(arrow_box, arrows):
         near = np.asarray(picture.crop(box.grown(8, 2).clipped(Box(0, 0, *picture.size))))
@@ -137,7 +135,7 @@ def _without_arrows(picture: Image.Image, arrows: list[Point]) -> Pixels:
 
 
 def _doubting_numbers(line: Line, arrows: list[Point]) -> Line:
-    """A number that the arrow touches is marked, since what is left of 10 reads as well as 0."""
+    """Mark each number that the arrow touches as unsure, since a half-covered 10 reads as 0."""
 
     def marked(word: Word) -> Word:
         is_touched = any(arrow_box(arrow).overlaps(word.box.grown(8, -2)) for arrow in arrows)
@@ -148,7 +146,7 @@ def _doubting_numbers(line: Line, arrows: list[Point]) -> Line:
 
 
 def _distinct(lines: list[Line]) -> list[Line]:
-    """Without the words that a longer line has too: the model sometimes finds a line twice, or in overlapping parts."""
+    """Drop the words that a longer line also has. The model sometimes finds a line twice, or in overlapping parts."""
     kept: list[Line] = []
     for line in sorted(lines, key=lambda line: -line.box.width):
         taken = [word.box for other in kept if other.box.overlaps(line.box) for word in other.words]

@@ -19,7 +19,7 @@ _TALL = set("bdfhklABDEFGHIJKLMNPQRTY")
 
 
 def read_words(darkness: bytes, width: int) -> list[Word]:
-    """Boxes count from the ink's own corner, so the answer still holds for a line that has moved."""
+    """Read a line's words. Boxes are relative to the ink, so a cached answer still holds after the line moves."""
     pixels = np.frombuffer(darkness, np.uint8).reshape(-1, width)
     ink = Ink(Box(0, 0, width, len(pixels)), pixels)
     ink = unslanted(ink) or ink
@@ -62,7 +62,7 @@ def _split(guess: Guess, ink: Ink) -> list[tuple[str, int, int]]:
 
 
 def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
-    """The text, with those letters measured that in small type differ by a pixel or two. The model misjudges them."""
+    """Correct the letters that differ by only a pixel or two in small type, by measuring them. The model errs there."""
     letters, has_tall = list(guess.text), bool(set(guess.text) & _TALL)
     spans = _runs(solid.sum(0) > 0)
     usual_width = np.median([right - left for left, right in spans] or 0)

@@ -1,1 +1,1 @@
-"""A machine's disks, from the base images to the gate."""
+"""A machine's disks, from the base images to the disk check."""

@@ -1,4 +1,4 @@
-"""A profile's base images: found, measured, and proved clean before anything boots from them."""
+"""Finding a profile's base images, hashing them, and checking that they are clean before a boot."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass

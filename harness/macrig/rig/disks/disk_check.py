@@ -1,4 +1,4 @@
-"""The gate: the last word on a test, read from the disks after QEMU has gone."""
+"""The disk check, which reads the disks after QEMU has exited and has the last word on a test."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,12 +25,12 @@ class ReleasedDisk:
 class GateResult:
     cleanup: Verdict | Literal["not-applicable"]
     category: Category | None
-    """None when the gate is passed."""
+    """None if the disk check passed."""
     reasons: list[str]
 
 
 def read_disk(overlay: Path, base: Base, *, is_unwritten: Callable[[], bool], deep: bool) -> ReleasedDisk:
-    """`is_unwritten` says whether this is a boot disk that the guest has not written to."""
+    """Check one disk. `is_unwritten` says whether it is a boot disk that the guest never wrote to."""
     check = check_image(overlay, deep)
     doubts = []
     if not base.unchanged:
@@ -41,7 +41,7 @@ def read_disk(overlay: Path, base: Base, *, is_unwritten: Callable[[], bool], de
 
 
 def check_unchanged(signatures: dict[Path, tuple[int, ...]]) -> list[ImageCheck]:
-    """A warm state's layers, a kernel and the firmware are as much under the machine as its bases are."""
+    """Return a failed check for each file that changed under the machine: a saved layer, a kernel or firmware."""
     return [
         ImageCheck((), (f"{path} changed while the machine ran",))
         for path, earlier in signatures.items()
@@ -50,7 +50,7 @@ def check_unchanged(signatures: dict[Path, tuple[int, ...]]) -> list[ImageCheck]
 
 
 def judge(checks: list[ImageCheck], powered_off: bool) -> GateResult:
-    """`checks` has one entry for each writable disk. A restart that the test expected counts as powering off."""
+    """Combine the checks of the writable disks. A restart that the test expected counts as powering off."""
     if not checks:
         return GateResult("not-applicable", None, [])
     verdict = worst(check.verdict for check in checks)

@@ -1,4 +1,4 @@
-"""Keeping the disks of a machine that failed the gate."""
+"""Keeping the disks of a machine that failed the disk check."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from macrig.rig.disks.disk_check import ReleasedDisk
 
 
 def keep_disks(disks: list[ReleasedDisk], name: str, cache: Cache) -> list[Path]:
-    """They stay out of the run folder, which gets uploaded, since they can hold licensed software."""
+    """Move the disks into the cache. They can hold licensed software, so they stay out of the uploaded run folder."""
     entry = cache.new("kept", name)
     try:
         kept = [
@@ -20,7 +20,7 @@ def keep_disks(disks: list[ReleasedDisk], name: str, cache: Cache) -> list[Path]
         ]
         entry.publish({"disks": [path.name for path in kept]})
         for disk in disks:
-            # Whatever else it rests on is in the cache, and gc may remove that.
+            # The overlay's other backing files are in the cache, where gc may remove them.
             try:
                 rebase_overlay(entry.path / disk.overlay.name, disk.base.users_file)
                 if pins := _pins(disk.base):

@@ -18,13 +18,13 @@ from macrig.rig.mac import Setup
 from macrig.rig.qemu_inputs import QemuInputs
 
 Installer = Callable[[], AbstractContextManager[list[Path]]]
-"""Boots, installs, shuts down and gates. Its block gets the overlays of the writable disks, in their order."""
+"""Boots, installs, shuts down and checks the disks. Its block gets the writable disks' overlays, in order."""
 
 
 def layered_bases(
     bases: list[Base], installed: list[dict[str, str]], install: Installer, setup: Setup
 ) -> list[Base]:
-    """The layer holds all that the guest wrote from boot to shutdown, so it is keyed by all that could change that."""
+    """Return the bases with the install layer on top. Its cache key covers all that could change what it holds."""
     profile, cache = setup.profile, setup.launch.cache
     worker, shutdown = profile.settings.worker, profile.settings.shutdown
     facts = [

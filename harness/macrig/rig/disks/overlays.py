@@ -1,4 +1,4 @@
-"""One machine's disks: its bases, and the private overlays that last through each of its lives."""
+"""One machine's disks: its base images, and the private overlays that last through its restarts."""
 
 import shutil
 from functools import partial
@@ -23,13 +23,13 @@ class Disks:
     def __init__(
         self, bases: list[Base], scratch: Path, other_files: dict[Path, tuple[int, ...]], *, deep: bool
     ) -> None:
-        """`other_files` are what else QEMU reads, with their signatures."""
+        """`other_files` maps the other files that QEMU reads to their signatures."""
         self._other_files = other_files
         self.bases = bases
         self.installed: list[dict[str, str]] = []
         """What the top layer of the bases holds."""
         self.overlays: dict[int, Path] = {}
-        """By the number of the base under each."""
+        """Each overlay, by the index of its base."""
         self._scratch = scratch
         self._deep = deep
         self._saved_layers: dict[Path, tuple[int, ...]] = {}
@@ -58,7 +58,7 @@ class Disks:
         self._saved_layers, self._gated = {path: signature(path) for path in under}, {}
 
     def save_into(self, folder: Path) -> None:
-        """Each overlay takes in the saved layer under it, so that states do not rest on each other."""
+        """Move the overlays into `folder`. Each absorbs the saved layer under it, so no state depends on another."""
         for unsound in check_unchanged(self._saved_layers):
             raise RigError(unsound.reasons[0], category=Category.STATE)
         for number, overlay in self.overlays.items():
@@ -78,7 +78,7 @@ class Disks:
         self.overlays, self._saved_layers = {}, {}
 
     def gate(self, events: EventLog, cache: Cache, *, powered_off: bool) -> None:
-        """Raise a GateError unless the guest left every volume clean. QEMU must have gone."""
+        """Run the disk check: raise GateError unless the guest left every volume clean. QEMU must have exited."""
         disks = [
             read_disk(
                 overlay, self.bases[number], is_unwritten=partial(self._is_unwritten, number), deep=self._deep
@@ -107,7 +107,7 @@ class Disks:
         self._gated = {overlay: signature(overlay) for overlay in self.overlays.values()}
 
     def _is_unwritten(self, number: int) -> bool:
-        """Whether this is the boot disk, and nothing was written to it in the life that has just ended."""
+        """Return whether this is the boot disk, and the guest has written nothing to it since the last boot."""
         if number != 0:
             return False
         overlay = self.overlays[number]

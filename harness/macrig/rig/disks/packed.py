@@ -49,7 +49,7 @@ def packed_disk(disk: Disk, profile: Profile, cache: Cache, holds: ExitStack) ->
 
 
 def _source_key(source: Path, is_pack: bool, free: int) -> str:
-    """From the files' signatures, which a change to a native fork alters too."""
+    """Make a cache key from the files' signatures, which also change when a native fork does."""
     key = hashlib.sha256(os.fsencode(f"{__version__} {is_pack} {free} {source}"))
     if (outer := on_this_computer(source) or source).is_dir():
         paths = [outer, *outer.rglob("*")]

@@ -22,7 +22,7 @@ class SavedState:
 
     @classmethod
     def seal(cls, folder: Path, facts: dict[str, Any]) -> "SavedState":
-        """Its files are dated back, so that any write changes their signatures, however soon it comes."""
+        """Finish a saved state. Its files are dated back, so that even an immediate write changes their signatures."""
         files, now = [path for path in folder.iterdir() if path.is_file()], time.time()
         for path in files:
             os.utime(path, (now, now - _DAY))
@@ -39,7 +39,7 @@ class SavedState:
 
     @property
     def age(self) -> float:
-        """In seconds."""
+        """The seconds since the state was saved."""
         return round(time.time() - float(self.facts["saved_at"]), 1)
 
     @property
@@ -55,5 +55,5 @@ def saved_overlay(folder: Path, number: int) -> Path:
 
 
 def blank_overlay(folder: Path, number: int) -> Path:
-    """An empty layer over the saved one. Copying it is quicker than running qemu-img for each machine."""
+    """Return the path of an empty layer over the saved one. Copying it is quicker than running qemu-img."""
     return folder / f"blank-{number}.qcow2"

@@ -1,4 +1,4 @@
-"""Warm states: a qualified machine, saved once, that any number of later machines start from."""
+"""Warm states: a booted and checked machine, saved once, from which later machines start."""
 
 import hashlib
 import json
@@ -27,12 +27,13 @@ _FACTS = {
     "saved_at": float,
     "serial_matched": int,
 }
-# What stopped a restore may have been passing, such as an overloaded computer.
+# A restore may have failed for a passing reason, such as an overloaded computer.
 _TRY_AGAIN_SECONDS = 6 * 3600
 
 
 def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[dict[str, str]]) -> str:
-    """Covers all that could make a saved state wrong, by content, and not how the profile spells it.
+    """Return a cache key for all that could make a saved state wrong, by content and not by the profile's
+    spelling.
 
     `qemu` holds the digests of QEMU and of the files that it reads. What a probe's function imports and reads
     is known only once it has run, so the state's manifest lists that.
@@ -75,7 +76,7 @@ def is_sound(entry: Entry, cache: Cache) -> bool:
 
 
 def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
-    """Files that were copied, as by a CI system's cache, are read again. Untouched ones need not be."""
+    """Return whether a state's files are whole. Only files that were touched, as by a CI cache, are hashed again."""
     try:
         state, files = SavedState(entry.path, manifest), manifest["files"]
         whole = (
@@ -91,7 +92,7 @@ def is_intact(entry: Entry, manifest: dict[str, Any], cache: Cache) -> bool:
 
 
 def describe(state: SavedState, cache: Cache) -> dict[str, Any]:
-    """The manifest of a state."""
+    """Return the cache manifest of a state."""
     return state.facts | {"files": {path.name: _digest(path, cache) for path in state.folder.iterdir()}}
 
 
@@ -100,7 +101,7 @@ def _digest(path: Path, cache: Cache) -> str:
 
 
 def unusable(entry: Entry, reason: str) -> dict[str, Any]:
-    """The manifest of an image that cannot be restored, so that later tests boot cold without trying."""
+    """Empty the entry, and return a manifest that tells later tests to boot without trying a restore."""
     for path in entry.path.iterdir():
         path.unlink()
     return {"unusable": reason, "since": time.time()}
