@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.disk.check import check_image
 from macrig.disk.pack import pack_disk
 from macrig.disk.qemu_tools import qemu_img

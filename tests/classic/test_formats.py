@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from macrig import ClassicFile
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import product_digest
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo, Manifest
 from macrig.now.formats.ckproject_rules import REQUIRED, TEST_PLAN, objections
-from macrig.now.formats.digests import product_digest, tree_digest
+from macrig.now.formats.digests import tree_digest
 from macrig.now.formats.receipts import BuildReceipt, Environment, ReceiptError
 from support.fake_mac import guest_tree
 

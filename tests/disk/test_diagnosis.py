@@ -4,8 +4,8 @@ import struct
 import subprocess
 
 import pytest
+from macrig import ClassicFile
 from macrig.classic import binhex
-from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.check import check_image
 from macrig.disk.files import open_volumes

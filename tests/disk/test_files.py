@@ -5,8 +5,8 @@ import lzma
 import shutil
 
 import pytest
+from macrig import ClassicFile
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.check import check_image
 from macrig.disk.files import MAX_DEPTH, open_volumes, volumes_of

@@ -3,8 +3,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.disk.checklist import offline_checklist
 from macrig.disk.identify import describe_image
 from macrig.disk.pack import pack_disk

@@ -4,9 +4,9 @@ import pexpect
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from macrig import ClassicFile
 from macrig.base.errors import InputError
 from macrig.classic import appledouble, macbinary
-from macrig.classic.files import ClassicFile
 from macrig.disk.check import check_disk, check_image
 from macrig.disk.export import export
 from macrig.disk.files import open_volumes, volumes_of

@@ -3,7 +3,7 @@
 import struct
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from support.bare_guest import HEADER, HOST_HELLO, frame
 from support.native_guest import ACK
 

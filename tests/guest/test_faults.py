@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from support.bare_guest import refused
 from support.guest_projects import build, project, stage, text
 

@@ -1,6 +1,6 @@
 import pytest
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.disk.reference import APPLICATION
 from support.bare_guest import refused
 

@@ -9,8 +9,8 @@ import struct
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.now.formats.ckproject_rules import objections
 from macrig.now.formats.digests import tree_digest
 from support.bare_guest import Refusal, frame

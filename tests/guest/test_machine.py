@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.disk.reference import guest_programs, reference_files
 from macrig.now.formats.digests import tree_digest
 from support.guest_projects import build, copied_project, dialog_items, press_ok, sample, stage, text

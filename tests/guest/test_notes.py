@@ -1,7 +1,7 @@
 """The sample application, in QEMU."""
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from support.bare_guest import SERVER, refused
 from support.guest_desk import Application
 

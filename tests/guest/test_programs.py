@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.now.formats.receipts import TestReceipt
 from PIL import ImageChops
 from support.bare_guest import Refusal, frame, refused

@@ -5,7 +5,7 @@ import json
 import zlib
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from support.bare_guest import Refusal, refused
 from support.guest_projects import PROJECT_ID, build, project, stage
 

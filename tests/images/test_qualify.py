@@ -1,6 +1,6 @@
 """`macrig image qualify`."""
 
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
 from support.images import failing
 

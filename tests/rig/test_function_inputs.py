@@ -11,9 +11,9 @@ import pytest
 from macrig.base import opened_files
 from macrig.cache.store import Cache
 from macrig.profiles.profile import load_profile
-from macrig.rig.disks.install_layer import layered_bases
 from macrig.rig.disks.warm_state import warm_key
 from macrig.rig.function_inputs import are_unchanged, list_inputs
+from macrig.rig.install_layer import layered_bases
 from macrig.rig.launch import Launch
 from macrig.rig.user_functions import load_function
 

@@ -6,7 +6,7 @@ import shutil
 import socket
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
 from support.projects import UserProject
 

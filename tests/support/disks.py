@@ -7,8 +7,8 @@ import sys
 import unicodedata
 from itertools import accumulate
 
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 
 CLEAN, DIRTY = 0x0100, 0x0000
 SAMPLE = ClassicFile(b"data fork\r" * 100, bytes(range(256)) * 6, "TEXT", "ttxt", 0x2000)

@@ -13,9 +13,9 @@ import threading
 import zlib
 from dataclasses import replace
 
+from macrig import ClassicFile
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.now.formats.digests import sha256
 
 from support.fake_mac import FINDER, FOLDER, NOW, Mac, No

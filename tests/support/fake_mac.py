@@ -3,9 +3,10 @@
 import uuid
 from dataclasses import dataclass, field
 
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
+from macrig.classic.files import product_digest
 from macrig.now.formats.ckproject import MANIFEST, Manifest, manifest_file
-from macrig.now.formats.digests import product_digest, product_ref, sha256, tree_digest
+from macrig.now.formats.digests import product_ref, sha256, tree_digest
 
 PIN = "mpw-00ab-0000cdef@structural-1"
 FINDER, NOW = 1001, 1002

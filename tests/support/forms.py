@@ -5,8 +5,8 @@ import io
 import struct
 import zipfile
 
+from macrig import ClassicFile
 from macrig.classic import binhex
-from macrig.classic.files import ClassicFile
 
 APP = ClassicFile(b"data\x90\n\r" * 40, bytes(range(256)) * 2 + b"end", "APPL", "Demo", 0x2000)
 _EMPTY_MAP = struct.pack(">IIII", 256, 256, 0, 30)

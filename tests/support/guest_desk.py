@@ -1,6 +1,6 @@
 """Reading and acting on one application of a guest, over a bare connection."""
 
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 
 
 def forth_application(source, creator="TEST"):

@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.now.formats.digests import tree_digest
 
 SAMPLES = Path(__file__).parents[2] / "fixtures/projects"

@@ -3,7 +3,7 @@
 import struct
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.classic.names import decoded
 
 DOUBLE_MAGIC = b"\x00\x05\x16\x07"
@@ -14,21 +14,21 @@ _ENTRY = struct.Struct(">III")
 _IDENTITY = struct.Struct(">4s4sH22x")
 
 
-def classic_file(data: bytes, resource: bytes, finder_info: bytes) -> ClassicFile:
+def classic_file(data: bytes, resource: bytes, finder_info: bytes) -> MacFile:
     file_type, creator, flags = _IDENTITY.unpack_from(finder_info.ljust(_IDENTITY.size, b"\0"))
-    return ClassicFile(data, resource, file_type.decode("mac_roman"), creator.decode("mac_roman"), flags)
+    return MacFile(data, resource, file_type.decode("mac_roman"), creator.decode("mac_roman"), flags)
 
 
-def encode_double(file: ClassicFile) -> bytes:
+def encode_double(file: MacFile) -> bytes:
     """All but the data fork."""
     return _encode(DOUBLE_MAGIC, file, {})
 
 
-def encode_single(name: str, file: ClassicFile) -> bytes:
+def encode_single(name: str, file: MacFile) -> bytes:
     return _encode(SINGLE_MAGIC, file, {_NAME: name.encode(), _DATA: file.data})
 
 
-def _encode(magic: bytes, file: ClassicFile, more: dict[int, bytes]) -> bytes:
+def _encode(magic: bytes, file: MacFile, more: dict[int, bytes]) -> bytes:
     identity = _IDENTITY.pack(file.type.encode("mac_roman"), file.creator.encode("mac_roman"), file.flags)
     parts = {_FINDER_INFO: identity, _RESOURCE: file.resource} | more
     at, table = _HEADER.size + len(parts) * _ENTRY.size, b""
@@ -38,12 +38,12 @@ def _encode(magic: bytes, file: ClassicFile, more: dict[int, bytes]) -> bytes:
     return _HEADER.pack(magic, 0x20000, len(parts)) + table + b"".join(parts.values())
 
 
-def decode_double(stream: bytes, data: bytes) -> ClassicFile:
+def decode_double(stream: bytes, data: bytes) -> MacFile:
     parts = _parts(stream, DOUBLE_MAGIC)
     return classic_file(data, parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))
 
 
-def decode_single(stream: bytes) -> tuple[str, ClassicFile]:
+def decode_single(stream: bytes) -> tuple[str, MacFile]:
     """The name, which may be empty, and the file."""
     parts = _parts(stream, SINGLE_MAGIC)
     file = classic_file(parts.get(_DATA, b""), parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))

@@ -6,7 +6,7 @@ import re
 import struct
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 
 MAX_BYTES = 256 * 1024 * 1024
 _DIGITS = b"!\"#$%&'()*+,-012345689@ABCDEFGHIJKLMNPQRSTUVXYZ[`abcdefhijklmpqr"
@@ -23,7 +23,7 @@ def start_of(stream: bytes) -> re.Match[bytes] | None:
     return _START.search(stream, 0, _LONGEST_PREAMBLE)
 
 
-def encode(name: str, file: ClassicFile) -> bytes:
+def encode(name: str, file: MacFile) -> bytes:
     own_name, file_type, creator = (text.encode("mac_roman") for text in (name, file.type, file.creator))
     fields = _HEADER.pack(file_type, creator, file.flags, len(file.data), len(file.resource))
     parts = bytes([len(own_name)]) + own_name + fields, file.data, file.resource
@@ -33,7 +33,7 @@ def encode(name: str, file: ClassicFile) -> bytes:
     return b"\n".join([b"(This file must be converted with BinHex 4.0)", *lines, b""])
 
 
-def decode(stream: bytes) -> tuple[str, ClassicFile]:
+def decode(stream: bytes) -> tuple[str, MacFile]:
     """The name and the file."""
     start = start_of(stream)
     text, end, _ = stream[start.end() if start else stream.find(b":") + 1 :].partition(b":")
@@ -55,7 +55,7 @@ def decode(stream: bytes) -> tuple[str, ClassicFile]:
     data = _checked(whole, at + 2, data_size)
     resource = _checked(whole, at + data_size + 4, resource_size)
     codes = file_type.decode("mac_roman"), creator.decode("mac_roman")
-    return head[1 : 1 + head[0]].decode("mac_roman"), ClassicFile(data, resource, *codes, flags)
+    return head[1 : 1 + head[0]].decode("mac_roman"), MacFile(data, resource, *codes, flags)
 
 
 def _expanded(packed: bytes, wanted: int) -> bytes:

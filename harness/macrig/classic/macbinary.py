@@ -5,7 +5,7 @@ import re
 import struct
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 
 BLOCK = 128
 MACBINARY_II, MACBINARY_III = 129, 130
@@ -13,7 +13,7 @@ MACBINARY_II, MACBINARY_III = 129, 130
 _HEADER = struct.Struct(">B64p4s4sB9xII10xB18xHBB")
 
 
-def encode(name: str, file: ClassicFile) -> bytes:
+def encode(name: str, file: MacFile) -> bytes:
     """The dates are left at zero, so equal files give equal bytes."""
     header = _HEADER.pack(
         0,
@@ -32,12 +32,12 @@ def encode(name: str, file: ClassicFile) -> bytes:
     return b"".join(part.ljust(_padded(len(part)), b"\0") for part in parts)
 
 
-def check(name: str, file: ClassicFile) -> None:
+def check(name: str, file: MacFile) -> None:
     """Refuse a name, a type or a creator that no form can hold."""
-    encode(name, ClassicFile(b"", b"", file.type, file.creator))
+    encode(name, MacFile(b"", b"", file.type, file.creator))
 
 
-def decode(stream: bytes) -> tuple[str, ClassicFile]:
+def decode(stream: bytes) -> tuple[str, MacFile]:
     """The name and the file. Like the NOW guest, this needs the last fork padded too."""
     if len(stream) < BLOCK or stream[0] or stream[74] or not 1 <= stream[1] <= 63:
         raise InputError("This is not MacBinary: it does not begin with a 128-byte MacBinary header.")
@@ -56,7 +56,7 @@ def decode(stream: bytes) -> tuple[str, ClassicFile]:
             f"The MacBinary stream has {len(stream)} bytes, but its header calls for {size} "
             "(each fork is padded to 128 bytes)."
         )
-    return name.decode("mac_roman"), ClassicFile(
+    return name.decode("mac_roman"), MacFile(
         data=stream[data_at : data_at + data_size],
         resource=stream[resource_at : resource_at + resource_size],
         type=kind.decode("mac_roman"),
@@ -81,7 +81,7 @@ def is_macbinary(stream: bytes, named_so: bool) -> bool:
     return (named_so and has_codes) or (fits and (named_so or has_codes))
 
 
-def unwrap(stream: bytes) -> tuple[str, ClassicFile]:
+def unwrap(stream: bytes) -> tuple[str, MacFile]:
     """Like `decode`, for a file as encoders and transfers really leave it."""
     if len(stream) < BLOCK:
         raise InputError("The MacBinary file is cut short inside its header.")

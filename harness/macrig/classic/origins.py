@@ -12,8 +12,7 @@ from typing import Any
 from macrig.base.errors import InputError
 from macrig.base.generated_files import is_generated, project_path
 from macrig.base.opened_files import unwatched
-from macrig.classic.files import ClassicFile
-from macrig.now.formats.digests import product_digest
+from macrig.classic.files import MacFile, product_digest
 from macrig.userfiles.paths import as_path, on_this_computer
 from macrig.userfiles.reader import CLUTTER, plain_files
 
@@ -34,12 +33,12 @@ def origins_of(source: str | os.PathLike[str], digest: Callable[[Path], str] | N
     return []
 
 
-def origins_of_content(file: ClassicFile, guest_path: str) -> list[Origin]:
+def origins_of_content(file: MacFile, guest_path: str) -> list[Origin]:
     """List the files that `file` was loaded from. If there are none, the test generated it."""
     # A file that is loaded as the tests are imported has its whole path, since the project is not known by then.
     loaded = [
         origin | {"path": project_path(path)} if (path := Path(origin["path"])).is_absolute() else origin
-        for origin in file._origins
+        for origin in getattr(file, "_origins", ())
     ]
     return loaded or [{"path": guest_path, "sha256": product_digest(file), "generated": True}]
 

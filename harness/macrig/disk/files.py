@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from macrig.base.categories import Category
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.diagnosis import diagnose
 from macrig.disk.hfs.catalog import File, Folder, Thread, flag_offsets, read_records
@@ -119,7 +119,7 @@ class OpenVolume:
                 waiting += ((child, depth + 1) for child in reversed(self._children(item)))
             yield item
 
-    def read(self, path: str | Item) -> ClassicFile:
+    def read(self, path: str | Item) -> MacFile:
         item = self.item(path) if isinstance(path, str) else path
         if item._file is None:
             raise InputError(f'{item.path!r} on "{self.name}" is a folder, not a file.')
@@ -129,7 +129,7 @@ class OpenVolume:
             raise UnreadableImage(f"{item.path!r} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         with self._naming_damage(repr(item.path)):
             data, resource = self._forks.read(item._file.data), self._forks.read(item._file.resource)
-        return ClassicFile(data, resource, item.type, item.creator, item.flags)
+        return MacFile(data, resource, item.type, item.creator, item.flags)
 
     def flag_offsets(self, file_ids: Collection[int]) -> dict[int, int]:
         """Where on the disk the Finder flags of these files lie."""

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.disk.files import open_volumes
 from macrig.disk.qemu_tools import qemu_io
 
 
-def restore_flags(overlay: Path, files: Mapping[str, ClassicFile]) -> set[str]:
+def restore_flags(overlay: Path, files: Mapping[str, MacFile]) -> set[str]:
     """Give each of `files` that is on the qcow2 `overlay` its flags, and return the paths of those found.
 
     A path may begin at any folder, as one in a guest's share does. Only a file with the same forks is touched.

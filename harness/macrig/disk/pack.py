@@ -9,12 +9,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MAX_ITEMS, MacFile
 from macrig.disk.hfs.header import FIRST_ITEM_ID, ROOT_ID, ROOT_PARENT_ID
 from macrig.disk.hfs.names import check_name, sort_key
 from macrig.disk.hfs.writer import CD_SECTOR, Entry, Layout
 from macrig.disk.image import SECTOR
-from macrig.userfiles.file_tree import MAX_ITEMS
 
 LONGEST_VOLUME_NAME = 27
 LARGEST_VOLUME = 2**31 - CD_SECTOR
@@ -25,7 +24,7 @@ _VOLUME_START = 64
 def pack_disk(
     path: Path,
     name: str,
-    files: Mapping[str, ClassicFile],
+    files: Mapping[str, MacFile],
     *,
     folders: Iterable[str] = (),
     size: int | None = None,
@@ -54,7 +53,7 @@ def pack_disk(
             image.write(piece)
 
 
-def _entries(name: str, files: Mapping[str, ClassicFile], folders: list[str]) -> dict[tuple[str, ...], Entry]:
+def _entries(name: str, files: Mapping[str, MacFile], folders: list[str]) -> dict[tuple[str, ...], Entry]:
     wanted = {tuple(path.split(":")) for path in (*files, *folders)}
     needed_as_folders = {names[:n] for names in wanted for n in range(1, len(names))}
     needed_as_folders |= {tuple(path.split(":")) for path in folders}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from macrig.base.bundled import bundled
 from macrig.base.errors import RigError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.disk.pack import pack_disk
 
 VOLUME_NAME = "Macintosh HD"
@@ -29,13 +29,13 @@ _SUPPORT_FILES = {
 _PREFERENCES = struct.pack(">4shH64s28xh", b"NOWp", 29, 5250, b"10.0.2.2", 0)
 
 
-def guest_programs(build: Path | None = None) -> dict[str, ClassicFile]:
+def guest_programs(build: Path | None = None) -> dict[str, MacFile]:
     """The application and the extension from an output folder of `build.py`, by their place on the volume."""
     build = build or bundled(f"{_GUEST}/build")
     try:
         return {
-            APPLICATION: ClassicFile((build / "New Old World").read_bytes(), type="APPL", creator="NOWo"),
-            EXTENSION: ClassicFile((build / "NOW Extension").read_bytes(), type="INIT", creator="NOWx"),
+            APPLICATION: MacFile((build / "New Old World").read_bytes(), type="APPL", creator="NOWo"),
+            EXTENSION: MacFile((build / "NOW Extension").read_bytes(), type="INIT", creator="NOWx"),
         }
     except FileNotFoundError:
         raise RigError(
@@ -43,13 +43,13 @@ def guest_programs(build: Path | None = None) -> dict[str, ClassicFile]:
         ) from None
 
 
-def reference_files(build: Path | None = None) -> dict[str, ClassicFile]:
+def reference_files(build: Path | None = None) -> dict[str, MacFile]:
     """Every file on the boot disk."""
     files = guest_programs(build)
-    files["System Folder:Preferences:New Old World Prefs"] = ClassicFile(_PREFERENCES, b"", "pref", "NOWo")
+    files["System Folder:Preferences:New Old World Prefs"] = MacFile(_PREFERENCES, b"", "pref", "NOWo")
     for place, (names, file_type, creator) in _SUPPORT_FILES.items():
         text = "".join(bundled(f"{_GUEST}/disk/{name}").read_text("utf-8") for name in names)
-        files[place] = ClassicFile(text.replace("\n", "\r").encode("mac_roman"), b"", file_type, creator)
+        files[place] = MacFile(text.replace("\n", "\r").encode("mac_roman"), b"", file_type, creator)
     return files
 
 
@@ -63,7 +63,7 @@ def reference_disk_key() -> str:
     return digest.hexdigest()
 
 
-def write_reference_disk(path: Path, files: dict[str, ClassicFile] | None = None) -> None:
+def write_reference_disk(path: Path, files: dict[str, MacFile] | None = None) -> None:
     """Write the raw, sparse, cleanly unmounted boot disk. `files` replaces `reference_files()`."""
 
     files = reference_files() if files is None else files

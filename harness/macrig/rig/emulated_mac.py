@@ -17,6 +17,7 @@ from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import refuse_to_drop_changes
 from macrig.machine.states import memory_of, restore_state
+from macrig.now.guest_identity import REFERENCE_MARK
 from macrig.now.switchboard.switchboard import Switchboard
 from macrig.rig import saving
 from macrig.rig.disks import warm_state
@@ -27,7 +28,7 @@ from macrig.rig.failures import RIG_FAULTS, storage_fault
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.private_folders import make_places
 from macrig.rig.qemu_inputs import QemuInputs
-from macrig.rig.qualify import REFERENCE_MARK, Qualifier
+from macrig.rig.qualify import Qualifier
 from macrig.rig.shutdown import shut_down
 from macrig.rig.vm import VM
 from macrig.rig.warm_start import NoWarmStart, start_warm

@@ -11,6 +11,7 @@ import importlib.util
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -19,7 +20,8 @@ from typing import Any
 from macrig.base import opened_files
 from macrig.profiles.profile import Profile
 from macrig.rig.launch import Launch
-from macrig.rig.user_functions import reads_of
+
+_reads: dict[tuple[Path, str], opened_files.Reads] = defaultdict(opened_files.Reads)
 
 _MACRIG = f"{Path(__file__).parents[1]}/"
 _PYTHON = f"{Path(os.__file__).parent}/"
@@ -176,3 +178,8 @@ def _variable(name: str) -> str | None:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()
+
+
+def reads_of(reference: str, profile: Profile) -> opened_files.Reads:
+    """All that this function has been seen to use in this process. It may remember what an earlier call read."""
+    return _reads[profile.folder, reference]

@@ -9,8 +9,8 @@ from macrig.base.opened_files import unwatched
 from macrig.evidence.events import EventLog
 from macrig.profiles.settings import Expect
 from macrig.rig.disks.install import Parcel, deliver, read_parcels, restore_finder_flags
-from macrig.rig.disks.install_layer import layered_bases
 from macrig.rig.disks.overlays import Disks
+from macrig.rig.install_layer import layered_bases
 from macrig.rig.launch import Launch
 from macrig.rig.mac import Setup
 

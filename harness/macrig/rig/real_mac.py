@@ -9,12 +9,12 @@ from typing import NoReturn
 from macrig.base import background
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError, RigError
+from macrig.now.guest_identity import REFERENCE_MARK, guest_identity
 from macrig.now.switchboard.switchboard import Switchboard
 from macrig.now.wire.messages import Hello
 from macrig.profiles.settings import Metal
 from macrig.rig.failures import storage_fault
 from macrig.rig.mac import Identity, Setup
-from macrig.rig.qualify import REFERENCE_MARK, guest_identity
 from macrig.rig.shutdown import end_programs
 
 

@@ -11,6 +11,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
+from macrig.now.guest_identity import require_expected_build
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
 from macrig.rig.checkpoint import Checkpoint
@@ -21,7 +22,6 @@ from macrig.rig.failures import Failures
 from macrig.rig.launch import Launch
 from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.prepared_state import prepared_state
-from macrig.rig.qualify import require_expected_build
 from macrig.rig.real_mac import RealMac
 from macrig.rig.shutdown import wait_for_reset
 from macrig.rig.stages import Stages, own_work

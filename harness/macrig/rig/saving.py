@@ -8,12 +8,11 @@ from macrig.base.errors import GuestError, RigError
 from macrig.base.waiting import pauses
 from macrig.machine.machine import Machine
 from macrig.machine.states import StateFacts, save_state
+from macrig.now.switchboard.redial import stop_before_redial
 from macrig.now.switchboard.switchboard import Switchboard
-from macrig.profiles.settings import Settings, Wire
+from macrig.profiles.settings import Settings
 from macrig.rig.disks.saved_state import SERIAL
 
-# How long before the guest's next dial it is stopped. A busy computer can miss the first margins.
-_DIAL_MARGINS = (0.025, 0.05, 0.1, 0.2, 0.4, 0.8)
 _CLOSING_TRIES = 20
 
 
@@ -22,7 +21,7 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
     seconds = settings.deadlines.redial + settings.deadlines.restore
     try:
         if settings.wire:
-            machine.qemu.wait(_stop_before_redial(machine, switchboard, settings.wire), seconds)
+            machine.qemu.wait(stop_before_redial(machine, switchboard, settings.wire), seconds)
         else:
             machine.qemu.wait(_stop_between_connections(machine), seconds)
         facts = save_state(machine, folder, seconds)
@@ -45,23 +44,3 @@ async def _stop_between_connections(machine: Machine) -> None:
         await machine.qemu.execute("cont")
         await asyncio.sleep(pause)
         await machine.qemu.execute("stop")
-
-
-async def _stop_before_redial(machine: Machine, switchboard: Switchboard, wire: Wire) -> None:
-    """Each restored guest sits out what is left of its wait."""
-    for margin in _DIAL_MARGINS:
-        await switchboard.wait_for_line()
-        # The NOW Extension dials on a 5 s tick. One tick can spoil a try, and the next falls after the next try.
-        await asyncio.sleep(4 * margin)
-        dials = switchboard.dials
-        await switchboard.hang_up()
-        await asyncio.sleep(wire.redial_seconds - margin)
-        await machine.qemu.execute("stop")
-        if switchboard.dials == dials and not await machine.has_open_connections():
-            return
-        await machine.qemu.execute("cont")
-    raise RigError(
-        f"the guest was never without a connection {wire.redial_seconds:g} s after a hang-up. "
-        "Is wire.redial_seconds right?",
-        category=Category.STATE,
-    )

@@ -2,22 +2,14 @@
 
 import importlib
 import runpy
-from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import cast
 
 from macrig.base import opened_files
 from macrig.base.errors import InputError
 from macrig.profiles.profile import Profile
+from macrig.rig.function_inputs import reads_of
 from macrig.rig.vm import VM
-
-_reads: dict[tuple[Path, str], opened_files.Reads] = defaultdict(opened_files.Reads)
-
-
-def reads_of(reference: str, profile: Profile) -> opened_files.Reads:
-    """All that this function has been seen to use in this process. It may remember what an earlier call read."""
-    return _reads[profile.folder, reference]
 
 
 def load_function(reference: str, profile: Profile) -> Callable[[VM], object]:

@@ -19,9 +19,9 @@ from macrig.base.categories import Category
 from macrig.base.child import Child
 from macrig.base.errors import InputError, RigError
 from macrig.classic.appledouble import classic_file
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MAX_ITEMS, MacFile
 from macrig.classic.names import decoded, local_name
-from macrig.userfiles.file_tree import MAX_ITEMS, Member
+from macrig.userfiles.file_tree import Member
 
 MAX_BYTES = 512 * 1024 * 1024
 UNAR_SECONDS = 120
@@ -40,7 +40,7 @@ def zip_members(shown: str, data: bytes) -> Member:
     entries = archive.infolist()
     _require_within_limits(shown, len(entries), sum(entry.file_size for entry in entries))
 
-    def load(entry: zipfile.ZipInfo) -> ClassicFile:
+    def load(entry: zipfile.ZipInfo) -> MacFile:
         try:
             with archive.open(entry) as member:
                 return classic_file(member.read(entry.file_size), b"", b"")

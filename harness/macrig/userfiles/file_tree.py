@@ -9,10 +9,9 @@ from pathlib import Path
 
 from macrig.base.errors import InputError
 from macrig.classic import appledouble
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 
 MAX_DEPTH = 100
-MAX_ITEMS = 32767
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Local:
         with self.path.open("rb") as file:
             return file.read(size)
 
-    def read(self) -> ClassicFile:
+    def read(self) -> MacFile:
         """The file, with the fork and Finder info that macOS keeps in it. Elsewhere its codes are zero."""
         attributes = (_attribute(self.path, b"com.apple." + key) for key in (b"ResourceFork", b"FinderInfo"))
         return appledouble.classic_file(self.path.read_bytes(), *attributes)
@@ -67,7 +66,7 @@ class Member:
     shown: str
     name: str
     size: int = 0
-    load: Callable[[], ClassicFile] | None = None
+    load: Callable[[], MacFile] | None = None
     inside: dict[str, "Member"] | None = field(default=None, repr=False)
     is_link: bool = False
 
@@ -91,7 +90,7 @@ class Member:
     def head(self, size: int) -> bytes:
         return self.read().data[:size]
 
-    def read(self) -> ClassicFile:
+    def read(self) -> MacFile:
         assert self.load
         return self.load()
 
@@ -113,7 +112,7 @@ class Member:
         if not (member := self.add(names)).is_file:
             member.inside = member.inside or {}
 
-    def add_file(self, names: Sequence[str], size: int, load: Callable[[], ClassicFile]) -> None:
+    def add_file(self, names: Sequence[str], size: int, load: Callable[[], MacFile]) -> None:
         member = self.add(names)
         if member.is_file or member.is_folder:
             raise InputError(f"{member} is there twice. Make {self} again.")

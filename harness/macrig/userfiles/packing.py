@@ -6,9 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from macrig.base.errors import InputError
+from macrig.classic.files import MAX_ITEMS
 from macrig.classic.names import mac_name
 from macrig.disk.pack import LARGEST_VOLUME, LONGEST_VOLUME_NAME, pack_disk
-from macrig.userfiles.file_tree import MAX_ITEMS
 from macrig.userfiles.paths import ALL, as_path
 from macrig.userfiles.reader import Reader, TooLarge
 

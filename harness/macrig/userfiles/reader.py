@@ -11,11 +11,11 @@ from pathlib import Path
 from macrig.base.errors import InputError
 from macrig.classic.appledouble import decode_double
 from macrig.classic.containers import HEAD_BYTES, container_of
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MAX_ITEMS, MacFile
 from macrig.classic.names import composed, mac_name
 from macrig.userfiles import archives
 from macrig.userfiles.disk_images import image_members
-from macrig.userfiles.file_tree import MAX_DEPTH, MAX_ITEMS, Local, Node
+from macrig.userfiles.file_tree import MAX_DEPTH, Local, Node
 from macrig.userfiles.notices import listed
 from macrig.userfiles.paths import ALL, as_path, without_raw
 from macrig.userfiles.unwrapping import FORK_FOLDERS, Found, Parts, Place, owner_of, read_file, wrapper_of
@@ -45,11 +45,11 @@ class Contents:
     name: str
     """The file's or the folder's. It is empty for a path that ends in `/*`."""
     is_file: bool = False
-    files: dict[str, ClassicFile] = field(default_factory=dict)
+    files: dict[str, MacFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def placed(self, to: str) -> tuple[dict[str, ClassicFile], list[str]]:
+    def placed(self, to: str) -> tuple[dict[str, MacFile], list[str]]:
         """The files and folders, by their paths once this is put at `to`, or in it if that ends in a colon."""
         top = (to + self.name if to.endswith(":") or not to else to).removesuffix(":")
         if self.is_file:
@@ -155,7 +155,7 @@ class Reader:
             )
 
 
-def load_file(source: str | os.PathLike[str], *, raw: bool = False) -> tuple[ClassicFile, list[str]]:
+def load_file(source: str | os.PathLike[str], *, raw: bool = False) -> tuple[MacFile, list[str]]:
     """The one file that `source` names, and the notes on it."""
     path = as_path(source)
     contents = Reader(raw=[ALL] if raw else []).read(path)

@@ -5,13 +5,13 @@ from pathlib import Path
 from macrig.base.atomic import write_together
 from macrig.base.errors import InputError
 from macrig.classic import appledouble, binhex, macbinary
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.classic.names import mac_name
 
 _ENCODERS = {".bin": macbinary.encode, ".as": appledouble.encode_single, ".hqx": binhex.encode}
 
 
-def save_file(file: ClassicFile, path: Path) -> None:
+def save_file(file: MacFile, path: Path) -> None:
     encode, sidecar = _ENCODERS.get(path.suffix.lower()), f"._{path.name}"
     macbinary.check(mac_name(path.stem) if encode else "-", file)
     try:

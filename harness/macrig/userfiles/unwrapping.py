@@ -7,7 +7,7 @@ from typing import NamedTuple
 from macrig.base.errors import InputError
 from macrig.classic import appledouble, binhex, macbinary
 from macrig.classic.containers import container_of
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.classic.names import mac_name
 from macrig.userfiles.file_tree import Node
 
@@ -67,7 +67,7 @@ class Parts(NamedTuple):
 
 class Found(NamedTuple):
     name: str
-    file: ClassicFile
+    file: MacFile
     wrapper: str | None = None
     """The form that was taken off."""
     note: str | None = None
@@ -121,7 +121,7 @@ def read_file(parts: Parts, *, raw: bool = False) -> Found:
     return Found(name, file if wrapper else _typed(name, file), wrapper, _hint(node, wrapper, file))
 
 
-def _joined(parts: Parts) -> ClassicFile:
+def _joined(parts: Parts) -> MacFile:
     file = parts.data.read() if parts.data.is_file else appledouble.classic_file(b"", b"", b"")
     if parts.sidecar:
         try:
@@ -145,7 +145,7 @@ def _joined(parts: Parts) -> ClassicFile:
     return file
 
 
-def _unwrapped(wrapper: str, data: bytes) -> tuple[str, ClassicFile]:
+def _unwrapped(wrapper: str, data: bytes) -> tuple[str, MacFile]:
     if wrapper == "AppleDouble":
         return "", appledouble.decode_double(data, b"")
     decoders = {
@@ -156,7 +156,7 @@ def _unwrapped(wrapper: str, data: bytes) -> tuple[str, ClassicFile]:
     return decoders[wrapper](data)
 
 
-def _typed(name: str, file: ClassicFile) -> ClassicFile:
+def _typed(name: str, file: MacFile) -> MacFile:
     """With a type and a creator that suit it, if it has none."""
     if (file.type, file.creator) != _NO_CODES:
         return file
@@ -167,7 +167,7 @@ def _typed(name: str, file: ClassicFile) -> ClassicFile:
     return file if file.resource or file.flags else replace(file, type=NO_TYPE, creator=NO_TYPE)
 
 
-def _hint(node: Node, wrapper: str | None, file: ClassicFile) -> str | None:
+def _hint(node: Node, wrapper: str | None, file: MacFile) -> str | None:
     if container := container_of(file.data):
         inside = f"{node.name}/NAME, or {node.name}/ for all (in a Path, {node.name}/*)"
         return f"{node} is {container.what}, and goes in unopened. For what it holds, give {inside}"

@@ -6,8 +6,8 @@ import struct
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from macrig import ClassicFile
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
 from macrig.disk.chain import UnreadableImage, image_chain
 from macrig.disk.check import check_disk, check_image, worst
 from macrig.disk.files import volumes_of

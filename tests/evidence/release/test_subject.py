@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
 from macrig.evidence.events import read_events
 from macrig.evidence.verify import validator

@@ -4,9 +4,9 @@ import json
 import zlib
 
 import pytest
+from macrig import ClassicFile
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.now.formats import digests
 from macrig.now.formats.ckproject import Manifest
 from macrig.now.formats.ckproject_rules import objections

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.now.formats.digests import tree_digest
 from support.fake_guest import FakeGuest
 from support.fake_mac import GUEST_PROJECT, PIN, No, guest_tree

@@ -6,8 +6,8 @@ import socket
 from pathlib import Path
 
 import pytest
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.now.formats.digests import sha256
 from support.fake_guest import HELLO, FakeGuest, frame
 from support.host_process import code, eventually

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
-from macrig.classic.files import ClassicFile
+from macrig import ClassicFile
 from macrig.now.formats.ckproject import MANIFEST, Manifest
 from macrig.now.formats.digests import sha256, tree_digest
 from macrig.now.host.attempts import Attempts

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 from macrig import ClassicFile, InputError, Sources
+from macrig.now.formats.content import as_file
 from macrig.now.projects.source_trees import read_tree, unbuilt
-from macrig.now.projects.sources import as_file
 from macrig.userfiles.notices import FileNote
 from support.forms import APP, double, folder_of, macbinary, stuffed, zipped
 

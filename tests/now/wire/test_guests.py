@@ -10,8 +10,8 @@ import socket
 import zlib
 
 import pytest
+from macrig import ClassicFile
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from macrig.disk.reference import EXTENSION
 from macrig.now.formats.digests import sha256, tree_digest
 from macrig.now.formats.receipts import BuildReceipt, Environment, TestReceipt

@@ -6,10 +6,9 @@ import sys
 from dataclasses import replace
 
 import pytest
-from macrig import GuestError
+from macrig import ClassicFile, GuestError
 from macrig.base.bundled import bundled
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile
 from support.forms import APP, FORMS, folder_of, stuffed
 
 APPLICATION = "System Folder:Startup Items:New Old World"

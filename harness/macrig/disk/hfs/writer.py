@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.disk.hfs.btree_writer import build_tree, leading_bits
 from macrig.disk.hfs.catalog import FILE, FOLDER, FOLDER_THREAD
 from macrig.disk.hfs.header import HEADER_OFFSET, ROOT_ID, UNMOUNTED
@@ -30,7 +30,7 @@ class Entry:
     id: int
     parent_id: int
     name: str
-    file: ClassicFile | None = None
+    file: MacFile | None = None
     """None for a folder."""
 
 
@@ -91,7 +91,7 @@ class Layout:
         keyed = [(_catalog_key(folder_id, name), value) for folder_id, name, value in records]
         return build_tree(keyed, _CATALOG_KEY_SIZE, self._block_size, self._tree_clump)
 
-    def _file_record(self, file_id: int, file: ClassicFile, starts: dict[tuple[int, int], int]) -> bytes:
+    def _file_record(self, file_id: int, file: MacFile, starts: dict[tuple[int, int], int]) -> bytes:
         sizes, extents = b"", b""
         for number, fork in enumerate((file.data, file.resource)):
             blocks = self._blocks(len(fork))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.now.formats.ckproject_rules import FILE_INFO, HEADER, Reader, objections, split_lines
 
 MANIFEST = "Project.ckp"
@@ -18,7 +18,7 @@ class FinderInfo(NamedTuple):
     flags: int
 
     @classmethod
-    def of(cls, file: ClassicFile) -> Self:
+    def of(cls, file: MacFile) -> Self:
         return cls(file.type, file.creator, file.flags)
 
 
@@ -73,6 +73,6 @@ class Manifest:
         return self.replacing("file-info", *records)
 
 
-def manifest_file(data: bytes) -> ClassicFile:
+def manifest_file(data: bytes) -> MacFile:
     """A manifest with the Finder identity that NOW gives it."""
-    return ClassicFile(data, type="TEXT", creator="NOWD")
+    return MacFile(data, type="TEXT", creator="NOWD")

@@ -1,9 +1,8 @@
 """The digests by which a host and a guest agree that they hold the same files."""
 
 import hashlib
-import struct
 
-from macrig.classic.files import ClassicFile, Tree
+from macrig.classic.files import Tree
 
 
 def sha256(data: bytes) -> str:
@@ -28,12 +27,6 @@ def tree_digest(tree: Tree) -> str:
         digest.update(f"{path}\0{sha256(file.data)}\0{sha256(file.resource)}\0".encode())
         digest.update(f"{file.type}{file.creator}{file.flags:04x}\n".encode("mac_roman"))
     return digest.hexdigest()
-
-
-def product_digest(file: ClassicFile) -> str:
-    identity = (file.type + file.creator).encode("mac_roman")
-    lengths = struct.pack(">II", len(file.data), len(file.resource))
-    return sha256(identity + lengths + file.data + file.resource)
 
 
 def product_ref(digest: str) -> str:

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Mapping, Sequence, Sized
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.base.steps import offscreen_step, step
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json, encode
 from macrig.now.formats.ckproject import MANIFEST, Manifest
+from macrig.now.formats.content import Content, as_file, data_fork
 from macrig.now.formats.receipts import OpenReceipt
 from macrig.now.projects.building import Candidate, Lineage
-from macrig.now.projects.sources import Content, as_file, data_fork, listing, new_manifest
+from macrig.now.projects.sources import listing, new_manifest
+from macrig.userfiles.classic_file import ClassicFile
 
 PROJECTS = "now_projects"
 MAX_FORK_BYTES = 262_144
@@ -94,7 +96,7 @@ class Project:
         whole = {
             path: None if content is None else as_file(path, content)
             for path, content in sources.items()
-            if path not in known or content is None or isinstance(content, ClassicFile)
+            if path not in known or content is None or isinstance(content, MacFile)
         }
         self._apply(sources, listing(manifest, whole), message)
 
@@ -177,7 +179,7 @@ def _write(path: str, data: bytes, **more: object) -> Json:
 def _writes(path: str, content: Content | None, exists: bool) -> list[Json]:
     if content is None:
         return [{"path": path, "action": "delete"}]
-    if exists and not isinstance(content, ClassicFile):
+    if exists and not isinstance(content, MacFile):
         return [_write(path, data_fork(path, content))]
     file = as_file(path, content)
     changes = [
@@ -202,10 +204,10 @@ def _room(files: Sized) -> int:
     return _BATCH_BYTES - 2000 - 200 * len(files)
 
 
-def _batches(files: Mapping[str, ClassicFile]) -> Iterator[dict[str, ClassicFile]]:
+def _batches(files: Mapping[str, MacFile]) -> Iterator[dict[str, MacFile]]:
     """As few as fit in a request each, with room left for the manifest."""
     room = _room(files)
-    batch: dict[str, ClassicFile] = {}
+    batch: dict[str, MacFile] = {}
     used = 0
     for path, file in files.items():
         size = len(encode(_writes(path, file, exists=False)))

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.classic.names import decoded
 from macrig.now.formats.ckproject import MANIFEST
+from macrig.now.formats.content import mac_text
+from macrig.userfiles.classic_file import ClassicFile
 from macrig.userfiles.file_tree import Node
 from macrig.userfiles.notices import listed
 from macrig.userfiles.paths import ALL, as_path
@@ -88,21 +90,11 @@ def read_tree(folder: Path, encoding: str) -> SourceTree:
     return tree
 
 
-def mac_text(path: str, text: str, remedy: str = "Replace it.") -> bytes:
-    """`text` as MacRoman with CR line ends."""
-    text = re.sub(r"\r?\n", "\r", unicodedata.normalize("NFC", text.removeprefix("\ufeff")))
-    try:
-        return text.encode("mac_roman", "surrogateescape")
-    except UnicodeEncodeError as error:
-        line = text.count("\r", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: MacRoman has no {text[error.start]!r}. {remedy}") from None
-
-
 def suffix(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 
 
-def unbuilt(files: Mapping[str, ClassicFile], actions: Iterable[str]) -> list[str]:
+def unbuilt(files: Mapping[str, MacFile], actions: Iterable[str]) -> list[str]:
     """The sources that no action reads, and that nothing which an action reads includes."""
     inputs = {action.partition("|")[2].partition("|")[0].lower() for action in actions}
     waiting = [path for path in files if path.lower() in inputs]
@@ -127,7 +119,7 @@ def _is_needed(path: str, content: str | ClassicFile) -> bool:
     return suffix(path) in (*_SOURCES, ".rsrc") or path == ACTIONS or has_resources
 
 
-def _content(path: str, file: ClassicFile, encoding: str, notes: list[str]) -> str | ClassicFile:
+def _content(path: str, file: MacFile, encoding: str, notes: list[str]) -> str | ClassicFile:
     # The guest drops Finder flags, and would then seal a digest that is not the project's.
     file_type, creator = (
         code if _GOOD_CODE.fullmatch(code) else NO_TYPE for code in (file.type, file.creator)

@@ -9,21 +9,20 @@ from pathlib import Path, PurePosixPath
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.toml_tables import suggestion
-from macrig.classic.files import ClassicFile
+from macrig.classic.files import MacFile
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo, Manifest
+from macrig.now.formats.content import Content as Content
+from macrig.now.formats.content import as_file as as_file
+from macrig.now.formats.content import data_fork, mac_text
 from macrig.now.projects.source_trees import (
     ACTIONS,
     COMPILED,
     MAX_BYTES,
-    mac_text,
     read_tree,
     suffix,
     unbuilt,
 )
 from macrig.userfiles.notices import listed, tell
-
-Content = str | bytes | ClassicFile
-"""Text is stored as MacRoman with CR line ends. Bytes are stored as they are."""
 
 DEFAULT_CREATOR = "MRig"
 _DEFINES_MAIN = re.compile(
@@ -67,7 +66,7 @@ class Sources(dict[str, Content]):
         for path, content in self.items():
             if isinstance(content, str) and old in content:
                 copy[path], found = content.replace(old, new), True
-            elif isinstance(content, ClassicFile) and content.type == "TEXT":
+            elif isinstance(content, MacFile) and content.type == "TEXT":
                 text = content.data.decode("mac_roman").replace("\r", "\n")
                 if old in text:
                     copy[path], found = replace(content, data=mac_text(path, text.replace(old, new))), True
@@ -84,22 +83,6 @@ def sample(name: str, toolchain: str) -> Sources:
     if name not in names:
         raise InputError(f"there is no sample {name!r}. {suggestion(name, names)}")
     return Sources.from_folder(projects / name / toolchain.partition("-")[0])
-
-
-def data_fork(path: str, content: Content) -> bytes:
-    if isinstance(content, ClassicFile):
-        return content.data
-    if isinstance(content, bytes):
-        return content
-    if not isinstance(content, str):
-        raise InputError(
-            f"{path} must be given as text, bytes or a ClassicFile, not {type(content).__name__}"
-        )
-    return mac_text(path, content)
-
-
-def as_file(path: str, content: Content) -> ClassicFile:
-    return content if isinstance(content, ClassicFile) else ClassicFile(data_fork(path, content))
 
 
 def main_source(sources: Mapping[str, Content]) -> str:
@@ -165,7 +148,7 @@ def new_manifest(
     return manifest
 
 
-def listing(manifest: Manifest, files: Mapping[str, ClassicFile | None]) -> Manifest:
+def listing(manifest: Manifest, files: Mapping[str, MacFile | None]) -> Manifest:
     """With these files added, or removed where they are None."""
     present = {path: FinderInfo.of(file) for path, file in files.items() if file}
     paths = [path for path in dict.fromkeys([*manifest.values("file"), *present]) if files.get(path, True)]

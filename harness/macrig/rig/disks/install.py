@@ -10,10 +10,9 @@ from macrig.base.errors import GuestError, InputError
 from macrig.base.request_errors import Refused
 from macrig.classic import macbinary
 from macrig.classic.containers import container_of
-from macrig.classic.files import HAS_BUNDLE, ClassicFile
+from macrig.classic.files import HAS_BUNDLE, MacFile, product_digest
 from macrig.disk.finder_flags import restore_flags
 from macrig.disk.hfs.names import sort_key
-from macrig.now.formats.digests import product_digest
 from macrig.now.wire.errors import WIRE_ERRORS
 from macrig.now.wire.link import GuestLink, expect
 from macrig.now.wire.messages import MAX_PATH, Message, objects
@@ -33,7 +32,7 @@ _MET_BY_FINDER = 0x0100
 class Parcel:
     path: str
     """In the guest's share."""
-    file: ClassicFile
+    file: MacFile
     install: Install
     """The entry that it came from, which may give many."""
     empty_folders: tuple[str, ...] = ()
@@ -147,7 +146,7 @@ async def _make_folder(link: GuestLink, path: str) -> None:
         await _ask(link, "file.mkdir", path=path)
 
 
-async def _deliver(link: GuestLink, path: str, file: ClassicFile, entries: list[Message]) -> None:
+async def _deliver(link: GuestLink, path: str, file: MacFile, entries: list[Message]) -> None:
     folder, _, name = path.rpartition(":")
     old = next((entry for entry in entries if entry["name"].lower() == name.lower()), None)
     if old and old.get("kind") == "folder":
@@ -169,7 +168,7 @@ async def _deliver(link: GuestLink, path: str, file: ClassicFile, entries: list[
     await link.put(folder, name, macbinary.encode(name, file), options=options)
 
 
-def _would_break(old: Message, file: ClassicFile) -> bool:
+def _would_break(old: Message, file: MacFile) -> bool:
     """Whether `old` is a program and `file` is only a part of one, or a container."""
     is_part = file.type == NO_TYPE and bool(old.get("rsrcBytes") or not file.data)
     return (

@@ -7,8 +7,8 @@ from pathlib import Path
 from macrig.base.errors import InputError
 from macrig.base.steps import step
 from macrig.base.toml_tables import suggestion
-from macrig.classic.files import ClassicFile
 from macrig.disk.files import OpenVolume, open_volumes
+from macrig.userfiles.classic_file import ClassicFile
 
 
 class ReleasedDisks:
@@ -20,7 +20,7 @@ class ReleasedDisks:
     @step
     def read(self, path: str) -> ClassicFile:
         with self._volume(path) as (volume, inside):
-            return volume.read(inside)
+            return ClassicFile(*volume.read(inside).fields())
 
     @step
     def names(self, folder: str) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from macrig.base.errors import InputError
 from macrig.base.request_errors import Refused
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile, Tree
+from macrig.classic.files import MacFile, Tree
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo
 from macrig.now.formats.digests import sha256, tree_digest
 from macrig.now.host.contract import arguments as a
@@ -87,7 +87,7 @@ async def _inventory(work: Work, project_id: str) -> tuple[str | None, list[str]
         cursor = int(following)
 
 
-async def _fetch(work: Work, project_id: str, row: str) -> tuple[str, ClassicFile]:
+async def _fetch(work: Work, project_id: str, row: str) -> tuple[str, MacFile]:
     if not (match := _FILE_ROW.fullmatch(row)):
         raise _refusal("project-invalid", f"The guest lists {row[:80]!r}, which is not a file.")
     path = match[1]
@@ -98,7 +98,7 @@ async def _fetch(work: Work, project_id: str, row: str) -> tuple[str, ClassicFil
     return path, file
 
 
-async def _get(work: Work, project_id: str, path: str) -> ClassicFile:
+async def _get(work: Work, project_id: str, path: str) -> MacFile:
     if not path.isascii():
         raise _refusal("project-invalid", f"The path {path[:80]!r} is not ASCII. Rename that file.")
     try:

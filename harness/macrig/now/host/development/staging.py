@@ -8,7 +8,7 @@ from dataclasses import replace
 from macrig.base.errors import InputError
 from macrig.base.request_errors import NeverSent, Refused
 from macrig.classic import macbinary
-from macrig.classic.files import ClassicFile, Tree
+from macrig.classic.files import MacFile, Tree
 from macrig.now.formats.ckproject import MANIFEST
 from macrig.now.formats.states import CandidateState
 from macrig.now.host.contract import arguments as a
@@ -136,7 +136,7 @@ def _check_stageable(tree: Tree) -> None:
             )
 
 
-async def _put(work: Work, candidate_id: str, path: str, file: ClassicFile) -> None:
+async def _put(work: Work, candidate_id: str, path: str, file: MacFile) -> None:
     *folders, name = path.split("/")
     options = {"developmentCandidate": candidate_id, "createParents": True}
     stream = macbinary.encode(name, file)
@@ -170,7 +170,7 @@ async def _accept_reserved_areas(work: Work, candidate: Candidate, sent: Tree, p
     return bool(differing)
 
 
-def _without_reserved_area(file: ClassicFile) -> tuple[object, ...]:
+def _without_reserved_area(file: MacFile) -> tuple[object, ...]:
     """Bytes 16 to 127 of a resource fork are the system's, and closing the fork can overwrite them."""
     fork = file.resource
     return file.data, len(fork), fork[:16], fork[128:], file.type, file.creator, file.flags

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from macrig.base.errors import InputError
-from macrig.classic.files import ClassicFile, Tree
+from macrig.classic.files import MacFile, Tree
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo, Manifest, manifest_file
 from macrig.now.formats.ckproject_rules import APP, path_problem
 from macrig.now.formats.digests import sha256
 from macrig.now.host.contract.arguments import Change
 from macrig.now.host.refusal import Refusal
 
-NO_IDENTITY = ClassicFile(b"", type="????", creator="????")
+NO_IDENTITY = MacFile(b"", type="????", creator="????")
 
 
 def failed(message: str) -> Refusal:
@@ -98,7 +98,7 @@ def _identified(files: Tree) -> Tree:
 
 def _apply_to_forks(
     tree: Tree, changes: Sequence[Change]
-) -> tuple[dict[str, ClassicFile], dict[str, FinderInfo]]:
+) -> tuple[dict[str, MacFile], dict[str, FinderInfo]]:
     files = dict(tree)
     identities: dict[str, FinderInfo] = {}
     touched = set()
@@ -119,7 +119,7 @@ def _apply_to_forks(
     return files, {path: info for path, info in identities.items() if path in files}
 
 
-def _apply_to_fork(files: dict[str, ClassicFile], change: Change) -> None:
+def _apply_to_fork(files: dict[str, MacFile], change: Change) -> None:
     path, old = change.path, files.get(change.path)
     if change.expected_digest:
         actual = old and sha256(old.data if change.fork == "data" else old.resource)

@@ -5,7 +5,7 @@ import secrets
 
 from pydantic import BaseModel
 
-from macrig.classic.files import ClassicFile, Tree
+from macrig.classic.files import MacFile, Tree
 from macrig.now.formats.digests import sha256, tree_digest
 from macrig.now.host.contract import arguments
 from macrig.now.host.contract.base import timestamp
@@ -51,7 +51,7 @@ class ProjectStore:
     def tree(self, commit: str) -> Tree:
         blob = self._store.blob
         return {
-            path: ClassicFile(blob(data), blob(resource), kind, creator, flags)
+            path: MacFile(blob(data), blob(resource), kind, creator, flags)
             for path, (data, resource, kind, creator, flags) in self._commits[commit].files.items()
         }
 
