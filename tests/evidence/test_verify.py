@@ -80,14 +80,14 @@ def test_a_verdict_must_follow_from_the_events(macrig, run):
 def test_a_failed_rung_cannot_be_dropped_from_the_list(macrig, run):
     edit_json(run / "run.json", lambda stored: stored["rungs"].pop())
     reseal(run)
-    assert problems(macrig, run) == {("run.json", "lists other rungs than were planned")}
+    assert problems(macrig, run) == {("run.json", "lists other tests than were planned")}
 
 
 def test_a_receipt_must_follow_from_the_events(macrig, run):
     receipt = run / "b/receipt.json"
     receipt.write_bytes(receipt.read_bytes().replace(b'"emulator"', b'"metal"'))
     reseal(run)
-    assert problems(macrig, run) == {("b/receipt.json", "does not follow from the rung's events")}
+    assert problems(macrig, run) == {("b/receipt.json", "does not follow from the test's events")}
 
 
 def test_another_rungs_events_prove_nothing(macrig, tmp_path):

@@ -98,7 +98,7 @@ class Bisection:
         return result
 
     def _confirm(self, number: int) -> Conclusion | None:
-        """Try a build again. Returns a conclusion only if that could not be done."""
+        """Try a build again. Return a conclusion only if the try could not be made."""
         label, earlier = self._source.candidates[number].label, self._results[number]
         stem, times = f"{self._stems[number]}-again", _CONFIRMING_TRIES - self._repeat
         try:
@@ -113,7 +113,7 @@ class Bisection:
         return None
 
     def _agreed(self, number: int, stem: str, times: int, earlier: list[Result]) -> Result:
-        """Each of the tries must tell, and all must agree with each other and with the `earlier` ones."""
+        """Try a build `times` times. Raise _Flaky unless the results agree with each other and with `earlier`."""
         candidate = self._source.candidates[number]
         build = self._source.make(number, self._folder / f"{stem}-build.log")
         environment = os.environ | ({"MACRIG_COMMIT": candidate.commit} if candidate.commit else {})

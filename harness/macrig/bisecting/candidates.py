@@ -27,7 +27,7 @@ class CannotBuild(MacrigError):
 class Candidate:
     name: str
     label: str
-    """Its name in a line of progress."""
+    """The name to show in a line of progress."""
     parents: list[int]
     commit: str | None = None
 
@@ -37,7 +37,7 @@ class Source(Protocol):
     candidates: list[Candidate]
 
     def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
-        """That candidate's files, each by the one that it replaces."""
+        """Build or find a candidate's files, and return each by the installed file that it replaces."""
 
 
 def _by_number(files: list[str]) -> list[str]:
@@ -75,7 +75,7 @@ class Builds:
 class Recipe:
     command: str
     products: Mapping[Installed, Path]
-    """What the command leaves, from the project's folder, by what it replaces."""
+    """The files that the command builds, relative to the project's folder, by the installed file each replaces."""
     seconds: float
 
 
@@ -146,7 +146,7 @@ class Commits:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """With no hooks, since the user's may act on their own checkout."""
+    """Run git without hooks, since the user's hooks may act on their own checkout."""
     command = ["git", "-c", f"core.hooksPath={os.devnull}", *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:

@@ -1,4 +1,4 @@
-"""What a run installed, and which of those files each candidate's take the place of."""
+"""What a run installed, and which of those files a candidate replaces."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,7 @@ class Installed:
 
 
 def installed_by(run: Run, rung: Rung, root: Path) -> list[Installed]:
-    """By its profile and its options, with the paths that those files have in the project at `root`."""
+    """Return what the run's profile and options installed, with the files' paths in the project at `root`."""
     table = (recorded_event(run, rung, "profile") or {}).get("table", {})
     own = [
         Installed((root / FOLDER / each["file"]).resolve(), each["to"]) for each in table.get("install", ())
@@ -42,7 +42,7 @@ def installed_by(run: Run, rung: Rung, root: Path) -> list[Installed]:
 
 
 def the_one_named(installed: list[Installed], name: str | None) -> Installed:
-    """`name` is its file's name or its path in the guest."""
+    """Return the installed file whose file name or guest path is `name`, or the only one if `name` is None."""
     fitting = [each for each in installed if name in (None, each.to, each.file.name)]
     if len(fitting) != 1:
         listed = ", ".join(f"{each.file.name} as {each.to}" for each in installed)
@@ -53,7 +53,7 @@ def the_one_named(installed: list[Installed], name: str | None) -> Installed:
 def products(
     installed: list[Installed], root: Path, name: str | None, built: Path | None
 ) -> dict[Installed, Path]:
-    """What a commit's build must leave, from the project's folder. By default, all that was installed from there."""
+    """Return the files that a commit's build must make. By default, they are all that was installed from `root`."""
     files = {each: each.file for each in installed}
     if built or name:
         one = the_one_named(installed, name)

@@ -22,11 +22,11 @@ _OWN_ERRORS = (Category.TEST_FAILED, Category.SETUP_ERROR, Category.TEARDOWN_ERR
 
 @dataclass(frozen=True)
 class Symptom:
-    """What makes two failures the same one. Their messages hold times and IDs, so those are not compared."""
+    """The facts by which two failures count as the same. Messages hold times and IDs, so they are not compared."""
 
     stage: str
     cause: str
-    """Its category, or the type of the test's own exception."""
+    """The failure's category, or the type of the test's own exception."""
     source: tuple[str, ...] | None
     """The lines of the test that failed. None if the run did not record them."""
 
@@ -47,7 +47,7 @@ class Result:
 
 
 def symptom_of(run: Run, rung: Rung) -> Symptom | None:
-    """None unless the guest or the test failed. A fault of the rig, or of its input, says nothing of a build."""
+    """Return how the guest or the test failed. Return None for a fault of macrig or its input, which is no build's."""
     event, failure = recorded_event(run, rung, "failure") or {}, rung.failure
     if failure is None or rung.outcome not in ("failed", "error"):
         return None
@@ -62,20 +62,20 @@ def symptom_of(run: Run, rung: Rung) -> Symptom | None:
 
 
 def told(rung: Rung) -> str:
-    """How a rung ended, in a line."""
+    """Say in one line how a test ended."""
     if failure := rung.failure:
         return f"{failure.stage}: {failure.category}: {failure.message.partition(chr(10))[0]}"
     return f"{rung.outcome}: {rung.reason}" if rung.reason else rung.outcome
 
 
 class Trial:
-    """Runs one recorded rung again, each time in a new process, as `macrig reproduce` does."""
+    """Runs one recorded test again, each time in a new process, as `macrig reproduce` does."""
 
     def __init__(
         self, run: Run, rung: Rung, root: Path, installs: list[Installed], flags: Sequence[str]
     ) -> None:
         self.symptom = symptom_of(run, rung)
-        """The failure that is sought. For a rung that passed, it is the first that a try shows."""
+        """The failure to look for. If the recorded test passed, this is the first failure that a try shows."""
         if self.symptom is None and rung.outcome in ("failed", "error"):
             raise InputError(f"{rung.name} did not fail for anything that a build does, but at {told(rung)}")
         self._arguments = ["--any-build", *flags, "--", str(run.path), rung.name]

@@ -19,7 +19,7 @@ class Search:
 
     @property
     def suspects(self) -> list[int]:
-        """Those that may be the first bad one."""
+        """The candidates that may be the first bad one."""
         return _numbers(self._suspects)
 
     def next(self) -> int | None:
@@ -32,7 +32,7 @@ class Search:
         return min(_numbers(self._open & self._suspects), key=imbalance, default=None)
 
     def learn(self, number: int, *, bad: bool | None) -> None:
-        """None is a try that told nothing: the candidate stays a suspect."""
+        """Record a try's result. With `bad=None` the try told nothing, and the candidate stays a suspect."""
         self._open &= ~(1 << number)
         if bad is not None:
             self._suspects &= self._histories[number] if bad else ~self._histories[number]

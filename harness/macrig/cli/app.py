@@ -28,7 +28,7 @@ def make_app(names: Iterable[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:
     """A `macrig` command that has these commands and groups."""
     app = typer.Typer(
         help="Acceptance tests for classic Mac software, on private QEMU mac99 machines.",
-        epilog="Exit status: 0 good, 1 a real no, 2 wrong usage or unreadable input, 3 could not tell.",
+        epilog="Exit status: 0 success, 1 a test or check failed, 2 wrong usage or unreadable input, 3 could not tell.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

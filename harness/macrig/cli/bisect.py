@@ -39,7 +39,9 @@ class Command(TyperCommand):
 
 def bisect(
     run: Annotated[Path, typer.Argument(help="The run in which the test failed.")],
-    rung: Annotated[str | None, typer.Argument(help="The test. By default, the first that failed.")] = None,
+    rung: Annotated[
+        str | None, typer.Argument(metavar="[TEST]", help="The test. By default, the first that failed.")
+    ] = None,
     builds: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE...", help="Builds in order, from a good one to a bad one."),
@@ -47,25 +49,34 @@ def bisect(
     good: Annotated[str | None, typer.Option(metavar="REV", help="A commit that passes.")] = None,
     bad: Annotated[str, typer.Option(metavar="REV", help="A later commit that fails.")] = "HEAD",
     build: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Builds one commit, in the project's folder.")
+        str | None,
+        typer.Option(metavar="COMMAND", help="The command that builds a commit, in its project folder."),
     ] = None,
     built: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="What that command leaves.", show_default="what the run installed"),
+        typer.Option(
+            metavar="FILE", help="The file that --build makes.", show_default="what the run installed"
+        ),
     ] = None,
     build_timeout: Annotated[
-        float, typer.Option(min=1, metavar="SECONDS", help="A longer build is skipped.")
+        float, typer.Option(min=1, metavar="SECONDS", help="Skip a commit whose build takes longer.")
     ] = 3600,
     replace: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Which file changes, if the run installed several."),
     ] = None,
-    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Try each N times. All must agree.")] = 1,
-    other_base: Annotated[bool, typer.Option("--other-base", help="As for reproduce.")] = False,
-    trust: Annotated[bool, typer.Option("--trust", help="As for reproduce.")] = False,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Try each build N times. The results must agree.")
+    ] = 1,
+    other_base: Annotated[
+        bool, typer.Option("--other-base", help="Go on though the base image differs.")
+    ] = False,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run commands that only the run's profile has.")
+    ] = False,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the tries' runs.", show_default="reports/bisect-ID"),
+        typer.Option(metavar="DIR", help="The folder for each try's run.", show_default="reports/bisect-ID"),
     ] = None,
 ) -> None:
     """Find the first build or commit with which a test fails as it did in a run."""

@@ -45,7 +45,7 @@ def _tool(name: str) -> Check:
 
 
 def _machine_starts() -> Check:
-    """QEMU reads every ROM file as it starts a machine that has a screen."""
+    """Start a machine with a screen, which makes QEMU read every ROM file."""
     name, firmware = "mac99 and its ROM files", load_profile(str(bundled("vm-images/firmware.toml")), Path())
     hardware = Hardware(type="mac99,via=pmu,graphics=off")
     try:
@@ -95,7 +95,7 @@ def _space(what: str, folder: Path, remedy: str) -> Check:
 
 
 def _profiles(root: Path) -> list[Check]:
-    """The project's own, and a shipped one only if it is the one configured."""
+    """Check the project's own profiles, and a shipped profile only if it is the configured one."""
     try:
         chosen = resolve_options({}, {}, root, Path.cwd()).image
     except MacrigError as error:

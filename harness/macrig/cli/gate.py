@@ -27,7 +27,8 @@ from macrig.evidence.verify import load_runs
 def gate(
     runs: Runs,
     contract: Annotated[
-        str, typer.Option(metavar="FILE", help="A TOML file, or a shipped one: release, now-app or macrig.")
+        str,
+        typer.Option(metavar="FILE", help="A TOML file, or a shipped contract: release, now-app or macrig."),
     ] = "release",
     opted_in: Annotated[
         list[str] | None,
@@ -49,7 +50,7 @@ def gate(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the audit as a page.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the audit as JSON.")] = False,
 ) -> None:
-    """Audit runs against a contract. Exits 0 only if every goal and guard is proved."""
+    """The release gate: check runs against a contract. Exits 0 only if all that it requires is proved."""
 
     stdout_taken = check_outputs(markdown, html, as_json=as_json)
     subject = [f"Contract: {contract}", f"Runs: {', '.join(map(str, runs))}"]

@@ -20,7 +20,7 @@ def gc(
     ] = MAX_DAYS,
     as_json: AsJson = False,
 ) -> None:
-    """Shrink the cache now, recent entries included. What a live run holds stays."""
+    """Shrink the cache now, recent entries included. Entries that a running test uses are kept."""
 
     cache = Cache()
     result = collect(cache, size_in_bytes(max_size, "--max-size", bare="B"), max_days)

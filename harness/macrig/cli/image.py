@@ -23,7 +23,7 @@ from macrig.profiles.options import find_root
 from macrig.profiles.profile import Profile, known_profiles, load_profile
 from macrig.userfiles.paths import as_path
 
-app = typer.Typer(help="Add, qualify and bake your own disk images.", no_args_is_help=True)
+app = typer.Typer(help="Add, check and change your own disk images.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The profile's name.")]
 
@@ -108,7 +108,7 @@ def qualify(
     fault: Fault = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check an image line by line: first its disks, then a boot."""
+    """Check that an image is fit for tests: first read its disks, then boot it."""
 
     profile = load_profile(name, _root(), fault)
     checks = _qualify(profile, offline=offline, quiet=as_json)
@@ -165,7 +165,7 @@ def bake(
         typer.Option(metavar="FILE[:FUNCTION]", help="Python that does the steps, in place of a person."),
     ] = None,
 ) -> None:
-    """Boot a writable copy, for a person or a script to change. If it qualifies, it is the next version."""
+    """Change an image: boot a copy for a person or a script. If it passes qualify, it is the next version."""
 
     draft = Draft(profile := load_profile(name, _root()))
     steps, attached = load_script(script) if script else None, [as_path(path) for path in attach or ()]

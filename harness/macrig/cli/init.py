@@ -91,7 +91,7 @@ def _create(root: Path, name: str, text: str) -> bool:
 
 
 def _add_settings(root: Path) -> None:
-    """A pyproject.toml that has none gets them at its end."""
+    """Create pyproject.toml with macrig's settings, or append them to a file that has none."""
     path, settings = root / "pyproject.toml", _template("settings.toml")
     tools = read_toml(path).get("tool", {}) if path.exists() else None
     if tools is None or "macrig" in tools:

@@ -26,14 +26,18 @@ def ladder(
     ] = None,
     cold: Cold = False,
     fault: Fault = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="For what the rungs draw at random.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="The seed of the tests' random numbers.")] = None,
     install: Install = None,
-    expect_build: Annotated[str | None, typer.Option(metavar="HEX", help="The NOW guest's build.")] = None,
+    expect_build: Annotated[
+        str | None, typer.Option(metavar="HEX", help="Fail unless NOW is this build.")
+    ] = None,
     expect_resident: Annotated[
-        str | None, typer.Option(metavar="HEX", help="The NOW Extension's fingerprint.")
+        str | None, typer.Option(metavar="HEX", help="Fail unless the NOW Extension has this fingerprint.")
     ] = None,
     host_url: Annotated[str | None, typer.Option(metavar="URL", help="Use a host that already runs.")] = None,
-    token_file: Annotated[str | None, typer.Option(metavar="FILE", help="That host's token.")] = None,
+    token_file: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The file with that host's token.")
+    ] = None,
     wire_port: Annotated[
         int | None,
         typer.Option(min=1, max=65535, metavar="PORT", help="Where that host listens for a guest."),
@@ -44,7 +48,7 @@ def ladder(
     sign_key: Annotated[str | None, typer.Option(metavar="FILE", help="Sign with this Ed25519 key.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print run.json; progress goes to stderr.")] = False,
 ) -> None:
-    """Run the ladder: each rung on a private machine, gated on a clean volume."""
+    """Run the ladder: macrig's own tests of NOW, called rungs. Each gets a private machine and a disk check."""
 
     if workers and not (workers == "auto" or (workers.isascii() and workers.isdigit())):
         raise typer.BadParameter("give a number, or auto", param_hint="-n")

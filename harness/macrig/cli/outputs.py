@@ -14,7 +14,7 @@ STDOUT = Path("-")
 
 
 def check_outputs(*paths: Path | None, as_json: bool) -> bool:
-    """Before anything is written. True if standard output is taken, so that words must go to standard error."""
+    """Refuse bad output paths before any is written. Return whether one output takes standard output."""
 
     for path in paths:
         if path and path != STDOUT and (run := next(filter(stored_plan, path.resolve().parents), None)):
@@ -42,7 +42,7 @@ def write_output(path: Path, data: bytes) -> None:
 def replaced_on_error(
     heading: str, subject: list[str], *, page: Path | None, markdown: Path | None, junit: Path | None = None
 ) -> Iterator[None]:
-    """An error takes the place of what an earlier command wrote, which would be read as this one's result."""
+    """On an error, overwrite an earlier command's files with it, so that they are not read as this command's result."""
     try:
         yield
     except (MacrigError, OSError) as error:

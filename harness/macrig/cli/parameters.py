@@ -9,13 +9,16 @@ import typer
 from macrig.base.errors import InputError
 
 Image = Annotated[str | None, typer.Option(metavar="PROFILE", help="A name in vm-images/, or a .toml file.")]
-Fault = Annotated[str | None, typer.Option(metavar="NAME", help="Stage one of the profile's faults.")]
+Fault = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Break the machine on purpose, with one of the profile's faults."),
+]
 Install = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE=GUEST:PATH", help="Put a file into the guest first. Repeatable."),
 ]
 Cold = Annotated[bool, typer.Option("--cold", help="Boot instead of restoring a saved state.")]
-Vnc = Annotated[bool, typer.Option("--vnc", help="Serve the screen on loopback instead of a window.")]
+Vnc = Annotated[bool, typer.Option("--vnc", help="Show the screen over VNC on 127.0.0.1, not in a window.")]
 Out = Annotated[
     str | None, typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/")
 ]

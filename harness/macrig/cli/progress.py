@@ -1,4 +1,4 @@
-"""Live progress of a run, read from the rungs' own events so that it works with any number of workers."""
+"""Live progress of a run, read from the tests' own events so that it works with any number of workers."""
 
 import contextlib
 import json
@@ -25,7 +25,7 @@ _SLOW_SECONDS = 5.0
 
 
 class _Follower:
-    """The stage that one running rung is in."""
+    """Follows the stage of one running test."""
 
     def __init__(self, path: Path) -> None:
         self.stage, self.since, self.mentioned = "starting", time.monotonic(), False
@@ -46,7 +46,7 @@ class _Follower:
 
 
 class Progress:
-    """A pytest plugin."""
+    """A pytest plugin that prints each test's stage and outcome."""
 
     def __init__(self, console: Console, *, redraw: bool) -> None:
         """Without `redraw`, only endings are shown, so that a prompt can have the terminal."""
@@ -79,10 +79,11 @@ class Progress:
             self.closing = plugin
             plan = plugin.folder.plan
             image = plan.options.get("image") or "the reference guest, since no image is configured"
-            self._console.print(f"Running {len(plan.rungs)} rung{'s' * (len(plan.rungs) > 1)} on {image}")
+            noun = ("rung" if plan.options.get("ladder") else "test") + "s" * (len(plan.rungs) > 1)
+            self._console.print(f"Running {len(plan.rungs)} {noun} on {image}")
 
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
-        """pytest's own summary is not shown, and the notes on a user's files must be."""
+        """Print the notes on a user's files, since pytest's own summary of warnings is not shown."""
         if warning_message.category is FileNote and (note := str(warning_message.message)) not in self._notes:
             self._notes.add(note)
             self._console.print(note)

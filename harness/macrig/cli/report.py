@@ -39,7 +39,7 @@ def report(
         bool, typer.Option("--json", help="Print the verdicts and the history as JSON.")
     ] = False,
 ) -> None:
-    """Verify runs, merge their shards, and write a report. Several nights get a history."""
+    """Verify runs, merge their shards, and write a report. Several runs get a history."""
 
     out = out / PAGE if out and out.is_dir() else out
     check_outputs(out, markdown_file, junit, as_json=as_json)

@@ -1,4 +1,4 @@
-"""`macrig reproduce`: the same rung on the same inputs."""
+"""`macrig reproduce`: the same test on the same inputs."""
 
 import os
 import tempfile
@@ -26,13 +26,16 @@ from macrig.userfiles.paths import on_this_computer
 
 def reproduce(
     run: Annotated[Path, typer.Argument(help="A run folder, from this computer or copied from another.")],
-    rung: Annotated[str | None, typer.Argument(help="One rung. By default, all that failed.")] = None,
+    rung: Annotated[
+        str | None, typer.Argument(metavar="[TEST]", help="The test. By default, all that failed.")
+    ] = None,
     hold: Annotated[
         bool, typer.Option("--hold", help="Stop at the failure, with a screen and a prompt.")
     ] = False,
     vnc: Vnc = False,
     install: Annotated[
-        list[str] | None, typer.Option(metavar="FILE=GUEST:PATH", help="In place of what the run installed.")
+        list[str] | None,
+        typer.Option(metavar="FILE=GUEST:PATH", help="Install this in place of the run's files."),
     ] = None,
     other_base: Annotated[
         bool, typer.Option("--other-base", help="Go on though the base image differs.")
@@ -45,7 +48,7 @@ def reproduce(
     ] = False,
     out: Annotated[str | None, typer.Option(metavar="DIR", help="The new run folder.")] = None,
 ) -> None:
-    """Run a run's failed rungs again, with its profile, fault, seed and options."""
+    """Run a run's failed tests again, with its profile, fault, seed and options."""
 
     recorded, here = one_run(run), Path.cwd()
     rungs = chosen_rungs(recorded, rung)
@@ -63,7 +66,7 @@ def reproduce(
     out = out and str(Path(out).expanduser().absolute())
     if root != here:
         print(printable(f"In the project {root}"))
-        os.chdir(root)  # A test's ID counts from there.
+        os.chdir(root)  # A test's ID is relative to the root.
     with tempfile.TemporaryDirectory(prefix="macrig-") as scratch:
         reproductions = {}
         for number, one in enumerate(rungs):
@@ -96,12 +99,12 @@ def chosen_rungs(run: Run, name: str | None) -> list[Rung]:
         if named := [rung for rung in run.rungs if name in (rung.name, rung.folder, rung.nodeid)]:
             return named[:1]
         raise InputError(
-            f"{run.path} has no rung {name!r}. {suggestion(name, (rung.name for rung in run.rungs))}"
+            f"{run.path} has no test {name!r}. {suggestion(name, (rung.name for rung in run.rungs))}"
         )
     stopped = ("interrupted", "incomplete")
     failed = [r for r in run.rungs if r.outcome in ("failed", "error") or (r.outcome in stopped and r.folder)]
     if not failed:
-        raise InputError(f"no rung failed in {run.path}. Name the one to run, after the run folder.")
+        raise InputError(f"no test failed in {run.path}. Name the one to run, after the run folder.")
     return failed
 
 
@@ -120,5 +123,5 @@ def _weigh(reproductions: list[Reproduction], *, other_base: bool, trust: bool) 
     if (foreign := sorted({key for each in reproductions for key in each.foreign_code})) and not trust:
         raise GuestError(
             f"the run's profile sets {', '.join(foreign)}, which can run code here, and this project's does not. "
-            "Read the profile event in the rung's events.jsonl, then go on with --trust."
+            "Read the profile event in the test's events.jsonl, then go on with --trust."
         )

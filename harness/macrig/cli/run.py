@@ -24,7 +24,7 @@ def run(
     timeout: Annotated[
         float | None,
         typer.Option(
-            min=0, max=86_400, metavar="SECONDS", help="For its end.", show_default="deadlines.scene"
+            min=0, max=86_400, metavar="SECONDS", help="How long it may run.", show_default="deadlines.scene"
         ),
     ] = None,
     passed: Annotated[
@@ -32,14 +32,14 @@ def run(
         typer.Option(
             "--pass",
             metavar="REGEX",
-            help="What its last line must hold.",
+            help="Pass only if its last line matches.",
             show_default="a summary, such as OK",
         ),
     ] = None,
     failed: Annotated[
         str | None,
         typer.Option(
-            "--fail", metavar="REGEX", help="What no line may hold.", show_default="FAILED and the like"
+            "--fail", metavar="REGEX", help="Fail if any line matches.", show_default="FAILED and the like"
         ),
     ] = None,
     any_output: Annotated[
@@ -47,7 +47,9 @@ def run(
     ] = False,
     root: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The project's folder, which has vm-images/.", show_default="found"),
+        typer.Option(
+            metavar="DIR", help="The project's folder, which has vm-images/.", show_default="this project"
+        ),
     ] = None,
     out: Out = None,
     fault: Fault = None,

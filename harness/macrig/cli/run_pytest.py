@@ -1,4 +1,4 @@
-"""Running rungs through pytest, with macrig's own progress and closing table in place of pytest's."""
+"""Running tests through pytest, with macrig's own progress and closing table in place of pytest's."""
 
 import contextlib
 import io
@@ -23,7 +23,7 @@ _BAD_INPUT = (Category.BAD_INPUT, Category.BASE_MISSING)
 
 
 def ladder_arguments() -> list[str]:
-    """The ladder runs the same wherever it is started: no project's ini file or plugins reach it."""
+    """Return pytest's arguments for the ladder, which keep out the project's ini file and plugins."""
     root = os.path.relpath(find_root(Path.cwd()))  # Relative, so that it holds on a remote worker too.
     alone = [
         f"--config-file={os.devnull}",
@@ -89,7 +89,7 @@ def run_rungs(
 
 
 def exit_status(rungs: list[Rung], *, pytest_passed: bool) -> ExitStatus:
-    """An unsupported rung does not fail a ladder, since the release gate is what weighs it."""
+    """Return the command's exit status. An unsupported rung does not fail it: the release gate judges that."""
     failed = [rung for rung in rungs if rung.outcome in ("failed", "error")]
     if failed:
         bad_input = all(rung.failure and rung.failure.category in _BAD_INPUT for rung in failed)

@@ -1,4 +1,4 @@
-"""The table that closes a ladder, and what went wrong in each rung that did not pass."""
+"""The table that closes a run, and what went wrong in each test that did not pass."""
 
 import textwrap
 from pathlib import Path
@@ -20,7 +20,8 @@ _MESSAGE_LINES = 20
 
 
 def show_run(console: Console, folder: RunFolder, rungs: list[Rung]) -> None:
-    table = Table("Rung", "Outcome", "Cleanup", "Start", box=box.SIMPLE_HEAD, pad_edge=False)
+    noun = "Rung" if folder.plan.options.get("ladder") else "Test"
+    table = Table(noun, "Outcome", "Cleanup", "Start", box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("Time", justify="right")
     for rung in rungs:
         table.add_row(
@@ -32,7 +33,7 @@ def show_run(console: Console, folder: RunFolder, rungs: list[Rung]) -> None:
         )
     console.print(table, soft_wrap=False)
 
-    # One cause, such as a missing image, can fail every rung in the same words.
+    # One cause, such as a missing image, can fail every test in the same words.
     same_story: dict[tuple[str, str], list[Rung]] = {}
     for rung in rungs:
         if story := _story(rung):

@@ -30,14 +30,14 @@ def shell(
     vnc: Vnc = False,
     out: Out = None,
 ) -> None:
-    """Explore a machine at a Python prompt. On exit it is shut down and gated like any run."""
+    """Explore a machine at a Python prompt. On exit it is shut down, and its disks are checked."""
     mark = Mark.of({"name": "shell", "attach": attach, "install": install})
     recording = Recording(record, _keywords(mark, image, fault, record.parent)) if record else None
     flags = {"image": image, "fault": fault, "cold": cold or None, "out": out}
     with open_run(flags, mark, None, None, by_hand=True, vnc=vnc) as rig:
         Prompt(rig, {}, recording.add if recording else lambda source: None).open("The machine is up.")
         print("Shutting down.", flush=True)
-    print(printable(f"It passed the gate. Run folder: {rig.vm.evidence.parent}"))
+    print(printable(f"It passed the disk check. Run folder: {rig.vm.evidence.parent}"))
     if recording:
         said = (
             f"Run it with: pytest {recording.path}"
@@ -48,7 +48,7 @@ def shell(
 
 
 def _keywords(mark: Mark, image: str | None, fault: str | None, folder: Path) -> dict[str, object]:
-    """The mark of a test in `folder` that gets the same machine."""
+    """Return the mark's keywords that give a test in `folder` the same machine."""
 
     def moved(path: str, start: Path) -> str:
         return os.path.relpath(Path(path).expanduser(), start) + "/" * path.endswith("/")

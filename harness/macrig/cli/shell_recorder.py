@@ -19,7 +19,7 @@ _IMPORTS = {
 
 
 class Recording:
-    """The file is written after each statement, so nothing is lost however the shell ends."""
+    """A test being recorded. Its file is written after each statement, so nothing is lost however the shell ends."""
 
     def __init__(self, path: Path, mark: dict[str, object]) -> None:
         """`mark` has the keywords that give the test the same machine."""
@@ -98,7 +98,7 @@ def _names(statement: ast.stmt, context: type[ast.expr_context]) -> set[str]:
 
 
 def _does_something(statement: ast.stmt) -> bool:
-    """Looking at a value does nothing, and nor does asking the prompt for help."""
+    """Return whether a statement belongs in the test. Looking at a value, or asking for help, does not."""
     if _names(statement, ast.Load) & _ONLY_AT_THE_PROMPT:
         return False
     return not isinstance(statement, ast.Expr) or any(

@@ -16,7 +16,7 @@ _QUIET_SECONDS = 5.0
 
 
 class Working:
-    """One line on stderr. Where it cannot be redrawn, it is printed anew every few seconds."""
+    """A line of progress on stderr. Where it cannot be redrawn, it is printed again every few seconds."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False)

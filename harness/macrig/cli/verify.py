@@ -50,7 +50,7 @@ def verify(
         lines = [f"{folder}: {found.verdict}", *(f"  {name} {problem}" for name, problem in found.problems)]
         if found.run and found.verdict == "incomplete":
             lines += Night([found.run]).notices
-        lines += [f"Rungs, from their events: {tally(rungs)}"] if rungs else []
+        lines += [f"Tests, from their events: {tally(rungs)}"] if rungs else []
         lines.append(f"Root digest: {found.root or 'none'}")
         caution = "" if trusted else " (--signer FILE checks that this is a key you trust)"
         lines.append(

@@ -98,7 +98,7 @@ def get(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The name of the copy, or a folder to put it in.")
     ] = Path(),
-    form: Annotated[Form, typer.Option("--as", help="How to keep the forks, or which one.")] = Form.MACBINARY,
+    form: Annotated[Form, typer.Option("--as", help="The format, or one fork alone.")] = Form.MACBINARY,
 ) -> None:
     """Copy a file or a folder out of an image."""
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 NONE, UNKNOWN = "none", "unknown"
-"""In place of a commit: the folder is in no checkout; it is in one, and git cannot name its commit."""
+"""Stand-ins for a commit. NONE: the folder is in no checkout. UNKNOWN: git cannot name the checkout's commit."""
 _GENERATED = ("__pycache__", ".git", ".pytest_cache", ".hypothesis", "site-packages")
 _GENERATED_ENDINGS = (".egg-info", ".dist-info")
 _TEST_SOURCES = (".py", ".toml", ".ini", ".cfg")
@@ -40,7 +40,7 @@ class Checkout:
         return cls(top, head, any(not line.startswith(b"#") for line in lines))
 
     def under_test(self, named: str | None) -> str | None:
-        """The commit that a run is about: this checkout's in full, unless another was named."""
+        """Return the commit under test: the `named` one, or this checkout's full ID if that fits or none was named."""
         if self.commit not in (NONE, UNKNOWN) and self.commit.startswith((named or "").strip().lower()):
             return self.commit
         return named
@@ -57,7 +57,7 @@ class Checkout:
             return None
         names = []
         for name in sorted(self.tracked):
-            with contextlib.suppress(OSError):  # git has noticed, if it should be there.
+            with contextlib.suppress(OSError):  # git reports a file that is missing.
                 path = f"{self.top}/{name}"
                 if os.lstat(path).st_ctime >= (imported_at if path in imported else began):
                     names.append(name)
@@ -98,7 +98,7 @@ class Checkout:
 
     @cached_property
     def tracked(self) -> set[str]:
-        """If git does not answer, nothing is known to be tracked."""
+        """The tracked files, or none if git does not answer."""
         return _names(_git(self.top, "ls-files", "-z", "--recurse-submodules") if self.top else None)
 
 

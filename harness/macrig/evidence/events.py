@@ -1,4 +1,4 @@
-"""A rung's timed events, one JSON object a line. Everything else said about the rung is derived from them."""
+"""A test's timed events, one JSON object a line. Everything else said about the test is derived from them."""
 
 import contextlib
 import fcntl
@@ -53,7 +53,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
 
 
 class EventLog:
-    """Each event is written at once, so that a killed run still says how far it got. Secrets are masked first."""
+    """Writes each event at once, with secrets masked, so that a killed run still says how far it got."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -114,7 +114,7 @@ class EventLog:
             mask_folder(self.folder, EVENTS)
 
     def _flush(self) -> None:
-        """What a full disk refuses waits here for room, so that the log never has a gap."""
+        """Write what is pending. What a full disk refuses stays pending, so that the log never has a gap."""
         try:
             while self._unwritten and not self._file.closed:
                 del self._unwritten[: self._file.write(self._unwritten)]

@@ -1,4 +1,4 @@
-"""Each rung over several nights: whether it is flaky, and what changed when it last turned red."""
+"""Each test over several runs: whether it is flaky, and what changed when it last began to fail."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _NEW_EVERY_TIME = ("seed", "guest_session")
 class Turn:
     green: int
     red: int
-    """The last night on which it passed, and the first after that on which it failed."""
+    """`green` is the last night on which the test passed, and `red` the next on which it failed."""
     changes: list[tuple[str, Any, Any]]
     not_reached: list[str]
     """What the red night failed too early to learn."""
@@ -69,7 +69,7 @@ def history(nights: list[Night]) -> list[Story]:
 
 
 def remarks(nights: list[Night], stories: list[Story]) -> list[str]:
-    """What is worth a sentence about the last night."""
+    """Return a sentence for each flaky test, and for each test that is newly failing in the last run."""
     red = {test_id(run, rung) for run, rung in nights[-1].entries if rung.ended_badly}
     said = []
     for story in stories:

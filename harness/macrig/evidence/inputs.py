@@ -1,4 +1,4 @@
-"""Which test a rung is, and what it ran on. The audit, the history and the merging of shards all compare these."""
+"""Which test a result is of, and what it ran on. The audit, the history and the merging of shards compare these."""
 
 from dataclasses import dataclass, fields
 from typing import Any
@@ -11,7 +11,7 @@ Digests = tuple[tuple[str, str], ...]
 
 
 def test_id(run: Run, rung: Rung) -> str:
-    """Its pytest ID. A shipped rung's depends on where macrig is installed, so it goes by its name."""
+    """Return the test's pytest ID. A ladder rung's ID depends on where macrig is installed, so its name is used."""
     return (
         f"ladder::{rung.name}" if run.plan.options.get("ladder") is True or not rung.nodeid else rung.nodeid
     )
@@ -19,7 +19,7 @@ def test_id(run: Run, rung: Rung) -> str:
 
 @dataclass(frozen=True)
 class Inputs:
-    """None is a fact that is not known. The seed, a warm start, QEMU and macrig's version are no inputs."""
+    """What a test ran on. None means unknown. The seed, a warm start, QEMU and macrig's version are not inputs."""
 
     commit: str | None
     checkout: str | None
@@ -37,7 +37,8 @@ class Inputs:
     """The files of this computer that the test gave to the guest, by their paths in the project."""
 
     def differs_from(self, other: "Inputs") -> bool:
-        """Only a difference that is known counts: a rung that fails early knows little."""
+        """Return whether the inputs are known to differ. An unknown fact, as after an early failure, is no
+        difference."""
         theirs = dict(other.given)
         if any(differ(digest, theirs.get(path)) for path, digest in set(self.given) - set(other.given)):
             return True
@@ -83,13 +84,13 @@ def inputs_of(run: Run, rung: Rung) -> Inputs:
 def commits_of(run: Run) -> tuple[str | None, str | None]:
     """The commit under test, and that of the tests' checkout."""
     options, commit = run.plan.options, run.commit and run.commit.strip().lower()
-    if run.format == 1:  # It knew whether the checkout was changed only where that was the commit under test.
+    if run.format == 1:  # Format 1 recorded changes only if the checkout was the commit under test.
         return commit, "none" if commit is None else None if options.get("dirty") is None else commit
     return commit, None if options.get("checkout", "unknown") == "unknown" else options["checkout"]
 
 
 def host_of(rung: Rung) -> str | None:
-    """A name is only the profile's word, so it cannot turn the built-in host into another."""
+    """Return the host's name or kind. The built-in host is always `builtin`, whatever the profile calls it."""
     kind, name = rung.identity.get("host"), rung.identity.get("host_name")
     return kind and str(kind if kind == "builtin" else name or kind)
 
@@ -99,6 +100,6 @@ def _files(fact: object) -> list[dict[str, Any]] | None:
 
 
 def _digests(files: list[dict[str, Any]]) -> tuple[str, ...]:
-    """A file is the same under another name. A disk has a digest for each file of its chain."""
+    """Return the files' digests without their names. A disk's joins the digests of each file of its chain."""
     listed = (file.get("sha256") for file in files)
     return tuple("+".join(map(str, digest)) if isinstance(digest, list) else str(digest) for digest in listed)

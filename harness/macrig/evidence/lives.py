@@ -1,4 +1,4 @@
-"""The lives of a rung's machine. A restart ends one and begins the next, and each has a gate of its own."""
+"""The lives of a test's machine. A life runs from one boot to the next restart, and has its own disk check."""
 
 from typing import Any
 
@@ -39,12 +39,12 @@ class Life:
 
 
 def lives_of(events: list[Event]) -> list[Life]:
-    """There is always one."""
+    """Split a test's events at each restart. The result has at least one entry."""
     starts = [0, *(number for number, event in enumerate(events) if event["event"] == "life")]
     return [Life(events[start:end]) for start, end in zip(starts, [*starts[1:], len(events)], strict=True)]
 
 
 def worst_life(lives: list[Life]) -> Life:
-    """The first that failed its gate, or else the last that had a machine."""
+    """Return the first life that failed its disk check, or else the last that had a machine."""
     failed = (life for life in lives if not life.passed_gate)
     return next(failed, None) or next((life for life in reversed(lives) if life.had_machine), lives[0])

@@ -24,7 +24,7 @@ def tally(rungs: list[Rung]) -> str:
 
 
 def note(rung: Rung) -> str:
-    """A few words beside a rung's outcome: why it failed, or why that was expected or it did not run."""
+    """Return a few words to show beside a test's outcome: why it failed, was expected to, or did not run."""
     if rung.outcome == "xfailed":
         return rung.reason or "expected to fail, with no reason given"
     return f"{rung.failure.stage}: {rung.failure.category}" if rung.failure else rung.reason or ""
@@ -58,7 +58,7 @@ class Night:
 
     @property
     def entries(self) -> list[tuple[Run, Rung]]:
-        """Every rung with its run. Those of an absent shard have the outcome `missing`."""
+        """Every test with its run. The tests of an absent shard have the outcome `missing`."""
         entries = [(run, rung) for run in self.runs for rung in run.rungs]
         if shard := self.runs[0].plan.shard:
             present = {rung.name for _, rung in entries}
@@ -94,7 +94,7 @@ class Night:
 
     @property
     def failures(self) -> list[tuple[Run, Rung]]:
-        """The first to begin comes first."""
+        """The failed tests with their runs, in the order in which they began."""
         return sorted(
             (entry for entry in self.entries if entry[1].failed), key=lambda entry: entry[1].began or 0
         )
@@ -112,7 +112,7 @@ class Night:
             if not run.finished:
                 notices.append(f"{who} has not finished: it was killed, or it is still going.")
             elif run.status != "complete":
-                notices.append(f"{who} was stopped before all of its rungs had ended.")
+                notices.append(f"{who} was stopped before all of its tests had ended.")
             notices += [
                 f"{rung.name} was touched by hand: {rung.touched}." for rung in run.rungs if rung.touched
             ]
@@ -151,23 +151,23 @@ class Night:
 
 
 def warnings(rungs: list[Rung]) -> list[str]:
-    """The first of each rung, with those that are alike said once."""
+    """Return each test's first warning as a sentence, saying identical warnings once."""
     names: dict[str, list[str]] = {}
     for rung in (rung for rung in rungs if rung.warnings):
         names.setdefault(rung.warnings[0], []).append(rung.name)
-    where = {words: who[0] if len(who) == 1 else f"{len(who)} rungs" for words, who in names.items()}
+    where = {words: who[0] if len(who) == 1 else f"{len(who)} tests" for words, who in names.items()}
     return [f"In {who}, {words.rstrip('.')}." for words, who in where.items()][:_PROBLEMS_SHOWN]
 
 
 def outside_rungs(run: Run) -> list[str]:
-    """Why a run has failed though its rungs may not have."""
+    """Return the reasons why a run failed apart from its machine tests."""
     said = []
     for other in run.others[:_PROBLEMS_SHOWN]:
         how = "could not be collected" if other["kind"] == "collection" else "failed, with no machine"
         errors = [line[1:].strip() for line in other["message"].splitlines() if line.startswith("E ")]
         said.append(f"{other['nodeid']} {how}" + (f": {errors[0]}" if errors else "."))
     if (more := len(run.others) - _PROBLEMS_SHOWN) > 0:
-        said.append(f"{more} more failed outside the rungs.")
+        said.append(f"{more} more failed with no machine.")
     if (
         run.exit_status
         and not said
@@ -181,7 +181,7 @@ def outside_rungs(run: Run) -> list[str]:
 
 
 def merge_shards(runs: list[Run]) -> list[Night]:
-    """`runs` and the result are oldest first."""
+    """Group the shards of each run into one night. `runs` and the result are oldest first."""
     nights: list[Night] = []
     for run in runs:
         fitting = (

@@ -18,7 +18,7 @@ def append_notes(run: Path, notes: list[tuple[str, str]]) -> None:
 
 
 def read_plain_tests(run: Path) -> list[Rung]:
-    """Return each plain test's result, as a rung without a machine. One that never ended is `incomplete`."""
+    """Return each plain test's result, as a `Rung` without a machine. One that never ended is `incomplete`."""
     events: dict[str, list[str]] = defaultdict(list)
     for line in (run / PLAIN_TESTS).read_bytes().splitlines() if (run / PLAIN_TESTS).is_file() else ():
         try:

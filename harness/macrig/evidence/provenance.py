@@ -1,4 +1,4 @@
-"""What a rung ran on, as its receipt gives it."""
+"""What a test ran on, as its receipt gives it."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A rung's receipt: its identity chain, its provenance, and its cleanup as a fact of its own."""
+"""A test's receipt: its operations, what it ran on, and the result of its disk check."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _OPERATION = ("t", "operation", "attempt", "replayed", "correlation", "facts")
 
 
 def receipt(run: Run, rung: Rung, events: list[Event]) -> dict[str, Any]:
-    """In the format of its run, since `verify` compares it with the stored one byte for byte."""
+    """Build a receipt in its run's own format, since `verify` compares it with the stored one byte for byte."""
     lives = lives_of(events)
     facts = {
         "format": run.format,
@@ -64,7 +64,8 @@ def _life(life: Life, run_format: int) -> dict[str, Any]:
 
 
 def _clock(life: Life) -> dict[str, Any]:
-    """The worst that a restore left. Those before the last start were trials, which the test never met."""
+    """Return the worst clock that a restore left. Restores before the last start were trials, which the test
+    never saw."""
     restores: list[Event] = []
     for event in life.events:
         if event["event"] == "start":

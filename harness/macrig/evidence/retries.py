@@ -1,4 +1,4 @@
-"""Beginning a try of a rung. The evidence of an earlier try in the same run is kept, in a folder try-N."""
+"""Beginning a try of a test. The files of an earlier try in the same run are kept, in a folder try-N."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A run: what it set out to do, and how each of its rungs went."""
+"""A run: what it set out to do, and how each of its tests went."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,7 +17,7 @@ PAGE = "index.html"
 
 @dataclass(frozen=True)
 class Plan:
-    """What a run sets out to do. It is written first, so that a rung that never ran is missed."""
+    """What a run sets out to do. It is written first, so that a test that never ran is noticed."""
 
     id: str
     rungs: list[dict[str, str]]
@@ -45,21 +45,21 @@ class Run:
     signer: str | None = None
     rungs: list[Rung] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    """What verifying it found."""
+    """The problems that `verify` found."""
     others: list[dict[str, str]] = field(default_factory=list)
-    """What failed outside the rungs. Each has a `kind`, `collection` or `test`, a `nodeid` and a `message`."""
+    """Failures outside machine tests. Each has a `kind` (`collection` or `test`), a `nodeid` and a `message`."""
     exit_status: int | None = None
-    """pytest's."""
+    """pytest's exit status."""
     format: int = FORMAT
-    """Its rungs and receipts are worked out by this format's rules."""
+    """The run folder's format, by whose rules its outcomes and receipts are worked out."""
     plain_tests: list[Rung] = field(default_factory=list)
     """The tests that get no machine. Format 2 recorded only their failures, and format 1 nothing."""
     changed: list[str] | None = field(default_factory=list)
     """The tracked files that changed while it ran, and `HEAD` if that moved. None if that is not known."""
     also_untracked: list[str] = field(default_factory=list)
-    """Files that no commit holds, and that it used, in a rung or outside one."""
+    """The files that the run used, in any test or outside one, and that no commit holds."""
     given: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
-    """By rung, the path and digest of each file that it gave to its guest and did not generate itself."""
+    """By test, the path and digest of each file that it gave to its guest and did not generate itself."""
 
     @property
     def is_old_format(self) -> bool:
@@ -95,7 +95,7 @@ class Run:
 
     @cached_property
     def when(self) -> tuple[str, float, str]:
-        """Orders runs, oldest first, whatever their folders are called."""
+        """A sort key that puts the oldest run first, whatever the folders are called."""
         return self.started, min((rung.began for rung in self.rungs if rung.began), default=0), self.plan.id
 
     @property

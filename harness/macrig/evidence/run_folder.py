@@ -33,7 +33,7 @@ def _now() -> str:
 
 
 def _indented_json(value: object) -> bytes:
-    """Piece by piece: `json.dumps` with an indent takes seven times the memory of its result."""
+    """Encode JSON piece by piece, since `json.dumps` with an indent takes seven times the memory of its result."""
     data = io.BytesIO()
     data.writelines(map(str.encode, json.JSONEncoder(indent=2, default=vars).iterencode(value)))
     data.write(b"\n")
@@ -48,7 +48,7 @@ def stored_plan(path: Path) -> Plan | None:
 
 
 class RunFolder:
-    """Open in each process that writes to it. While any has it open, no other run can take it."""
+    """A run folder, opened by each process that writes to it. While any has it open, no other run can take it."""
 
     def __init__(self, path: Path, plan: Plan) -> None:
         self.path = path
@@ -88,7 +88,7 @@ class RunFolder:
             raise
 
     def _clear(self, earlier: Plan | None) -> None:
-        """An earlier run's evidence is never mixed with this one's, and never deleted."""
+        """Move an earlier run aside, so that its files are neither mixed with this run's nor deleted."""
         try:
             fcntl.flock(self._hold, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -118,7 +118,7 @@ class RunFolder:
             self._secrets_known = known
 
     def _rungs_so_far(self) -> list[Rung]:
-        """Stages are most of a rung's memory, so only the rungs whose details the page will have keep theirs."""
+        """Read each test's result. Stages take most of the memory, so only tests that the page details keep theirs."""
         every = (read_rung(self.path, planned)[0] for planned in self.plan.rungs)
         if len(self.plan.rungs) <= LATEST:
             return list(every)
@@ -157,7 +157,7 @@ class RunFolder:
         return run.rungs
 
     def _seal(self, run: Run, sign: Callable[[str], bytes] | None = None) -> None:
-        """All at once: a run that says it is finished, and has no manifest, would read as tampered with."""
+        """Write the reports and manifest together. A finished run without a manifest would look tampered with."""
         files = dict(self._reports(run))
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         files[MANIFEST] = manifest_bytes(file_digests(self.path) | digests)

@@ -1,4 +1,4 @@
-"""What a rung's events add up to."""
+"""The result of one machine test (a `Rung`), worked out from its events."""
 
 import json
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ class Failure:
 class Rung:
     name: str
     outcome: str
-    """pytest's word, or `unsupported`, `interrupted`, or `incomplete` for one that never ended."""
+    """pytest's outcome, or `unsupported`, `interrupted`, or `incomplete` for a test that never ended."""
     cleanup: str
     nodeid: str = ""
     folder: str | None = None
@@ -64,13 +64,13 @@ class Rung:
 
     @property
     def failed(self) -> bool:
-        """True also for one that was cut short after something had gone wrong."""
+        """Whether the test failed, or was cut short after something had gone wrong."""
         cut_short = self.outcome in ("incomplete", "interrupted")
         return self.outcome in ("failed", "error") or (cut_short and self.failure is not None)
 
     @property
     def ended_badly(self) -> bool:
-        """It failed, or it began and never ended: a test that hangs and is killed has not passed."""
+        """Whether the test failed, or began and never ended. A test that hangs and is killed has not passed."""
         return self.failed or (self.outcome in ("incomplete", "interrupted") and self.folder is not None)
 
 
@@ -138,7 +138,7 @@ def _profile_has(event: Event) -> dict[str, int]:
 
 
 def _first_identity(lives: list[Life]) -> dict[str, Any]:
-    """What the test began on. A later life adds only what was not known, since the test may have changed the rest."""
+    """Return the identity that the test began on. Later boots only fill gaps, since the test may have changed it."""
     facts: dict[str, Any] = {}
     for life in lives:
         facts |= {key: fact for key, fact in life.identity.items() if key not in facts}
@@ -146,7 +146,7 @@ def _first_identity(lives: list[Life]) -> dict[str, Any]:
 
 
 def _shared(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """A run's rungs repeat the same words and digests, and all of them are in memory at once."""
+    """Build a dict that shares its strings. A run's tests repeat the same digests, and are all in memory at once."""
     return {intern(key): _one_copy(value) for key, value in pairs}
 
 

@@ -10,7 +10,7 @@ from macrig.evidence.rung import Rung
 
 def closing_lines(folder: RunFolder, rungs: list[Rung]) -> list[str]:
     level = lowest(rung.level for rung in rungs)
-    lines = [f"Rungs: {tally(rungs)}"]
+    lines = [f"{'Rungs' if folder.plan.options.get('ladder') else 'Tests on a machine'}: {tally(rungs)}"]
     lines += [
         f"{rung.name} was tried {rung.tries} times, so it is flaky." for rung in rungs if rung.tries > 1
     ]

@@ -22,12 +22,12 @@ class AtEnd(TypedDict):
 
 
 class UsedFiles:
-    """It sees what this process imports or opens. A program that a test starts is taken to have read everything."""
+    """Watches what this process imports or opens. A program that a test starts is taken to have read everything."""
 
     def __init__(self, checkout: Checkout, outputs: Iterable[Path]) -> None:
         """`outputs` are the folders that the run itself fills."""
         self.began = time.time()
-        """From when no tracked file may change."""
+        """The time after which no tracked file may change."""
         self._checkout = checkout
         self._outputs = tuple(f"{os.path.realpath(folder)}/" for folder in outputs)
         self._modules: set[str] = set()
@@ -81,6 +81,6 @@ class UsedFiles:
         return {"changed": changed and changed[:_MOST_NAMED], "untracked": sorted(self._found)[:_MOST_NAMED]}
 
     def _was_there_to_read(self, path: Path) -> bool:
-        """False for what the program may have written itself, and for the files of earlier runs."""
+        """Return whether a program could have read this file: it is older than the run, and not from an earlier run."""
         is_of_a_run = any((folder / RUN).is_file() for folder in path.parents)
         return not is_of_a_run and path.is_file() and path.stat().st_ctime < self.began

@@ -26,7 +26,7 @@ _VERDICT = ("name", "outcome", "cleanup", "level")
 class Verification:
     path: Path
     run: Run | None = None
-    """With rungs worked out afresh from their events. None if run.json cannot be read."""
+    """The run, with its results worked out again from the events. None if run.json cannot be read."""
     root: str | None = None
     signer: str | None = None
     problems: list[tuple[str, str]] = field(default_factory=list)
@@ -93,11 +93,11 @@ def _recompute(found: Verification, run: Run, stored: dict[str, Any]) -> None:
             continue
         file = run.path / name
         if not file.is_file() or file.read_bytes() != canonical(receipt(run, rung, events)):
-            found.problems.append((name, "does not follow from the rung's events"))
+            found.problems.append((name, "does not follow from the test's events"))
     if not run.finished:
         return  # Its run.json is simply behind its events.
     if len(stored["rungs"]) != len(run.rungs):
-        found.problems.append((RUN, "lists other rungs than were planned"))
+        found.problems.append((RUN, "lists other tests than were planned"))
     claims = [(f"the run's {key}", stored[key], getattr(run, key)) for key in ("status", "level")]
     for claimed, rung in zip(stored["rungs"], run.rungs, strict=False):
         claims += [(f"the {key} of {rung.name}", claimed[key], getattr(rung, key)) for key in _VERDICT]
@@ -148,7 +148,7 @@ def validator(schema: str) -> Any:
 
 
 def find_runs(given: Path) -> list[Path]:
-    """`given` is a run folder, its run.json or index.html, or a folder of run folders."""
+    """Return the run folders that `given` names: a run folder, its run.json or index.html, or a folder of runs."""
     folder = given.parent if given.name in (RUN, PAGE) and given.is_file() else given
     if not folder.is_dir():
         what = "is a file" if folder.exists() else "does not exist"
@@ -165,7 +165,7 @@ def _is_run(folder: Path) -> bool:
 
 
 def load_runs(given: list[Path]) -> list[Run]:
-    """Each run once, verified, oldest first."""
+    """Load and verify the runs, and return each once, oldest first."""
     runs: dict[object, Run] = {}
     for path in (path for each in given for path in find_runs(each)):
         found = verify(path)

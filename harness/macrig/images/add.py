@@ -20,7 +20,7 @@ from macrig.profiles.writing import new_profile
 from macrig.rig.disks.bases import DIRTY_REMEDY
 
 Progress = Callable[[str, int, int], None]
-"""What is being done, how far it has got, and how far it has to go."""
+"""Called with what is being done, the amount done so far, and the total."""
 
 DEFAULT_LIKE = "os91"
 _BLOCK = 4 * 1024 * 1024
@@ -83,7 +83,7 @@ def _require_fit(source: Path, facts: ImageFacts) -> None:
 
 
 def _place_in_profile(profile: Profile, digest: str) -> Path:
-    """A profile that is already there, perhaps from version control, says which image it means."""
+    """Return where an existing profile, perhaps from version control, expects the image with this digest."""
     for disk in profile.settings.disks:
         path = profile.locate(disk.file or "")
         if (disk.sha256 or "").lower() == digest and path.resolve().parent == profile.folder.resolve():

@@ -27,14 +27,14 @@ from macrig.rig.vm import VM
 
 
 class _DraftMac(EmulatedMac):
-    """It runs on a draft's overlays, which stay where they are even if they fail the gate."""
+    """A Mac that runs on a draft's overlays, which stay in place even if they fail the disk check."""
 
     def __init__(self, overlays: dict[int, Path], setup: Setup) -> None:
         super().__init__(setup)
         self._draft = overlays
 
     def boot(self) -> Identity:
-        """A draft that was left dirty is booted too, since that is how it gets clean."""
+        """Boot the draft, even a dirty one, since booting is how it gets clean."""
         for number, base in enumerate(self.disks.bases):
             if not base.cdrom:
                 self.disks.overlays[number] = overlay = self._draft.get(
@@ -55,7 +55,7 @@ class _DraftMac(EmulatedMac):
 
 
 class _HandsOnMac(_DraftMac):
-    """A person decides when it is up and when it is done."""
+    """A draft that a person works on, and who decides when it is up and when it is done."""
 
     def _boot_overlays(self) -> Identity:
         with self._stage("boot"):
@@ -63,7 +63,7 @@ class _HandsOnMac(_DraftMac):
         return {}
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
-        """The person has done it."""
+        """Do nothing, since the person has shut it down."""
 
 
 class Draft:
@@ -92,9 +92,10 @@ class Draft:
         self.is_resumed = False
 
     def boot(self, viewer: Viewer, attach: list[Path], tell: Callable[[str, int], None]) -> None:
-        """Returns once the person has shut the guest down and its volumes read clean.
+        """Boot the draft for a person, and return once the guest has shut down with clean volumes.
 
-        Each restart is gated, and gets a new QEMU. `tell` is given where to look, and the number of that life.
+        Each restart gets a disk check and a new QEMU. `tell` is given where to see the screen, and the boot's
+        number.
         """
         profile = self._plain(attach)
         with kept_logs("bake", profile.name) as (events, launch):
@@ -112,14 +113,14 @@ class Draft:
                     vm.restart()
 
     def run(self, script: Callable[[VM], object], folder: Path, attach: list[Path]) -> None:
-        """In place of a person, `script` gets the guest once it is up. It looks for stored images in `folder`."""
+        """Boot the draft and call `script` in place of a person. Stored screen images are looked for in `folder`."""
         with kept_logs("bake", self._profile.name) as (events, launch):
             launch = replace(launch, images=folder)
             with Rig(self._plain(attach), events, launch, partial(_DraftMac, self.overlays)) as vm:
                 script(vm)
 
     def _plain(self, attach: list[Path]) -> Profile:
-        """What each run installs is no part of the image."""
+        """Return the profile without its installs and expected builds, which are not part of the image."""
         return self._profile.attaching(attach).changed(install=(), expect=Expect())
 
     @property

@@ -13,7 +13,7 @@ _SECONDS = 5
 
 
 def try_input(machine: Machine, vm: VM) -> dict[str, tuple[bool, str]]:
-    """For the keyboard and for the pointer: whether it works, and how that is known."""
+    """Return, for the keyboard and the pointer, whether it works and how that is known."""
     pointer = Pointer(machine)
     pointing = _try_pointer(pointer)
     if pointer.low_memory is not None and _shift_shows(machine, pointer.low_memory):
@@ -49,7 +49,7 @@ def _shift_shows(machine: Machine, page: int) -> bool:
 
 
 def _typing_shows(machine: Machine, vm: VM) -> bool:
-    """In the Finder a space selects an icon, and at a prompt it moves the cursor. What blinks is seen first."""
+    """Return whether a space changes the screen beyond its blinking. It selects a Finder icon, or moves a cursor."""
     idle = {screen.tobytes() for screen in changing_screens(machine, Deadline(1.5))}
     vm.keyboard.press("space")
     shows = any(screen.tobytes() not in idle for screen in changing_screens(machine, Deadline(2)))

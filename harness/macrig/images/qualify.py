@@ -36,7 +36,7 @@ _REMEDIES = {
 
 
 def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list[Check], Path]:
-    """From a cold boot on a private overlay. Also returns the folder of its logs and screenshots."""
+    """Boot the image on a private overlay and check it. Return the checks, and the folder of logs and screenshots."""
     has_now, by_test = profile.settings.wire is not None, profile.settings.shutdown.route == "test"
     with kept_logs("qualify", profile.name) as (events, launch), contextlib.suppress(GuestError):
         rig = Rig(profile, events, replace(launch, needs_now=has_now, on_stage=on_stage))
@@ -54,7 +54,7 @@ def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list
 
 
 def _check_input(rig: Rig, events: EventLog, *, needs_pointer: bool) -> None:
-    """Many guests are tested without either, so only a pointer that shutting down needs can fail the image."""
+    """Try the keyboard and pointer. Many guests need neither, so only a pointer needed for shutdown can fail."""
     for name, (works, detail) in try_input(rig.mac.machine, rig.vm).items():
         events.record(
             "input-tried", name=name, ok=works or not (needs_pointer and name == "pointer"), detail=detail

@@ -12,7 +12,8 @@ from macrig.rig.vm import VM
 
 
 def load_script(given: str) -> tuple[Callable[[VM], None], Path]:
-    """A function that runs it, and its folder. `FILE.py` is run with `vm` defined, and `FILE.py:NAME` is called."""
+    """Return a function that runs the script, and its folder. `FILE.py` runs with `vm` set; `FILE.py:NAME` is
+    called."""
     file, _, name = given.rpartition(":") if ".py:" in given else (given, "", "")
     try:
         compile((path := Path(file).absolute()).read_bytes(), file, "exec")
@@ -24,7 +25,7 @@ def load_script(given: str) -> tuple[Callable[[VM], None], Path]:
             names = runpy.run_path(str(path), {"vm": vm})
             if name and not callable(names.get(name)):
                 raise InputError(f"{file} has no function {name}")
-            if name:  # As a test would, it names what it takes.
+            if name:  # Like a test, the function names the fixtures that it takes.
                 wanted = inspect.signature(names[name]).parameters
                 names[name](*(vm.now if each == "now" else vm for each in wanted))
         except Exception as error:

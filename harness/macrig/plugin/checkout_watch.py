@@ -14,12 +14,12 @@ class CheckoutWatch:
         self._used = used
 
     def pytest_runtest_logfinish(self) -> None:
-        """A plain test has no events, so what it used goes into the record of the run."""
+        """Note the files used so far in the run's record, since a test without a machine has no events of its own."""
         self._used.gather()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
-        """Each xdist worker answers for its own checkout, which may be on another computer."""
+        """Report this process's checkout. Each xdist worker has its own, which may be on another computer."""
         found = self._used.at_end()
         closing: Any = self._config.pluginmanager.get_plugin(CLOSING)
         if closing:

@@ -23,7 +23,8 @@ from macrig.rig.prepared_state import forget_prepared
 CLOSING = "macrig-closing"
 _MESSAGE = 2000
 _REFRESH_SECONDS = 1
-# Refreshing reads every rung, so a long run does it less often and spends at most this share of its time on it.
+# A refresh reads every test's events, so a long run refreshes less often, spending at most this share of its
+# time.
 _REFRESH_SHARE = 0.01
 _PROMPT_FAILURES = 50
 
@@ -35,7 +36,7 @@ class Closing:
         self.rungs: list[Rung] = []
         self.problem: str | None = None
         self.checkouts: list[AtEnd | None] = []
-        """What each process that ran tests found at its end. None for an xdist worker that died."""
+        """What each process that ran tests found in its checkout at the end, or None for an xdist worker that died."""
         self._log: Any = config.pluginmanager.get_plugin(SESSION_LOG)
         self._rung_ids = {rung["nodeid"] for rung in folder.plan.rungs}
         self._interrupted = False
@@ -50,13 +51,13 @@ class Closing:
         self._interrupted = excinfo.type is KeyboardInterrupt
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        """A failure reaches the page at once, since the run may be killed in the very next rung."""
+        """Refresh the report at once after a failure, since the run may be killed in the very next test."""
         if report.failed and self._prompt_failures:
             self._prompt_failures, self._refresh_at = self._prompt_failures - 1, 0
 
     def pytest_runtest_logstart(self) -> None:
-        """A plain test is recorded as it begins, since it may hang until the run is killed."""
-        with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
+        """Record a test without a machine as it begins, since it may hang until the run is killed."""
+        with contextlib.suppress(OSError):  # `finish` reports an error that persists.
             self._write_plain_tests()
 
     def _write_plain_tests(self) -> None:
@@ -70,7 +71,7 @@ class Closing:
             return
         self._to_come.remove(nodeid)
         if self._to_come and (began := time.monotonic()) >= self._refresh_at:
-            with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
+            with contextlib.suppress(OSError):  # `finish` reports an error that persists.
                 self.folder.refresh()
             self._refresh_at = began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)
 
@@ -83,7 +84,7 @@ class Closing:
     def note_crashes(self, nodeids: list[str]) -> None:
         for rung in (rung for rung in self.folder.plan.rungs if rung["nodeid"] in nodeids):
             if not (self.folder.path / rung["folder"]).exists():
-                with contextlib.suppress(OSError):  # If it lasts, finishing reports it.
+                with contextlib.suppress(OSError):  # `finish` reports an error that persists.
                     begin_try(self.folder.path, rung).close()
 
     def _failures_outside_rungs(self) -> list[dict[str, str]]:

@@ -74,7 +74,7 @@ class SessionLog:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, object, object]:
-    """A parameter that is a secret must not reach the run's plan, or name a test's folder."""
+    """Mask secrets in parametrized IDs, so that none reaches the run's plan or names a test's folder."""
     made = yield
     cases = made if isinstance(made, list) and all(hasattr(case, "callspec") for case in made) else []
     if cases and (any(map(is_rung, cases)) or is_configured(collector.config)):
@@ -86,7 +86,7 @@ def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, ob
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session: pytest.Session) -> None:
-    """Not earlier: other plugins, such as that of --lf, leave tests out until now."""
+    """Start the run. This cannot be earlier: other plugins, such as --lf's, deselect tests until now."""
     if any(is_rung(item) for item in session.items) or session.config.getoption("macrig_rung"):
         from macrig.plugin.start_of_run import start_run
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from macrig.rig.vm import VM
 
 OPEN_MACHINE: pytest.StashKey[Callable[[], AbstractContextManager[VM]]] = pytest.StashKey()
-"""A rung has this in its stash while it runs."""
+"""Opens the test's machine. It is in the item's stash while the test runs."""
 
 
 def uses(item: pytest.Item, fixture: str) -> bool:
@@ -33,7 +33,7 @@ def is_rung(item: pytest.Item) -> bool:
 
 @pytest.fixture
 def vm(request: pytest.FixtureRequest) -> Iterator[VM]:
-    """A private, booted and qualified machine. The test passes only if it leaves clean volumes."""
+    """A private, booted machine (a `macrig.VM`). The test passes only if the disks are clean after shutdown."""
     if OPEN_MACHINE not in request.node.stash:
         message = "A test that asks for vm or now through getfixturevalue needs the mark @pytest.mark.macrig."
         pytest.fail(message, pytrace=False)
@@ -43,5 +43,5 @@ def vm(request: pytest.FixtureRequest) -> Iterator[VM]:
 
 @pytest.fixture
 def now(vm: VM) -> Now:
-    """`vm.now`: the guest's NOW, through a host of its own."""
+    """The guest's NOW (New Old World) interface, a `macrig.Now`, through a private host. The same as `vm.now`."""
     return vm.now

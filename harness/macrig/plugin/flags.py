@@ -5,17 +5,17 @@ import os
 import pytest
 
 CONTROLLER, SESSION_LOG = "macrig-controller", "macrig-session"
-"""The names under which two of our plugins are registered. Only xdist's controller has the first."""
+"""The names under which two of our plugins are registered. CONTROLLER exists only in xdist's controller."""
 
 _VALUES = {
     "image": ("PROFILE", "the profile to boot: a name in vm-images/, or a .toml file"),
-    "fault": ("NAME", "stage one of the profile's faults"),
+    "fault": ("NAME", "break the machine on purpose with one of the profile's [faults]"),
     "out": ("DIR", "the run folder (default: a new one under reports/)"),
-    "shard": ("I/N", "run only every Nth rung, starting with the Ith"),
+    "shard": ("I/N", "run only every Nth machine test, starting with the Ith"),
     "seed": ("NUMBER", "the seed of vm.random (default: a new one)"),
     "expect_build": ("HEX", "fail unless the NOW guest is this build"),
     "expect_resident": ("HEX", "fail unless the NOW Extension has this fingerprint"),
-    "host_url": ("URL", "use the host that already runs there"),
+    "host_url": ("URL", "use the NOW host that already runs at this URL"),
     "token_file": ("FILE", "the file that holds that host's token"),
     "wire_port": ("PORT", "where that host listens for a guest (default: 5250)"),
     "commit": ("ID", "the commit under test (default: git's HEAD)"),
@@ -43,7 +43,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--macrig-hold", choices=["vnc", "window"], help="stop at a failure with a screen and a Python prompt"
     )
-    group.addoption("--macrig-rung", action="append", metavar="NAME", help="run only this rung (repeatable)")
+    group.addoption("--macrig-rung", action="append", metavar="NAME", help="run only this test (repeatable)")
     group.addoption(
         "--macrig-root", metavar="DIR", help="where vm-images/ and reports/ are (default: rootdir)"
     )

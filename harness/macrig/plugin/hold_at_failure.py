@@ -24,7 +24,7 @@ _NOT_THE_USERS = (
 
 
 def hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
-    """A Python prompt with the failed test's variables. Returns when the person leaves it."""
+    """Open a Python prompt with the failed test's variables, and return when the person leaves it."""
     from macrig.rig.prompt import Prompt  # With the driver, 25 ms.
 
     heading = "\nHeld at this failure:\n" + printable("".join(traceback.format_exception_only(error)))
@@ -40,7 +40,7 @@ def hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
 
 
 def _variables(error: BaseException) -> dict[str, Any]:
-    """Those of the test, and of any of its own functions that it was in. The innermost win."""
+    """Return the variables of the test and of the user's functions on its stack. The innermost win."""
     outer = reversed([frame for frame, _ in traceback.walk_stack(None)])
     variables: dict[str, Any] = {}
     for frame in (*outer, *(frame for frame, _ in traceback.walk_tb(error.__traceback__))):

@@ -1,4 +1,4 @@
-"""Other ways for a run to be stopped, turned into Ctrl-C so that it tidies up and says what happened."""
+"""Turning other ways of stopping a run into Ctrl-C, so that the run tidies up and says what happened."""
 
 import contextlib
 import signal
@@ -25,13 +25,13 @@ def interrupt_on_sigterm(config: pytest.Config) -> None:
 
 
 def _repeat_lost_interrupts(config: pytest.Config) -> None:
-    """Python drops an interrupt that lands in a destructor or a weak reference's callback, and the run goes on."""
+    """Resend an interrupt that Python drops because it landed in a destructor or a weak reference's callback."""
     usual, tests_thread = sys.unraisablehook, threading.get_ident()
 
     def on_dropped(dropped: "sys.UnraisableHookArgs") -> None:
         if isinstance(dropped.exc_value, KeyboardInterrupt):
             number = signal.Signals.__members__.get(str(dropped.exc_value), signal.SIGINT)
-            # Not at once, or it would land in here and be dropped again.
+            # Sent at once, it would land in this hook and be dropped again.
             threading.Timer(0.1, signal.pthread_kill, [tests_thread, number]).start()
         else:
             usual(dropped)
@@ -45,7 +45,7 @@ def _restore(number: int) -> None:
 
 
 def interrupt_when_orphaned(config: pytest.Config, is_busy: Callable[[], bool]) -> None:
-    """An xdist worker would go on with its test for five seconds or more after its controller has gone."""
+    """Interrupt an xdist worker whose controller has gone. It would otherwise run on for five seconds or more."""
     plugins: Any = config.pluginmanager.get_plugins()
     channel = next(
         (plugin.channel for plugin in plugins if type(plugin).__name__ == "WorkerInteractor"), None

@@ -1,4 +1,4 @@
-"""Giving each rung its machine."""
+"""Giving each test its machine."""
 
 import contextlib
 import inspect
@@ -21,12 +21,12 @@ from macrig.rig.rig import Rig
 from macrig.rig.run_setup import RunSetup
 from macrig.rig.vm import VM
 
-# An image that never comes up would otherwise cost every rung its whole boot deadline.
+# An image that never comes up would otherwise cost every test its whole boot deadline.
 _BOOTS_BEFORE_GIVING_UP = 2
 
 
 class Machines:
-    """One rung has a machine at a time."""
+    """Opens the machines of one process, for one test at a time."""
 
     def __init__(self, config: pytest.Config, run: RunSetup) -> None:
         self.rig: Rig | None = None
@@ -57,7 +57,7 @@ class Machines:
     def _plan_preparation(
         self, function: Callable[[VM], object], item: pytest.Item, profile: Profile
     ) -> None:
-        """Every process has the same tests in the same order, so each gives a function the same number."""
+        """Check a `prepare` function and number it. Every process has the same tests in order, so the numbers agree."""
         name = getattr(function, "__name__", type(function).__name__)
         if shared := profile.settings.shared_part:
             raise InputError(f"{item.nodeid} has prepare={name}, and {shared} cannot be saved and restored.")
@@ -76,14 +76,14 @@ class Machines:
             try:
                 function(vm)
             except pytest.fail.Exception as failure:
-                # It is no Exception, so it would not be kept for the other tests.
+                # pytest's failure is not an Exception, so it would not be kept for the other tests.
                 raise AssertionError(failure.msg) from failure
 
         key = f"{self._run.id}-{len(self._preparations)}"
         self._preparations.setdefault(function, Preparation(call, key, name))
 
     def load_hosts(self, items: list[pytest.Item]) -> None:
-        """The built-in host then loads while the first machine starts."""
+        """Start loading the built-in host if a test needs it, so that it loads while the first machine starts."""
         hosts = (self._profile(item).settings.host for item in items if uses(item, "now"))
         if any(not (host.url or host.command) for host in hosts):
             self._run.hosts.load()
@@ -92,7 +92,7 @@ class Machines:
         return self._profile(item).name
 
     def given_files(self, item: pytest.Item) -> list[Path]:
-        """What settles this test's machine, and is read before anything watches or only by its digest."""
+        """Return the settings and attached files, which are read before macrig watches for reads, or only hashed."""
         settings = [self._run.root / "pyproject.toml", *filter(None, [self._config.inipath])]
         return [*settings, *(item.path.parent / path for path in read_mark(item).attach)]
 
@@ -139,7 +139,7 @@ class Machines:
             hold(self._config, error, rig)
 
     def close(self) -> None:
-        """Kill what an interrupted rung has left, since its fixtures are not finalised."""
+        """Kill what an interrupted test has left running, since its fixtures are not finalised."""
         rig, self.rig = self.rig, None
         if rig:
             rig.close()

@@ -46,19 +46,19 @@ def read_mark(item: pytest.Item) -> Mark:
 
 
 def name_rungs(items: list[pytest.Item]) -> dict[pytest.Item, str]:
-    """A rung's name is its mark's, or else the test's. Tests that would share one get their whole IDs."""
+    """Name each machine test by its mark, or else by its function. Tests that would share a name get their IDs."""
     names = {item: read_mark(item).name or item.name for item in items if is_rung(item)}
     counts = Counter(names.values())
     return {item: name if counts[name] == 1 else item.nodeid for item, name in names.items()}
 
 
 def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) -> Plan:
-    """Also removes from `items` the tests that were not asked for, or that belong to another shard."""
+    """Plan the run, and remove from `items` the tests that were not asked for or belong to another shard."""
     names = name_rungs(items)
     wanted = config.getoption("macrig_rung")
     for name in wanted or ():
         if name not in names.values():
-            raise InputError(f"there is no rung {name!r}. {suggestion(name, names.values())}")
+            raise InputError(f"there is no test {name!r}. {suggestion(name, names.values())}")
     chosen = [item for item in names if not wanted or names[item] in wanted]
 
     shard = None
@@ -69,7 +69,7 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
         ours = set(everything[index - 1 :: count])
         if not ours:
             raise InputError(
-                f"shard {index}/{count} is empty: there are {len(everything)} rungs. Use fewer shards."
+                f"shard {index}/{count} is empty: there are {len(everything)} tests. Use fewer shards."
             )
         shard = {"index": index, "count": count, "rungs": everything}
         chosen = [item for item in chosen if names[item] in ours]

@@ -1,4 +1,4 @@
-"""pytest's reports of a rung: what they say, and what is changed in them."""
+"""Reading and correcting pytest's reports of a machine test."""
 
 import traceback
 from pathlib import Path
@@ -59,7 +59,7 @@ def report_event(report: pytest.TestReport) -> dict[str, Any]:
 
 
 def end_at_the_users_frame(error: BaseException) -> bool:
-    """Cut macrig's own frames off the traceback, so that pytest and pdb show the test. False if none is left."""
+    """Cut macrig's frames off the traceback, so that pytest and pdb show the test. Return False if none is left."""
     last: TracebackType | None = None
     entry = error.__traceback__
     while entry:

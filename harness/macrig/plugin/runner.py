@@ -1,4 +1,4 @@
-"""Runs the rungs of one process, and records all that pytest says of each."""
+"""Running the machine tests of one process, and recording all that pytest says of each."""
 
 import contextlib
 from collections.abc import Generator, Iterator
@@ -34,7 +34,7 @@ class Runner:
         used: UsedFiles,
         courier: Courier | None,
     ) -> None:
-        """`path` holds the rungs' folders. Only an xdist worker has a `courier`."""
+        """`path` holds the tests' folders. Only an xdist worker has a `courier`."""
         self._config = config
         self._rungs = {rung["nodeid"]: rung for rung in plan.rungs}
         self._path = path
@@ -50,7 +50,7 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        """As pytest's own, but nothing is reported until the gate's verdict is known."""
+        """Run a test as pytest does, but hold back its reports until the disk check's verdict is known."""
         if (rung := self._rungs.get(item.nodeid)) is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
@@ -107,7 +107,7 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
-        """A plugin that retries a test sets it up again, behind pytest's back."""
+        """Begin a new try when a retry plugin sets the test up again, which pytest itself does not report."""
         if self._events:
             if self._set_ups:
                 self._end_try()
@@ -117,7 +117,7 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self) -> Generator[None]:
-        """Or it only calls it again, on the same machine."""
+        """Record a retry that calls the test function again without a new machine."""
         if self._events:
             if self._calls:
                 self._events.record("called-again")
@@ -147,7 +147,7 @@ class Runner:
         return report
 
     def _explain(self, error: BaseException, when: str) -> None:
-        """An error of macrig's own in set-up has its own stage, such as `boot`."""
+        """Record an error. macrig's own errors in setup keep their own stage, such as `boot`."""
         rig = self._machines.rig
         is_of_fixture = when == "teardown" or (when == "setup" and not isinstance(error, MacrigError))
         if rig and is_of_fixture:
@@ -162,7 +162,7 @@ class Runner:
             self._events.record("held")
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # Only a subtest reports while its rung is still running.
+        # Only a subtest reports while its test is still running.
         if self._events and report.failed:
             self._events.record("report", **reports.report_event(report))
 

@@ -76,23 +76,24 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
         runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
     config.pluginmanager.register(CheckoutWatch(config, used))
-    config.pluginmanager.register(MaskedReports(), "macrig-masking")  # Later, so that it has the last word.
+    # Registered later, so it has the last word.
+    config.pluginmanager.register(MaskedReports(), "macrig-masking")
     interrupt_on_sigterm(config)
     if from_controller:
         interrupt_when_orphaned(config, runner.is_busy)
 
 
 def _refuse_repeats(config: pytest.Config, rungs: list[pytest.Item]) -> None:
-    """These would be ignored, or would write over each other's evidence."""
+    """Refuse pytest-rerunfailures, which would be ignored, and --dist=each, whose runs would overwrite each other."""
     if getattr(config, "workerinput", {}).get("macrig", {}).get("repeats_each"):
         raise InputError(
-            "--dist=each would run each rung several times in one folder. Make a run on each computer."
+            "--dist=each would run each test several times in one folder. Make a run on each computer."
         )
     if plugin := config.pluginmanager.get_plugin("rerunfailures") or config.pluginmanager.get_plugin(
         "pytest_rerunfailures"
     ):
         for item in (item for item in rungs if plugin.get_reruns_count(item)):
             raise InputError(
-                f"pytest-rerunfailures cannot rerun {item.nodeid}: a rung's reports wait for its gate. "
+                f"pytest-rerunfailures cannot rerun {item.nodeid}: its reports wait for the disk check. "
                 "Leave out --reruns and the flaky mark, or use pytest-retry, whose tries are all recorded."
             )

@@ -25,7 +25,7 @@ def memory_bytes() -> int:
 
 
 def workers_that_fit(config: pytest.Config, cores: int) -> int:
-    """One for each core, as long as they take no more than three quarters of the memory."""
+    """Return one worker for each core, as long as they take no more than three quarters of the memory."""
     try:
         options = read_options(config)
         profile = load_profile(options.image or DEFAULT_IMAGE, project_root(config), options.fault)

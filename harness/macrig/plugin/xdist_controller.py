@@ -1,6 +1,6 @@
 """The xdist controller's part. It collects no tests, so it learns of a run from its workers.
 
-Every run with -n loads it, so what takes time to import is imported once there is a rung.
+Every run with -n loads this module, so slow imports wait until a test needs a machine.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class Controller:
             node.workerinput["macrig"]["options"] = self._portable_options()
 
     def _portable_options(self) -> dict[str, object]:
-        """A remote worker has neither our variables nor, perhaps, our files. Paths it works out by itself."""
+        """Return the options to send to a remote worker, which lacks our variables and works out paths by itself."""
         from macrig.plugin.planning import read_options
 
         try:
@@ -63,7 +63,7 @@ class Controller:
             raise pytest.UsageError(problem)
 
     def pytest_xdist_node_collection_finished(self) -> None:
-        """Not only at the first rung's report: a plain test may fail or hang before then."""
+        """Open the run now, since a test without a machine may fail or hang before the first machine test reports."""
         self._open_if_begun()
 
     def _open_if_begun(self) -> None:
@@ -82,11 +82,12 @@ class Controller:
             unpack_folder(shipment["files"], self._closing.folder.path / folders[shipment["nodeid"]])
 
     def pytest_handlecrashitem(self, crashitem: str) -> None:
-        """An xdist worker that dies sends nothing, so a remote one's rung would look as if it had never begun."""
+        """Note a dead worker's test. A remote worker that dies sends nothing, so the test would seem never to
+        have begun."""
         self._crashed.append(crashitem)
 
     def _open(self, plan: dict[str, Any] | None) -> None:
-        """Without `plan`, only if a worker has begun the folder."""
+        """Open the run folder from `plan`. Without `plan`, open it only if a worker has already begun it."""
         if self._closing:
             if plan and plan["options"]["commit"] != self._closing.folder.plan.options["commit"]:
                 raise pytest.UsageError(

@@ -1,4 +1,4 @@
-"""What an xdist worker sends its controller, on the back of pytest's reports."""
+"""What an xdist worker sends its controller, attached to pytest's reports."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +10,7 @@ from macrig.evidence.run import Plan
 
 
 class Courier:
-    """Sends the plan once. An xdist worker that shares no disk with the run folder also sends each rung's files."""
+    """Sends the plan once. An xdist worker that shares no disk with the run folder also sends each test's files."""
 
     def __init__(self, plan: Plan, *, shares_disk: bool) -> None:
         self._unsent: Plan | None = plan
@@ -33,6 +33,6 @@ def unpack_folder(files: dict[str, bytes], folder: Path) -> None:
     for name, data in files.items():
         path = folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise RigError(f"an xdist worker sent the file {name!r}, which is outside its rung's folder")
+            raise RigError(f"an xdist worker sent the file {name!r}, which is outside its test's folder")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)

@@ -20,6 +20,6 @@ class GuestHome:
         return sources, self.project.stage()
 
     def replace_main_on_guest(self, text: str) -> None:
-        """As a person's editor would, behind the host's back."""
+        """Change the main source on the guest as a person's editor would, without the host knowing."""
         self._now.files.trash(self._main)
         self._now.files.put(self._main, text)

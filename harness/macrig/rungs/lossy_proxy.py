@@ -13,7 +13,7 @@ from macrig import Now
 
 @contextmanager
 def losing_the_reply_to(now: Now, operation: str) -> Iterator[list[bytes]]:
-    """Inside, the driver reaches its host through the proxy. The list gets the reply that was cut."""
+    """Route the block's calls through the proxy. The yielded list gets the reply that was cut."""
     url = urlsplit(direct := now.host.url)
     lost: list[bytes] = []
 

@@ -29,7 +29,7 @@ def dismiss(app: Application, text: str) -> None:
 
 
 def verify(product: Product, text: str) -> None:
-    """The exact product runs, shows `text`, and quits when OK is pressed."""
+    """Run this exact product, check that it shows `text`, and check that it quits when OK is pressed."""
     dismiss(product.test(), text)
 
 

@@ -8,7 +8,7 @@ from macrig.rungs.steps import HELLO, need_toolchain, verify
 
 @pytest.mark.macrig(name="preflight", cold=True)
 def test_preflight(vm: VM, now: Now) -> None:
-    """`vm` has qualified the worker with no host, and `now` the toolchain through one."""
+    """Check the Extension, toolchain and Projects folder. The fixtures have checked the worker and the host."""
     extension = now.extension
     assert extension == "active", f"the NOW Extension is {extension}, and dialogs and Shut Down need it"
     if not now.toolchain:

@@ -39,7 +39,7 @@ def test_response_loss(vm: VM, now: Now) -> None:
     ]
     assert prepared == [candidate.id]
 
-    # A second launch would leave a second process, so this is the one that must not happen twice.
+    # A second launch would leave a second process, so this call above all must not happen twice.
     product = candidate.build()
     with losing_the_reply_to(now, "test") as lost:
         app = product.test()

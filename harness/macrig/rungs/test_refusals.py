@@ -1,4 +1,4 @@
-"""Rungs in which the right answer is no, and the no must leave everything as it was."""
+"""Rungs in which the host must refuse a request, and leave everything as it was."""
 
 import pytest
 

@@ -8,7 +8,7 @@ NOTES = "Applications:Notes"
 
 
 def launch_notes(now: Now) -> Application:
-    """The sample Notes if the guest has it. Otherwise its smaller twin in C is built there."""
+    """Launch the sample Notes. If the guest lacks it, build and launch a smaller version in C."""
     if now.files.stat("Applications") and (now.files.stat(NOTES) or {}).get("creator") == "NOTE":
         return now.launch(NOTES)
     if not now.toolchain:

@@ -46,7 +46,7 @@ MISTAKES = {
     "twice": (GOOD + GOAL + 'rungs = ["b"]', "2 requirements are named"),
     "age": ("max_age_days = 0\n" + GOOD, "more than 0"),
     "blank": (GOOD + 'junit = "a.xml"\nmay_skip = [""]', "empty text in may_skip"),
-    "level-of-junit": (TOP + GOAL + 'junit = "a.xml"\nlevel = "metal"', "only rungs can show"),
+    "level-of-junit": (TOP + GOAL + 'junit = "a.xml"\nlevel = "metal"', "only a machine test can show"),
     "tests-of-nothing": (GOOD + 'tests = ["a"]', "no junit file"),
     "no-signers": ("signers = []\n" + GOOD, "signers is empty"),
     "signer": ('signers = ["alice"]\n' + GOOD, "not an Ed25519 public key"),

@@ -263,7 +263,7 @@ def test_history_leads_to_each_night(show, macrig, tmp_path):
     expect(newest).to_have_text([OTHER_COMMIT[:7], "9b2e41c"])
     page.locator(".cell").nth(3).click()
     expect(page).to_have_title(re.compile("^b failed · Failed on "))
-    expect(page.locator(".brand")).to_contain_text("night 1 of 3")
+    expect(page.locator(".brand")).to_contain_text("run 1 of 3")
     expect_loaded(page.locator(".rung[open] .film .screen img"), 1)
 
 
@@ -275,7 +275,7 @@ def test_a_thousand_rungs_cost_only_their_rows(show, tmp_path):
     expect(page.locator(".rung")).to_have_count(1000)
     expect(page.locator(".rung").first).to_contain_text("rung-777")
     assert page.evaluate("document.querySelectorAll('main *').length") < 12_000
-    page.get_by_label("Filter the rungs").fill("rung-999")
+    page.get_by_label("Filter the tests").fill("rung-999")
     page.locator(".rung:not([hidden]) > summary").click()
     expect(page.get_by_text("Timeline")).to_be_visible()
 
@@ -287,7 +287,7 @@ def test_a_long_unfinished_run_keeps_the_details_of_its_failures_and_its_latest_
         folder.refresh()
     for name, words in (
         ("rung-00", "Timeline"),
-        ("rung-01", "leaves this rung out"),
+        ("rung-01", "leaves this test out"),
         ("rung-59", "Timeline"),
     ):
         row = show(run / "index.html").locator(".rung", has_text=name)

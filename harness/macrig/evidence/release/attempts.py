@@ -15,7 +15,7 @@ class Attempt:
     run: Run
     rung: Rung
     neighbours: Inputs | None = None
-    """Only a plain test has this. It has no machine, so its builds are taken to be those of its run's rungs."""
+    """Set only for a test without a machine, whose builds are taken to be those of its run's machine tests."""
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -37,7 +37,7 @@ class Attempt:
 
     @cached_property
     def names(self) -> set[str]:
-        """All that a contract could call it."""
+        """Every name by which a contract could refer to this test."""
         planned = next((each for each in self.run.plan.rungs if each["name"] == self.rung.name), {})
         last_part = self.rung.nodeid.partition("[")[0].rpartition("::")[2] + "".join(
             self.rung.nodeid.partition("[")[1:]
@@ -51,7 +51,7 @@ class Attempt:
 
     @property
     def level(self) -> str | None:
-        """Format 1 called bare firmware `emulator` if the test attached a disk to it."""
+        """The evidence level. Format 1 wrongly called bare firmware `emulator` if the test attached a disk to it."""
         if self.run.format == 1 and self.rung.level == "emulator" and self.rung.profile_has.get("disks") == 0:
             return "reference"
         return self.rung.level
@@ -61,7 +61,7 @@ class Attempt:
 
 
 def attempts_in(nights: list[Night]) -> list[Attempt]:
-    """Oldest first."""
+    """Return every test's attempts in these nights, oldest first."""
     attempts = [Attempt(night, run, rung) for night in nights for run, rung in night.entries]
     for night, run in ((each, run) for each in nights for run in each.runs if run.plain_tests):
         inputs = [inputs_of(run, rung) for rung in run.rungs]

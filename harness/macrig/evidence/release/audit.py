@@ -101,7 +101,7 @@ def audit(
     head: str | None = None,
     opted_in: Collection[str] = (),
 ) -> Audit:
-    """`folder` is where the contract's paths count from.
+    """Check `runs` against the contract, whose paths are relative to `folder`.
 
     The commit to release is `commit`, or else `head`, which is checked out here, or else the newest run's.
     """
@@ -142,14 +142,14 @@ def audit(
 
 
 def _tells_of_failure(finding: Finding) -> bool:
-    """Whether the audit need say no more of this test. What a requirement accepts, it may have seen only in part."""
+    """Return whether this finding already reports the test's failure. A pass may rest on only some of its attempts."""
     return finding.state in ("failed", "unverifiable", "excused") or (
         finding.state == "flaky" and not finding.proved
     )
 
 
 def checked_out_commit() -> str | None:
-    """Of the checkout that the current folder is in. If there is one, git must answer."""
+    """Return the commit of the checkout around the current folder, or None. Raise InputError if git cannot say."""
     here = Path.cwd()
     if not any((folder / ".git").exists() for folder in (here, *here.parents)):
         return None

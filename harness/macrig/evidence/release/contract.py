@@ -27,7 +27,7 @@ class Requirement:
     says: str = ""
     opt_in: bool = False
     ladder: tuple[str, ...] = ()
-    """Shipped rungs. A user's test of the same name does not count."""
+    """Names of ladder rungs. A user's test of the same name does not count."""
     rungs: tuple[str, ...] = ()
     all_tests: bool = False
     """Every test that pytest collects in the project, with a machine or without."""
@@ -76,7 +76,7 @@ class Contract:
 
 
 def find_contract(given: str) -> Path:
-    """A bare name is always a shipped contract, so that no stray file can stand in for one."""
+    """Return a contract's path. A bare name always means a shipped contract, so no stray file can stand in for one."""
     if "/" in given or "." in given:
         return Path(given).expanduser()
     shipped = {path.stem: path for path in bundled("reports").glob("*.toml")}
@@ -141,7 +141,7 @@ def _mistake(it: Requirement) -> str | None:
     if not (has_rungs or it.junit or it.mutants):
         return "names no evidence. Add all_tests, ladder, rungs, junit or mutants."
     if not has_rungs and (it.host or it.host_name or it.level not in (None, "reference")):
-        return "asks for a level or a host, which only rungs can show. Add ladder or rungs."
+        return "asks for a level or a host, which only a machine test can show. Add ladder or rungs."
     if not it.junit and (it.tests or it.may_skip):
         return "has tests or may_skip, but no junit file to apply them to."
     for name in it.ladder:

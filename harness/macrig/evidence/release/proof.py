@@ -23,7 +23,7 @@ _WHERE = {
 
 
 class Prover:
-    """For one requirement."""
+    """Judges tests against one requirement of the contract."""
 
     def __init__(
         self, attempts: list[Attempt], subject: Subject, terms: Terms, requirement: Requirement
@@ -64,7 +64,7 @@ class Prover:
         return Finding(source, "missing", "it was collected, and no run has run it", "Run it.")
 
     def run_objection(self, attempt: Attempt) -> Objection | None:
-        """Return why nothing in this attempt's run can be evidence of the subject, or None."""
+        """Return why nothing in this attempt's run can count for the release, or None."""
         run = attempt.run
         objections = chain(
             [unverifiable(run)] if run.problems else [],
@@ -76,7 +76,8 @@ class Prover:
         return next(objections, None)
 
     def _weighed(self, attempts: list[Attempt]) -> list[Attempt]:
-        """All that are not known to be about something else. An old one counts only against what is still being run."""
+        """Return the attempts that may be about the release. An old attempt counts only if its test is still
+        being run."""
         ours = [each for each in attempts if each.rung.nodeid and not self._is_excused(each)]
         recent = {(each.test, each.rung.image) for each in ours if not self._is_old(each)}
         return [each for each in ours if (each.test, each.rung.image) in recent]
@@ -117,7 +118,7 @@ class Prover:
         return Finding(source, "flaky", detail, None if self._terms.contract.allow_flaky else fix)
 
     def _gaps(self, attempt: Attempt) -> Iterator[Objection]:
-        """Each thing that a proof needs and this attempt does not establish, the most telling first."""
+        """Yield each reason why this attempt is not a proof, the most telling first."""
         run, rung, contract = attempt.run, attempt.rung, self._terms.contract
         needs_machine = not (attempt.is_plain and self._requirement.all_tests)
         yield from self._relevance_gaps(attempt)
@@ -130,7 +131,7 @@ class Prover:
             yield failure_of(attempt)
         if missing := attempt.night.missing_shards:
             yield Objection(
-                "missing", f"its run lacks shard {', '.join(missing)}", "Give the gate every shard."
+                "missing", f"its run lacks shard {', '.join(missing)}", "Give macrig gate every shard."
             )
         if not run.finished or run.interrupted or rung.outcome == "incomplete":
             yield Objection(
@@ -229,7 +230,7 @@ def _format_gaps(run: Run) -> Iterator[Objection]:
 
 
 def _same_setup(one: Attempt, other: Attempt) -> bool:
-    """A pass on one image or host says nothing about a failure on another."""
+    """Return whether two attempts had the same image and host. Only then can a pass answer a failure."""
     attached = [bool(each.run.plan.options.get("host_url")) for each in (one, other)]
     is_same_host = attached[0] == attached[1] and not differ(one.inputs.host, other.inputs.host)
     return one.rung.image == other.rung.image and is_same_host

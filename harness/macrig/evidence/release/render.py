@@ -73,7 +73,7 @@ def conditions(audit: Audit) -> list[str]:
 
 
 def audit_markdown(audit: Audit, folder: Path) -> str:
-    """`folder` is where the file will lie, from which its links count."""
+    """Render the audit as Markdown, with links relative to `folder`."""
     rows = []
     for row in audit.rows:
         for number, finding in enumerate(row.findings):
@@ -96,7 +96,7 @@ def audit_markdown(audit: Audit, folder: Path) -> str:
 
 
 def audit_page(audit: Audit, folder: Path) -> bytes:
-    """`folder` is where the page will lie, from which its links count."""
+    """Render the audit as a page, with links relative to `folder`."""
     stale = "".join(
         f'<p class="notice">Stale excuse for {escaped(words)}</p>' for words in audit.stale_excuses
     )

@@ -12,7 +12,7 @@ _SHORTEST_COMMIT = 7
 @dataclass(frozen=True)
 class Objection:
     state: str
-    """One stable word."""
+    """A one-word code, which programs may rely on."""
     detail: str
     fix: str
 
@@ -23,7 +23,7 @@ class Finding:
     state: str
     detail: str
     fix: str | None = None
-    """What would close it. Only what is proved has none."""
+    """What to do to prove it, or None if it is proved."""
 
     @property
     def proved(self) -> bool:

@@ -1,7 +1,7 @@
-"""The subject of an audit: the commit, the builds, the images and the hosts that are being released.
+"""What is being released (the `Subject`): the commit, the builds, the images and the hosts.
 
-One commit can be built twice, and one name given to two images. The latest of each is the subject, and a pass
-stands only while no run since has had another, or has failed to say which it had.
+One commit can be built twice, and one name given to two images. The latest of each is what is being released,
+and a pass stands only while no later run has had another, or has failed to say which it had.
 """
 
 from collections import defaultdict
@@ -71,7 +71,7 @@ class Subject:
     def _watch(
         self, attempts: list[Attempt], parts_of: Callable[[Attempt], Iterable[tuple[Part, object]]]
     ) -> None:
-        """Within a run, what one rung failed too early to learn is known from its neighbours."""
+        """Record each run's values for each part. What a test failed too early to learn comes from the run's others."""
         seen: dict[tuple[Part, int], tuple[Attempt, set[object]]] = {}
         for attempt in attempts:
             for part, value in parts_of(attempt):
@@ -92,7 +92,7 @@ class Subject:
             had[attempt.test] = paths
 
     def is_about_another(self, attempt: Attempt) -> bool:
-        """Whether it is known to be evidence of something else, so that not even its failure counts."""
+        """Return whether the attempt is known to test something else, so that not even its failure counts."""
         commit, checkout = attempt.inputs.commit, attempt.inputs.checkout
         return bool(
             attempt.inputs.staged_fault
@@ -101,7 +101,7 @@ class Subject:
         )
 
     def gap(self, attempt: Attempt, *, needs_build: bool) -> Objection | None:
-        """What is not established, of its having run on this subject."""
+        """Return why this attempt cannot be tied to the release's commit, builds and image, or None."""
         return next(self._gaps(attempt, needs_build), None)
 
     def _gaps(self, attempt: Attempt, needs_build: bool) -> Iterator[Objection]:
@@ -179,7 +179,7 @@ class Subject:
             )
 
     def unclear(self, attempts: list[Attempt]) -> list[Objection]:
-        """Where a run leaves open what a part was, and one of these tests has not been run on that part since."""
+        """Object to each run that leaves a build, image or host unclear, unless these tests have run on it since."""
         ours = (attempt for attempt in attempts if not self.is_about_another(attempt))
         latest = {(part, attempt.test): attempt for attempt in ours for part, _ in _parts_of(attempt)}
         found = set()
@@ -190,7 +190,7 @@ class Subject:
         return [_unclear(detail) for detail in sorted(found)]
 
     def _since(self, attempt: Attempt, part: Part) -> list[_Sighting]:
-        """Those of its own night, and of every later run."""
+        """Return the sightings of `part` in the attempt's own night, and in every later run."""
         sightings = self._sightings.get(part, ())
         return [
             each
@@ -199,7 +199,7 @@ class Subject:
         ]
 
     def to_json(self) -> dict[str, Any]:
-        """A value that is not clear is null."""
+        """Describe what is being released. An unclear value is null."""
         latest: dict[str, dict[str, Any]] = defaultdict(dict)
         for (kind, key), sightings in self._sightings.items():
             if key and sightings[-1].values != {_REPLACED}:
@@ -217,7 +217,7 @@ class Subject:
 
 
 def _parts_of(attempt: Attempt) -> Iterator[tuple[Part, object]]:
-    """No image for a test that never asked for its machine, and no host for one that used none."""
+    """Yield each build, file, image and host that the attempt used, with its digest or version."""
     inputs = attempt.inputs
     yield from ((("build", path), digest) for path, digest in inputs.builds or ())
     yield from ((("file", path), digest) for path, digest in inputs.given)

@@ -27,14 +27,14 @@ class Suite:
         for attempt in (each for each in attempts if each.rung.nodeid):
             self._by_test[attempt.test].append(attempt)
         self._runs = list({id(each.run): each for each in attempts}.values())
-        """One attempt of each run, which stands for it."""
+        """One attempt from each run, to represent that run."""
         judge = self._prover(NO_FAILURES)
         self._listings = [
             (each.run, set(each.run.plan.collected or ()))
             for each in self._runs
             if each.run.plan.collected and not each.run.plan.narrowed_by and not judge.run_objection(each)
         ]
-        """The runs that are known to have collected every test of the subject, each with those tests."""
+        """The runs that are known to have collected every test of the release, each with those tests."""
         self._used_excuses: set[Excuse] = set()
 
     def _prover(self, requirement: Requirement) -> Prover:
@@ -72,7 +72,7 @@ class Suite:
         return self._prover(NO_FAILURES).run_objection(latest) or Objection("missing", detail, _RUN_ALL)
 
     def failures(self, reported: Collection[str]) -> list[Finding]:
-        """Return each failure on the subject that stands, but for the tests that are `reported` already."""
+        """Return each unanswered failure of what is being released, except for tests that are `reported` already."""
         findings = list(self._bad_runs())
         for test in sorted(self._by_test.keys() - reported):
             tries = [each for each in self._tries(test) if not self._subject.is_about_another(each)]
@@ -103,10 +103,11 @@ class Suite:
         return [each for each in self._by_test.get(test, ()) if not self._is_gone(test, each.run)]
 
     def _is_gone(self, test: str, run: Run) -> bool:
-        """Whether a later run shows that the subject has no such test, though `run` had it.
+        """Return whether a later run shows that the release no longer has this test, though `run` had it.
 
-        That takes a change to the files, since a test can also go missing by accident. A file is listed in place
-        of its tests only while it cannot be collected or is skipped, so any later list without it shows that.
+        That takes a change to the files, since a test can also go missing by accident. A file is listed in
+        place of its tests only while it cannot be collected or is skipped, so any later list without it shows
+        that.
         """
         if not run.plan.collected:  # The ladder's rungs and scripts are in no such list.
             return False

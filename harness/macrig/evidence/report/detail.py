@@ -1,4 +1,4 @@
-"""What the page shows of a rung once it is opened. It is packed, so that the page reads only what is asked for."""
+"""The details that the page shows of an opened test. They are compressed, and unpacked only on demand."""
 
 import base64
 import json
@@ -20,7 +20,7 @@ def packed_detail(folder: Path, facts: dict[str, Any]) -> str:
 
 
 def _detail(folder: Path) -> dict[str, Any]:
-    """`inner` has the same for each earlier try, and for the function that prepared the machine."""
+    """Gather a test's files. `inner` has the same for each earlier try, and for the `prepare` function."""
     entries = sorted(entry for entry in folder.iterdir() if not entry.is_symlink())
     files = [entry for entry in entries if entry.is_file()]
     names = [file.name for file in files]
@@ -38,7 +38,7 @@ def _detail(folder: Path) -> dict[str, Any]:
 
 
 def _differing(pictures: list[Path]) -> dict[str, Any]:
-    """Only the last can be of the failure: the test went on after the others."""
+    """Outline the last difference picture. The test went on after the others, so only the last can be the failure."""
     if not pictures:
         return {}
     from macrig.evidence.report.differences import differing_areas  # Pillow takes 14 ms.
@@ -48,7 +48,7 @@ def _differing(pictures: list[Path]) -> dict[str, Any]:
 
 
 def _events(path: Path) -> tuple[str, int]:
-    """Past the limit, the oldest traffic goes: what led up to the end matters most."""
+    """Return the events and a count of those left out. Past the size limit, the oldest traffic is dropped first."""
     kept, room, left_out = [], _RECORD_BYTES, 0
     for line in reversed(path.read_bytes().splitlines()):
         room -= len(line)

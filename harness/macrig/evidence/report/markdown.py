@@ -12,7 +12,7 @@ _MARKS = {"passed": "✅", "failed": "❌", "unverifiable": "❌"}
 
 
 def markdown(night: Night, remarks: list[str] | None = None) -> str:
-    """`remarks` are sentences about earlier nights."""
+    """Render a night as Markdown. `remarks` are sentences about earlier nights."""
     first, failures = night.runs[0], night.failures
     commit = f"commit {first.commit[:12]}" if first.commit else "no commit recorded"
     parts = [
@@ -30,9 +30,9 @@ def markdown(night: Night, remarks: list[str] | None = None) -> str:
     if remarks:
         parts += ["### History", "\n".join(f"- {inline(remark[:_MESSAGE])}" for remark in remarks[:_NOTICES])]
     rungs = sorted(night.rungs, key=lambda rung: (not rung.failed, rung.outcome == "passed"))
-    parts += ["### Rungs", table(["Rung", "Outcome", "Cleanup", "Time", "Note"], map(_row, rungs[:_ROWS]))]
+    parts += ["### Tests", table(["Test", "Outcome", "Cleanup", "Time", "Note"], map(_row, rungs[:_ROWS]))]
     if len(rungs) > _ROWS:
-        parts.append(f"{len(rungs) - _ROWS} more rungs are in the report.")
+        parts.append(f"{len(rungs) - _ROWS} more tests are in the report.")
     return "\n\n".join(parts) + "\n"
 
 

@@ -40,7 +40,7 @@ _SHOWN = (
 
 
 def document(title: str, body: str, script: str = "", after: Iterable[bytes] = ()) -> bytes:
-    """Its policy lets it run only `script`, and load only pictures that lie beside it."""
+    """Build an HTML page whose security policy lets it run only `script`, and load only pictures beside it."""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; img-src 'self' file: data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     top = f"""<!doctype html>
@@ -60,9 +60,10 @@ def document(title: str, body: str, script: str = "", after: Iterable[bytes] = (
 
 
 def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, brief: bool = False) -> bytes:
-    """`folder` is where the page will lie. It opens on the last night.
+    """Build the report, with links relative to `folder`. It opens on the last night.
 
-    A `brief` page has the details of only the failed and the latest rungs, so a long run can afford to refresh it.
+    A `brief` page has the details of only the failed and the latest tests, so a long run can afford to
+    refresh it.
     """
     details: list[bytes] = []
     data = {
@@ -83,7 +84,7 @@ def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, br
 
 
 def detailed_names(rungs: list[Rung]) -> set[str]:
-    """The rungs whose details a brief page has."""
+    """Return the names of the tests whose details a brief page has."""
     latest = sorted(rungs, key=lambda rung: rung.began or 0)[-LATEST:]
     return {rung.name for rung in rungs if rung.failed} | {rung.name for rung in latest}
 
@@ -140,7 +141,7 @@ def _builds(night: Night) -> list[tuple[str, str]]:
 
 
 def _rung(run: Run, rung: Rung, details: list[bytes] | None) -> dict[str, Any]:
-    """Without `details` to add to, it is only a row."""
+    """Return a test's data for the page, and append its packed detail to `details` unless that is None."""
     shown = {name: getattr(rung, name) for name in _SHOWN} | {"failed": rung.failed, "run": run.path.name}
     shown["test"] = test_id(run, rung)
     shown["stages"] = [] if details is None else plain(rung.stages)

@@ -1,4 +1,4 @@
-"""Connects to a host over each transport with the official SDK's client, and takes the tour."""
+"""Connects to a host over each transport with the official SDK's client, and makes the calls in `tour`."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ _ADVICE = {
 
 
 class _Visit:
-    """One transport's run. What an accident keeps it from reaching has failed."""
+    """The calls over one transport. If an error cuts them short, the tools that were not reached have failed."""
 
     def __init__(self, transport: str) -> None:
         self.transport = transport

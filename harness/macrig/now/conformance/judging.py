@@ -30,7 +30,7 @@ def at(document: object, path: str) -> Any:
 
 
 def judge(answer: CallToolResult | MCPError, shape: Shape, schema: Json | None) -> Judgement:
-    """By form alone: `refused` says that the refusal is typed, not that it is right."""
+    """Judge an answer by its form alone. `refused` means that the refusal is well formed, not that it is right."""
     if isinstance(answer, MCPError):
         if answer.code == CONSENT_WITHHELD and at(answer.data, "kind") == "consent":
             return Judgement(

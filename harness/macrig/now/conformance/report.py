@@ -16,9 +16,9 @@ FORMAT = 1
 class Verdict(StrEnum):
     SERVED = "served"
     REFUSED = "refused"
-    """A typed no, where a no is right."""
+    """The host gave a well-formed refusal, where a refusal is right."""
     GATED = "gated"
-    """It waits on a person: the guest's owner withholds consent, or the NOW Extension is not loaded."""
+    """A person must act first: the guest's owner withholds consent, or the NOW Extension is not loaded."""
     FAILED = "failed"
     UNCOVERED = "uncovered"
     """The host offers a tool that macrig does not know."""

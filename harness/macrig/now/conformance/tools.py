@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Shape:
-    """As dotted paths into a result. A host's own schema could allow any shape, so it is not enough."""
+    """The fields that a result must have, as dotted paths. A host's own schema could allow any shape."""
 
     success: tuple[str, object]
     """The field that tells success from refusal, and its value on success."""
     fields: tuple[str, ...]
     problems: tuple[str, ...] = ("unavailable",)
     needs_guest: bool = True
-    """A success with no guest connected can only be made up."""
+    """Whether a success with no guest connected must be false."""
 
 
 def _under(parent: str, names: str) -> tuple[str, ...]:
@@ -88,7 +88,7 @@ SHAPES = {
 }
 
 ADDITIONS = ("macrig_command",)
-"""The built-in host's own, which no other host need have."""
+"""Tools of the built-in host alone, which no other host needs."""
 
 OUT_OF_SCOPE = (
     "now_session_capabilities",

@@ -34,7 +34,7 @@ class Tour:
         self._client = client
         self._offered = offered
         self._gate: str | None = None
-        """Why, for the present group of tools, a refusal is a person's doing."""
+        """Why a refusal from the current group of tools is a person's doing, if it is."""
 
     async def run(self) -> None:
         for group in (self._machine, self._scene, self._control, self._files):
@@ -155,7 +155,7 @@ class Tour:
         self._require("guest_files_download", whole, "the file is cut short")
 
     async def _call(self, short_name: str, *, made_up: bool = False, **arguments: Any) -> Json | None:
-        """The result, if served. A call that names something `made_up` must be refused."""
+        """Call a tool, judge its answer, and return its result if it succeeded. A `made_up` target must be refused."""
         name = f"now_{short_name}"
         if name not in self._offered:
             self.findings[name] = Judgement(Verdict.FAILED, "the host does not list this tool")
@@ -186,7 +186,7 @@ class Tour:
         return self.findings[f"now_{short_name}"].verdict
 
     def _require(self, short_name: str, holds: object, flaw: str) -> None:
-        """A well-formed success must also be true."""
+        """Fail a tool whose well-formed success turns out to be untrue."""
         if not holds and self._verdict(short_name) is Verdict.SERVED:
             self.findings[f"now_{short_name}"] = Judgement(Verdict.FAILED, f"it answers, but {flaw}")
 

@@ -36,7 +36,7 @@ class Attempt(BaseModel):
     code: str | None = None
     """The refusal's code, when the result is one."""
     unprovable: bool = False
-    """The guest was asked, and cannot tell."""
+    """Whether the guest was asked if the work happened, and could not tell."""
 
     @property
     def outcome(self) -> str | None:
@@ -64,7 +64,8 @@ class Attempts:
         return [self._table[attempt_id] for attempt_id in self._running]
 
     def unresolved(self) -> list[Attempt]:
-        """Dispatched, no longer awaited, and the guest has not yet been asked what became of them."""
+        """Return the attempts that were sent and are no longer awaited, and about which the guest has not
+        been asked."""
         return [attempt for attempt in self._table.tagged(UNRESOLVED) if attempt.id not in self._running]
 
     def last_terminal(self) -> Attempt | None:
@@ -81,7 +82,8 @@ class Attempts:
         envelope: Envelope,
         work: Callable[[], Awaitable[None]],
     ) -> Json:
-        """The result of `request`, from `work` unless it has run before. `work` must call `settle`."""
+        """Return the result of `request`, running `work` unless the attempt has run before. `work` must call
+        `settle`."""
         arguments = {key: value for key, value in request.to_json().items() if key != "guest"}
         fingerprint = sha256(json.dumps(arguments, sort_keys=True).encode())
         attempt_id = request.attempt_id
@@ -147,7 +149,7 @@ class Attempts:
         )
 
     def fail(self, attempt_id: str, refusal: Refusal, envelope: Envelope) -> None:
-        """A refusal settles an attempt, unless it only says that the outcome is unknown."""
+        """Settle an attempt with a refusal. If the outcome is unknown, store the refusal and leave the attempt open."""
         attempt = self._table[attempt_id]
         if refusal.delivery != "unknown":
             self.settle(attempt_id, lambda: envelope(refusal), refusal.code)

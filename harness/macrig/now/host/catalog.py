@@ -60,7 +60,7 @@ async def _health(call: Call) -> r.Machines:
 
 
 def _reading(name: str, description: str, arguments: type[Model] = a.Addressed) -> Tool:
-    """Served by the `SceneTools` method of the same name."""
+    """Define a scene tool that is served by the `SceneTools` method of the same name."""
     method = getattr(scene.SceneTools, name)
     return Tool(
         f"now_semantic_ui_{name}",
@@ -95,7 +95,7 @@ def _files(
 def _control(
     name: str, description: str, arguments: Sequence[type[Model]], answer: type[Result], prefix: str = "now"
 ) -> Tool:
-    """Served by the `ControlTools` method of the same name."""
+    """Define a tool that is served by the `ControlTools` method of the same name."""
     method = getattr(control.ControlTools, name)
     return Tool(
         f"{prefix}_{name}",

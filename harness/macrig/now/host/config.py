@@ -10,16 +10,16 @@ from macrig.base.errors import InputError
 
 @dataclass(frozen=True)
 class Deadlines:
-    """In seconds. The defaults are the NOW app's, where it has one."""
+    """The host's time limits, in seconds. The defaults are the NOW app's, where it has one."""
 
     command: float = 20
-    """For a guest's answer to one request."""
+    """How long the guest may take to answer one request."""
     silence: float = 75
-    """Before a guest that sends nothing, on either of its connections, is dropped."""
+    """How long the guest may be silent on both its connections before it is dropped."""
     act: float = 15
-    """Before an act without an ending is `timedOut`."""
+    """How long a UI action may go unsettled before it is `timedOut`."""
     evidence: float = 60
-    """How much longer such an act is watched."""
+    """How much longer a timed-out action is watched for its effect."""
     evidence_after_refusal: float = 2
     http_request: float = 15
     mcp_session: float = 30 * 60
@@ -33,7 +33,7 @@ class HostConfig:
     """The one folder that the host writes to."""
     token: str = field(repr=False)
     port: int = 0
-    """For MCP, always on 127.0.0.1. Zero picks a free port."""
+    """The MCP port, always on 127.0.0.1. Zero picks a free port."""
     wire_port: int = 0
     wire_address: str = "127.0.0.1"
     deadlines: Deadlines = Deadlines()

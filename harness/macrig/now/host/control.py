@@ -123,7 +123,8 @@ class ControlTools:
         )
 
     async def command(self, request: c.Command) -> c.Done[Any]:
-        """The guest's own code is kept in a refusal, since no app's code stands for it."""
+        """Send any command to the guest. A refusal keeps the guest's own code, since the NOW app defines none
+        for it."""
         session = self._guests.require(request.guest)
         asked = request.arguments.get("timeoutMs")
         timeout = session.timeout + (min(max(asked, 0), 60_000) / 1000 if isinstance(asked, int) else 0)
@@ -144,5 +145,5 @@ class ControlTools:
 
 
 def _arguments(request: a.Addressed) -> Message:
-    """These tools name their arguments as the guest's verbs do."""
+    """Return a request's arguments for the guest's command, which uses the same names."""
     return {key: value for key, value in request.to_json().items() if key != "guest"}

@@ -62,7 +62,7 @@ async def call_tool(host: Host, name: str, arguments: Json, meta: Mapping[str, A
 
 
 def _code(answer: Json | MCPError) -> str | None:
-    """Of the problem in any tool's envelope."""
+    """Return the code of the problem in any tool's answer, or None for a success."""
     if isinstance(answer, MCPError):
         return str(answer.code)
     return next((str(answer[key]["code"]) for key in _PROBLEM_KEYS if key in answer), None)
@@ -91,7 +91,8 @@ async def _serve(host: Host, name: str, arguments: Json, meta: Mapping[str, Any]
 
 
 def _require_consent(host: Host, tool: Tool) -> None:
-    """Only the host enforces what the guest's owner allows. Projects never touch the guest's files."""
+    """Raise unless the guest's owner allows this tool, which only the host enforces. `now_projects` needs no
+    consent."""
     session = host.guests.current
     access = session.link.agent_access if session else "full"
     if tool.name == "now_projects" or access == "full" or (access == "read-only" and tool.read_only):
@@ -119,7 +120,7 @@ def _correlation(meta: Mapping[str, Any]) -> str | None:
 
 
 def _parse(models: Sequence[type[M]], given: Any, where: str = "", extra: Any = None) -> M:
-    """Of the models that the selecting key allows, the one that fits, or the problems of the nearest."""
+    """Parse `given` with the first fitting model that its selecting key allows, or raise the nearest one's problems."""
     if selector := next((key for key in _SELECTORS if key in models[0].model_fields), None):
         choices = {model: get_args(model.model_fields[selector].annotation) for model in models}
         models = [model for model in models if given.get(selector) in choices[model]]
@@ -146,7 +147,7 @@ def _field(*parts: str | int) -> str:
 
 
 def _invalid(problems: list[tuple[str, str]]) -> MCPError:
-    """Values are never repeated."""
+    """Build an invalid-arguments error. It never repeats a value, which could be private."""
     problems = problems[:MAX_PROBLEMS]
     message = "Invalid arguments. " + "; ".join(f"{field}: {problem}" for field, problem in problems)
     listed = [{"field": field, "problem": problem} for field, problem in problems]

@@ -54,7 +54,7 @@ class Session:
         return await self.link.command(name, args, timeout=self.timeout, before_send=before_send)
 
     async def show_projects_page(self) -> None:
-        """A build advances only while NOW's Projects page exists. A failure is kept in `page_problem`."""
+        """Open NOW's Projects page, without which a build does not advance. A failure is kept in `page_problem`."""
         async with self._page_lock:
             if self._page_shown or self.link.agent_access != "full":
                 return
@@ -97,7 +97,7 @@ class Guests:
         return self._session if self._session and self._session.link.close_reason is None else None
 
     def require(self, address: str | None = None) -> Session:
-        """The current session. `address` is a client's assertion of which one that is."""
+        """Return the current session, or raise NotNow if there is none or `address` names another."""
         session = self.current
         if session is None:
             raise NotNow("now-guest-unavailable", "No guest is connected.")
@@ -108,7 +108,7 @@ class Guests:
         raise NotNow("now-guest-not-connected", f"That guest is not connected. This host drives {MACHINE}.")
 
     def optional(self, address: str | None) -> Session | None:
-        """For tools that also work with no guest, unless the client names one."""
+        """Return the current session or None, for tools that work without a guest. A named guest must be connected."""
         return self.require(address) if address else self.current
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

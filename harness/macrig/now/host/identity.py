@@ -24,7 +24,7 @@ FEATURES = [
 
 
 def _source_digest() -> str:
-    """Stands where the app gives the digest of its executable."""
+    """Hash the host's source. The NOW app reports the digest of its executable in the same place."""
     package = Path(__file__).parents[1]
     digest = hashlib.sha256()
     for part in ("../classic", "formats", "wire", "host"):

@@ -126,7 +126,7 @@ class ProcessTools:
         return r.Quit(outcome="requestSent", request_sent=receipt)
 
     async def bring_to_front(self, request: a.OnProcess) -> Fronted:
-        """A switch happens when the guest next yields, so one that was accepted may not show yet."""
+        """Bring a process to the front. The switch waits until the guest next yields, so it may not show yet."""
         session = self._guests.require(request.guest)
         _, process = await self._revalidate(session, request.reference)
         revalidated_at = timestamp()

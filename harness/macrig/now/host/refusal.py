@@ -1,4 +1,4 @@
-"""The host's typed no. Each tool wraps it in its own envelope."""
+"""The host's refusal of a request, with a code. Each tool wraps it in its own kind of result."""
 
 from typing import Literal
 

@@ -125,7 +125,7 @@ class Bridge:
 
 
 def _parsed(line: bytes) -> dict[str, Any]:
-    """Empty for anything but a JSON object; the host then says what is wrong with it."""
+    """Parse a line, or return {} if it is not a JSON object. The host then says what is wrong with it."""
     try:
         message = json.loads(line)
     except (ValueError, RecursionError):

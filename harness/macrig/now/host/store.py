@@ -35,7 +35,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Store:
-    """Only one host at a time can have a root open."""
+    """The database in a host's root folder, which only one host at a time can have open."""
 
     def __init__(self, root: Path) -> None:
         with contextlib.ExitStack() as opened:
@@ -68,7 +68,7 @@ class Store:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. It nests. Never await inside it: all tasks share the connection."""
+        """Make the block atomic. Transactions nest. Never await inside one: all tasks share the connection."""
         self.db.execute("SAVEPOINT change")
         try:
             yield
@@ -126,7 +126,7 @@ class Table(Generic[M]):
         return record
 
     def tagged(self, tag: str = "", newest: int = -1) -> list[M]:
-        """In the order of their first writing; with `newest`, only that many from the end."""
+        """Return the records with this tag in the order first written, or only the last `newest` of them."""
         query = "SELECT body FROM records WHERE kind = ? AND tag = ? ORDER BY position DESC LIMIT ?"
         rows = self._db.execute(query, (self._kind, tag, newest)).fetchall()
         return [self._model.model_validate_json(body) for (body,) in reversed(rows)]

@@ -18,11 +18,11 @@ MAX_TEXT = 256
 REQUESTS_REMEMBERED = 64
 
 correlation: ContextVar[str | None] = ContextVar("correlation", default=None)
-"""Of the tool call that the running task works for."""
+"""The correlation ID of the tool call that the running task works for."""
 
 
 class Traffic:
-    """A full file becomes `traffic.jsonl.1`. A failure to write never stops the host's work."""
+    """Writes the traffic log. A full file becomes `traffic.jsonl.1`, and a failed write never stops the host."""
 
     def __init__(self, root: Path, max_bytes: int = MAX_BYTES) -> None:
         self._path = root / FILE_NAME
@@ -45,7 +45,8 @@ class Traffic:
             self._warned = True
 
     def observer(self) -> Observer:
-        """For one connection. A reply is recorded with the verb and correlation ID of its request."""
+        """Return an observer for one connection, which records each reply with its request's verb and
+        correlation ID."""
         requests: dict[int, Message] = {}
 
         def observe(direction: Direction, message: Message) -> None:

@@ -1,1 +1,1 @@
-"""The NOW guest's dial: where it arrives, how it reaches a host, and why it did not come."""
+"""The NOW guest's connection: where it arrives, how it reaches a host, and why it did not come."""

@@ -14,7 +14,7 @@ _QEMU_PREFIX = b"\x52\x55"
 
 
 def frames_in(pcap: bytes) -> Iterator[bytes]:
-    """QEMU writes its own byte order."""
+    """Yield the frames of a capture. QEMU writes it in this computer's byte order."""
     at = _PCAP_HEADER
     while at + 16 <= len(pcap):
         (length,) = struct.unpack_from("=I", pcap, at + 8)
@@ -23,7 +23,7 @@ def frames_in(pcap: bytes) -> Iterator[bytes]:
 
 
 def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[Category, str]:
-    """The cause's category, and a sentence with the remedy. `gateway` is QEMU's own address."""
+    """Return the likely cause's category, and a sentence with the remedy. `gateway` is QEMU's own address."""
     sent = asked_for_lease = took_lease = False
     own_addresses: set[str] = set()
     sought: list[str] = []

@@ -26,7 +26,7 @@ async def frames_from(reader: asyncio.StreamReader) -> AsyncIterator[Frame]:
 
 
 class Line:
-    """With no host on it, it answers the guest's hello and pings itself."""
+    """One guest connection. While it has no host, it answers the guest's hello and pings by itself."""
 
     def __init__(self, guest: Streams, tap: Tap) -> None:
         self._frames = frames_from(guest[0])
@@ -56,7 +56,7 @@ class Line:
             self._say(host_hello())
 
     async def serve(self) -> None:
-        """Until the guest hangs up."""
+        """Pass the guest's frames to the host until the guest hangs up."""
         async for frame in self._frames:
             self._acknowledge()
             message = decode_message(frame.payload) if frame.channel == CONTROL else None
@@ -70,13 +70,13 @@ class Line:
                 self._say({"type": "pong", "id": message["id"]})
 
     def _acknowledge(self) -> None:
-        """QEMU holds back the rest of a reply until its start is acknowledged, which Linux puts off for 40 ms."""
+        """Acknowledge at once. QEMU holds back the rest of a reply until then, and Linux would wait 40 ms."""
         if hasattr(socket, "TCP_QUICKACK"):
             with contextlib.suppress(OSError):
                 self._guest.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
 
     def lend(self, host: Streams, *, introduce: bool) -> None:
-        """Take the line from any host that has it. `introduce` repeats the guest's hello to the new one."""
+        """Give the line to `host`, in place of any other. `introduce` repeats the guest's hello to it."""
         self._drop_host()
         if self._putting:
             self._putting = False

@@ -1,4 +1,4 @@
-"""Where one machine's dials arrive. It joins them to that machine's host, or holds them if it has none."""
+"""Where one machine's connections arrive. They are joined to that machine's host, or held if it has none."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 MAX_LINES = 16
 _SENT_KEPT = 100_000
-# Far from any host's, so that a late reply to one of its requests is not taken for ours.
+# Far from any host's IDs, so that a late reply to one of its requests is not taken for ours.
 _FIRST_OWN_ID = 2**30
 
 
@@ -28,9 +28,9 @@ class Switchboard:
 
     def __init__(self, dials: socket.socket, record: Record) -> None:
         self.sent: deque[Message] = deque(maxlen=_SENT_KEPT)
-        """To the guest. What it sends is not kept here, since it could fill any amount of memory."""
+        """The messages sent to the guest. The guest's own are not kept, since they could fill any amount of memory."""
         self.hello: Hello | None = None
-        """From the application's latest dial."""
+        """The hello of the NOW application's latest connection."""
         self.problem: str | None = None
         self.dials = 0
         self.cut_when: Callable[[str, Message], bool] | None = None
@@ -68,11 +68,11 @@ class Switchboard:
         )
 
     def detach(self) -> None:
-        """For a host that has ended. Its port may pass to another machine's."""
+        """Forget a host that has ended, since its port may pass to another machine's host."""
         self._attached = self._host = None
 
     async def take_over(self) -> "GuestLink":
-        """The application's line, for the harness's own use. No host gets a dial until `start_afresh`."""
+        """Take the application's line for macrig's own use. No host gets a connection until `start_afresh`."""
         from macrig.now.wire.link import GuestLink  # 12 ms, which a guest without NOW is spared.
 
         self._host = self.cut_when = None

@@ -10,12 +10,15 @@ from macrig.now.wire.messages import Message
 
 
 class WireTap:
+    """`vm.wire`: the connection between the NOW guest and its host, for tests that watch it or break it."""
+
     def __init__(self, switchboard: Switchboard, record: Record) -> None:
         self._switchboard = switchboard
         self._record = record
 
     def commands(self, name: str) -> list[dict[str, Any]]:
-        """The arguments of each command of this name that has reached the guest, oldest first."""
+        """Return the arguments of each command called `name` that was sent to the guest:
+        `vm.wire.commands("launch")`."""
 
         async def collect() -> list[dict[str, Any]]:
             sent = (message for message in self._switchboard.sent if _is_command(message, name))

@@ -17,7 +17,7 @@ MAX_TRANSFER = 64 * 1024 * 1024
 
 Direction = Literal["to-guest", "from-guest"]
 Observer = Callable[[Direction, Message], None]
-"""Is shown every control message."""
+"""A function that is called with every control message."""
 
 
 def _unobserved(direction: Direction, message: Message) -> None:
@@ -40,7 +40,7 @@ class Exchange:
         self.transfer: int | None = None
         self.bulk = bytearray()
         self.replies: asyncio.Queue[Message | str] = asyncio.Queue()
-        """A string is the reason why the connection ended."""
+        """The replies so far. A string in place of a reply is the reason why the connection ended."""
         self.late: asyncio.Future[Message | None] = asyncio.get_running_loop().create_future()
 
     async def reply(self) -> Message:
@@ -121,7 +121,7 @@ class Connection:
         return connection
 
     def close(self, reason: str = "the host closed it", *, bye: str | None = None) -> None:
-        """`bye` is the code of a farewell to send first."""
+        """Close the connection, first sending a `bye` message with this code if one is given."""
         if self.close_reason is not None:
             return
         if bye:

@@ -73,7 +73,8 @@ class GuestLink(Connection):
         timeout: float = COMMAND_SECONDS,
         before_send: Callable[[], None] | None = None,
     ) -> CommandResult:
-        """After a timeout, `CommandResult.parse` reads the reply that `NoReply.late` gives."""
+        """Run a command on the guest. After a timeout, `CommandResult.parse` reads the reply that
+        `NoReply.late` gives."""
         message = {"type": "command.request", "name": name, "args": args or None}
         reply = await self.request(message, "command.result", timeout=timeout, before_send=before_send)
         return CommandResult.parse(reply)
@@ -94,12 +95,12 @@ class GuestLink(Connection):
     async def tell_process(
         self, verb: Literal["quit", "front"], psn: Psn, *, timeout: float = COMMAND_SECONDS
     ) -> Message:
-        """The answer says only that the request was passed on."""
+        """Ask a process to quit or come to the front. The answer says only that the request was passed on."""
         message = {"type": f"process.{verb}", "psnHigh": psn.high, "psnLow": psn.low}
         return expect(await self.request(message, "process.result", timeout=timeout), "process.result")
 
     async def scene(self, *, timeout: float = COMMAND_SECONDS) -> Scene:
-        """The first request only arms the NOW Extension; see `Scene.incomplete`."""
+        """Read the guest's scene. The first request only arms the NOW Extension; see `Scene.incomplete`."""
         async with self.exchange(
             {"type": "scene.request"}, ("scene.begin", "scene.end"), timeout
         ) as exchange:
@@ -191,7 +192,7 @@ class _Progress:
 
 
 def expect(reply: Message, kind: str) -> Message:
-    """`reply` if it is of this type and not a refusal."""
+    """Return `reply`. Raise Refused if it is a refusal, and ProtocolError if it is not of this type."""
     if reply["type"] in ("error", "file.refuse") or reply.get("ok") is False:
         raise refusal(reply)
     if reply["type"] != kind:

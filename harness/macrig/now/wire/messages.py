@@ -22,7 +22,7 @@ CHUNK = 8192
 MAX_CONTROL = 4096
 MAX_PATH = 223
 MAX_FIELD_TEXT = 255
-"""What `textset` writes and `textget` reads."""
+"""The most characters that `textset` writes and `textget` reads."""
 _PATH_KEYS = ("path", "toPath")
 _TEXT_KEYS = (*_PATH_KEYS, "name", "trashedAs", "target", "source", "reason", "text")
 
@@ -164,7 +164,7 @@ class Hello:
 
     @property
     def resident(self) -> bool:
-        """The NOW Extension's second connection, which only pings."""
+        """Whether this is the NOW Extension's second connection, which only pings."""
         return self.role == "resident"
 
     @classmethod
@@ -200,7 +200,7 @@ class CommandResult:
 
     @classmethod
     def parse(cls, reply: Mapping[str, Any]) -> Self:
-        """Raises `Refused` if the guest said no."""
+        """Parse a command's reply. Raises `Refused` if the guest refused the command."""
         output = next(iter((optional(reply, "output", dict) or {}).values()), None)
         listed = output if isinstance(output, list) else []
         if not all(isinstance(row, list) and len(row) == 2 for row in listed):
@@ -212,7 +212,7 @@ class CommandResult:
 
 
 def refusal(reply: Mapping[str, Any], rows: tuple[tuple[str, str], ...] = ()) -> Refused:
-    """The guest's no, from any of the kinds of message that can carry one."""
+    """Build the error for a refusal, from any of the kinds of message that can carry one."""
     error = optional(reply, "error", dict) or reply
     reason = error.get("message") or error.get("reason") or "The guest gave no reason."
     return Refused("", str(error.get("code") or "refused"), str(reason), rows)

@@ -30,7 +30,7 @@ class Psn(NamedTuple):
 
     @property
     def arguments(self) -> dict[str, int]:
-        """As commands such as `menuact` take it."""
+        """The serial number as arguments for commands such as `menuact`."""
         return {"serialHi": self.high, "serialLo": self.low}
 
 

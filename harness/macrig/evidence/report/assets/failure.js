@@ -1,4 +1,4 @@
-// What went wrong in a rung, with the pictures that show it and the command that runs it again.
+// What went wrong in a test, with the pictures that show it and the command that runs it again.
 
 const ACTIVITY = {
   hung: "Hung: the screen is still, and the processor is spinning in one place.",
@@ -8,7 +8,7 @@ const ACTIVITY = {
 
 const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
-// A run folder travels, so the command names the place where it lies now.
+// A run folder can be moved, so the command names the place where it is now.
 function reproduceView(rung) {
   const here = location.protocol === "file:";
   const path = here ? decodeURIComponent(new URL(`${rung.link}/`, location.href).pathname).slice(0, -1) : rung.run;
@@ -29,7 +29,7 @@ function reproduceView(rung) {
   return [h("div.command", text, button), h("p.quiet.hint", DATA.nights[rung.night].whereToRun, download)];
 }
 
-// The step and a mismatch are in the detail, so they follow a moment later.
+// The failed step and any screen mismatch are in the packed detail, so they appear a moment later.
 function failureView(rung, { atTop }) {
   const failure = rung.failure ?? { stage: "unknown", category: rung.outcome, message: "" };
   const cause = h("p.cause", "Stage ", h("b", failure.stage), ", cause ", h("b", failure.category), ", cleanup ", outcome(rung.cleanup));

@@ -1,4 +1,4 @@
-// Several nights: each rung's outcomes and times, and what changed when it turned red.
+// Several runs: each test's outcomes and times, and what changed when it began to fail.
 
 const MARKS = { good: "✓", bad: "✕", unsure: "–" };
 const HISTORY_ROWS = 100;
@@ -67,8 +67,8 @@ function historyView(current) {
   return h(
     "section.card.history",
     h("h2", "History"),
-    h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Rungs by night" }, h("table.grid", head, body)),
-    stories.length > HISTORY_ROWS && h("button", { click: showAll }, `Show all ${stories.length} rungs`),
+    h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Tests by run" }, h("table.grid", head, body)),
+    stories.length > HISTORY_ROWS && h("button", { click: showAll }, `Show all ${stories.length} tests`),
     stories.filter((story) => story.turn).slice(0, HISTORY_ROWS).map((story) => turnView(story, stillRed(story))),
   );
 }

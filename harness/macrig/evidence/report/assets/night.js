@@ -1,4 +1,5 @@
-// The page: one night's verdict, its first failure, the history and its rungs. The address says where the reader is.
+// The page: one run's verdict, its first failure, the history and its tests. The address says where the
+// reader is.
 
 const FILTER_FROM = 8;
 const FIRST_TITLE = document.title;
@@ -14,8 +15,8 @@ function verdictView(night, number) {
   const unfinished = DATA.own && !night.runs[0].finished;
   return h(
     `header.verdict.${tone(night.verdict)}`,
-    h("p.brand", "macrig", DATA.nights.length > 1 && ` · night ${number + 1} of ${DATA.nights.length}`),
-    h("h1", capital(night.verdict), " ", h("span", night.rungs.every((rung) => rung.outcome === night.verdict) ? count(night.rungs.length, "rung") : night.tally)),
+    h("p.brand", "macrig", DATA.nights.length > 1 && ` · run ${number + 1} of ${DATA.nights.length}`),
+    h("h1", capital(night.verdict), " ", h("span", night.rungs.every((rung) => rung.outcome === night.verdict) ? count(night.rungs.length, "test") : night.tally)),
     h("p.level", h("span.badge", `${night.level ?? "no"} evidence`), " ", night.meaning),
     h("ul.facts", facts.filter(Boolean).map((text) => h("li", text))),
     night.notices.map((notice) => h("p.notice", notice)),
@@ -61,14 +62,14 @@ function rungsView(night) {
   const weight = (rung) => (rung.failed ? 0 : rung.outcome === "passed" ? 2 : 1);
   const rungs = [...night.rungs].sort((one, other) => weight(one) - weight(other));
   const rows = new Map(rungs.map((rung) => [rung.name, rungRow(rung, longest)]));
-  const none = h("p.quiet", { hidden: true }, "No rung matches.");
+  const none = h("p.quiet", { hidden: true }, "No test matches.");
   const narrow = ({ target }) => {
     const wanted = target.value.trim().toLowerCase();
     for (const row of rows.values()) row.hidden = !row.firstChild.textContent.toLowerCase().includes(wanted);
     none.hidden = [...rows.values()].some((row) => !row.hidden);
   };
-  const filter = rungs.length >= FILTER_FROM && h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the rungs", input: narrow });
-  return { rows, view: h("section.card.rungs", h("div.title", h("h2", "Rungs"), filter), [...rows.values()], none) };
+  const filter = rungs.length >= FILTER_FROM && h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the tests", input: narrow });
+  return { rows, view: h("section.card.rungs", h("div.title", h("h2", "Tests"), filter), [...rows.values()], none) };
 }
 
 let drawn = {};
@@ -81,14 +82,14 @@ function setTitle(rung, step) {
   drawn.rung = rung;
 }
 
-// The reader has moved, and the address follows.
+// Update the address after the reader has moved.
 function moveTo(how, rung, step) {
   const hash = address(drawn.number, rung?.name, step?.id);
   if (hash !== (location.hash || "#")) history[how](null, "", hash);
   setTitle(rung, step);
 }
 
-// The address has changed, and the page follows.
+// Draw what the address names.
 async function draw() {
   const named = new URLSearchParams(location.hash.slice(1));
   const number = /^\d+$/.test(named.get("night")) && DATA.nights[named.get("night")] ? Number(named.get("night")) : DATA.nights.length - 1;

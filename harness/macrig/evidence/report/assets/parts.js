@@ -35,7 +35,7 @@ function fill(element, children) {
   return element;
 }
 
-// Closed, it costs nothing: its contents are made when it first opens. `unfold()` opens it and waits for them.
+// A <details> element whose contents are made when it first opens. `unfold()` opens it and waits for them.
 function fold(selector, summary, contents) {
   const details = h(`details${selector}`, h("summary", summary));
   const make = async () => {
@@ -82,7 +82,7 @@ function table(headings, rows) {
   return h("table", head, h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))));
 }
 
-// The address names a night, a rung in it and a step of that.
+// The address names a run, a test in it and a step of that test.
 function address(night, rung, step) {
   const named = Object.entries({ night: DATA.nights.length > 1 ? night : undefined, rung, step });
   return `#${new URLSearchParams(named.filter(([, value]) => value !== undefined))}`;

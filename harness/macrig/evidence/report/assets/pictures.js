@@ -29,7 +29,7 @@ function figures(shots) {
   });
 }
 
-// It opens on the first mark. With a shot that is `close`, it is as near as lets that mark fit.
+// Open the dialog on the first mark. A shot that is `close` is zoomed in as far as that mark still fits.
 function enlarge(shots, first) {
   const pane = h("div.pane", { tabindex: 0 });
   const marks = shots.find((shot) => shot.marks?.length)?.marks ?? [];
@@ -45,7 +45,7 @@ function enlarge(shots, first) {
     centre();
   };
   const next = marks.length > 1 && h("button", { click: () => ((aim = (aim + 1) % marks.length), centre()) }, "Next mark");
-  // All lie on top of each other, so that a flip moves nothing but what differs.
+  // The frames are stacked, so that flipping between them moves only what differs.
   const frames = shots.map((shot) => markedImage(shot, size));
   const choose = (buttons, number) => buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === number));
   const flip = (number) => {

@@ -1,4 +1,4 @@
-// One rung, opened.
+// The details of one test, once it is opened.
 
 const INPUT_EVENTS = ["qmp", "keys", "pointer", "serial-input", "network"];
 const FRAME_MILLISECONDS = 600;
@@ -36,10 +36,10 @@ function stageSpans(detail, total) {
   let life = 0;
   for (const event of detail.every("life", "stage", "stage-end")) {
     if (event.event === "life") life = event.number;
-    else if (event.event === "stage") spans.push({ name: life && event.stage === "boot" ? `boot (life ${life})` : event.stage, from: event.t, to: total, tone: "unsure" });
+    else if (event.event === "stage") spans.push({ name: life && event.stage === "boot" ? `boot ${life}` : event.stage, from: event.t, to: total, tone: "unsure" });
     else if (spans.length) Object.assign(spans.at(-1), { to: event.t, tone: event.ok ? "stage" : "bad" });
   }
-  // The rig passes through some stages twice, or for an instant. One bar says it better.
+  // Some stages occur twice in a row, or last an instant. Each is shown as one bar, or left out.
   const lasting = spans.filter((span, n) => !(span.name === "test" && /^(qualify|boot)/.test(spans[n + 1]?.name) && span.to - span.from < 0.05));
   return lasting.filter((span, n) => {
     const repeated = lasting[n + 1]?.name === span.name && span.tone === "stage";
@@ -104,7 +104,7 @@ function filmView(detail) {
 function volumesView(detail) {
   const gates = detail.every("gate");
   if (gates.length < 2) return gateView(gates[0] ?? {});
-  return gates.map((gate, number) => [h("p", h("b", `Life ${number + 1}`)), gateView(gate)]);
+  return gates.map((gate, number) => [h("p", h("b", `Boot ${number + 1}`)), gateView(gate)]);
 }
 
 function gateView(gate) {
@@ -142,8 +142,8 @@ function earlierTries(detail, went, lists) {
 
 async function rungView(rung, went, lists) {
   if (rung.detail === undefined) {
-    if (rung.folder) return h("p.quiet", "The page of an unfinished run leaves this rung out. macrig report writes one that has it.");
-    return h("p.quiet", rung.outcome === "missing" ? "The shard that holds this rung is missing." : "This rung left no record.");
+    if (rung.folder) return h("p.quiet", "The page of an unfinished run leaves this test out. macrig report writes one that has it.");
+    return h("p.quiet", rung.outcome === "missing" ? "The shard that holds this test is missing." : "This test left no record.");
   }
   const detail = await loadDetail(rung);
   const steps = stepsView(stepsOf(detail), went);

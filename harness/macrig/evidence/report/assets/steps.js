@@ -3,7 +3,7 @@
 const GAP_SECONDS = 0.25;
 const NARROW = matchMedia("(max-width: 900px)");
 const LANDMARKS = {
-  life: (event) => `The machine restarted: life ${event.number}`,
+  life: (event) => `The machine restarted: boot ${event.number}`,
   checkpoint: (event) => `Checkpoint ${event.number}`,
   rewind: (event) => `Rewound to checkpoint ${event.to}`,
   "called-again": () => "The test was called again, on the same machine",
@@ -12,7 +12,8 @@ const LANDMARKS = {
 
 const lineName = (place) => `${place.file.split("/").at(-1)}:${place.line}`;
 
-// Each has an `id` for its address. A line that failed outside any step is listed as one too.
+// Return a test's steps, each with an `id` for its address. A line that failed outside any step is listed
+// too.
 function stepsOf(detail, prefix = "") {
   const steps = new Map();
   const entries = [];

@@ -15,7 +15,7 @@ function correlator(hostTraffic, began) {
   }
   return (event) => {
     if (!event.message || event.sender === "harness") return null;
-    // Message IDs begin again in each session, so the nearest in time is the one.
+    // Message IDs begin again in each session, so take the match that is nearest in time.
     const distance = (entry) => Math.abs(entry.time - began - event.t);
     const alike = seen.get(`${event.sender === "host"} ${event.message.type} ${event.message.id}`) ?? [];
     return alike.reduce((best, entry) => (distance(entry) < distance(best) ? entry : best), alike[0])?.correlationID;

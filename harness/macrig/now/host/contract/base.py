@@ -20,7 +20,7 @@ class Model(BaseModel):
     )
 
     def to_json(self) -> Json:
-        """Empty optionals are left out, never null."""
+        """Return the JSON form, in which a field that is None is left out."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
@@ -76,7 +76,7 @@ def _schema(model: type[Model]) -> Json:
     definitions = document.pop("$defs", {})
 
     def plain(node: Json) -> Json:
-        """Without references, titles or nulls, which never reach the wire."""
+        """Return a schema node without references, titles or nulls, which never reach the wire."""
         node = dict(node)
         if "$ref" in node:
             node = definitions[node.pop("$ref").rpartition("/")[2]] | node

@@ -19,7 +19,7 @@ class Candidate(BaseModel):
     digest: str
     file_count: int
     base_guest_digest: str | None
-    """The imported digest. Only a guest-home project has one, and only that can be promoted."""
+    """The digest at import. Only a project whose home is the guest has one, and only such a project can be promoted."""
     state: CandidateState = CandidateState.HOST_STAGED
     job: str | None = None
     job_state: str | None = None
@@ -27,7 +27,7 @@ class Candidate(BaseModel):
     product_digest: str | None = None
     test_id: str | None = None
     project_digest: str | None = None
-    """Of what was sent, where the guest's copy differs from that in the reserved area of resource forks."""
+    """The digest of what was sent, if the guest's copy differs from it in the reserved area of resource forks."""
     reserved_area_differs: list[str] = []
 
 
@@ -37,7 +37,7 @@ class Candidates:
         self.get = self._table.get
 
     def retained(self) -> list[Candidate]:
-        """Newest first."""
+        """Return the candidates that are still on the guest, newest first."""
         return self._table.tagged(RETAINED)[::-1]
 
     def put(self, candidate: Candidate) -> None:

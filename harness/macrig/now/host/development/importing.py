@@ -45,7 +45,7 @@ async def import_project(work: Work, request: a.Import) -> None:
 
 
 async def _by_manifest(work: Work, project_id: str) -> tuple[str, Tree] | None:
-    """The files that the manifest names, if they add up to the guest's digest.
+    """Fetch the files that the manifest names. Return None unless they add up to the guest's digest.
 
     The guest lists two files a page and hashes the whole tree for each page, so listing takes quadratic time.
     """
@@ -61,7 +61,7 @@ async def _by_manifest(work: Work, project_id: str) -> tuple[str, Tree] | None:
 
 
 async def _by_inventory(work: Work, project_id: str) -> tuple[str, Tree]:
-    """Slower, and able to say which file is wrong."""
+    """Fetch the files that the guest lists. This is slower than `_by_manifest`, but can say which file is wrong."""
     digest, rows = await _inventory(work, project_id)
     tree = dict([await _fetch(work, project_id, row) for row in rows])
     if tree_digest(tree) != digest:

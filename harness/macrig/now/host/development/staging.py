@@ -214,7 +214,7 @@ def _staged(work: Work, candidate: Candidate) -> Completed:
 
 
 async def _roll_back(work: Work, candidate_id: str) -> None:
-    """A copy that cannot be removed stays in `loop-status`."""
+    """Remove a half-staged candidate from the guest. A copy that cannot be removed stays in `loop-status`."""
     with contextlib.suppress(Refused, NeverSent):
         if await work.has_candidate(candidate_id):
             await work.session.command(STAGE, {"action": "discard", "candidateID": candidate_id})

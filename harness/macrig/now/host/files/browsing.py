@@ -44,7 +44,7 @@ async def list_folder(errand: Errand, request: a.ListFiles) -> r.Listing:
 
 
 async def stat(errand: Errand, request: a.StatFile) -> r.Entry:
-    """The wire has no stat, so the parent folder is searched."""
+    """Find an item by searching its parent folder, since the wire has no stat request."""
     folder, _, name = share_path(request.path).rpartition(":")
     cursor = 1
     for _ in range(STAT_PAGES):

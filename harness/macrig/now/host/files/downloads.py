@@ -17,14 +17,15 @@ MAX_BYTES = MAX_TRANSFER - 3 * 128
 
 
 class Downloads:
-    """Like the NOW app's, they last only as long as this run of the host."""
+    """Files fetched from the guest. Like the NOW app's, they last only as long as this run of the host."""
 
     def __init__(self, root: Path) -> None:
         self._folder = root.absolute() / "downloads"
         shutil.rmtree(self._folder, ignore_errors=True)
 
     async def download(self, errand: Errand, request: a.StatFile) -> r.Downloaded:
-        """Always as MacBinary: left to choose, the guest drops the resource fork of a file with both."""
+        """Fetch a file as MacBinary. Left to choose, the guest drops the resource fork of a file that has
+        both forks."""
         path = share_path(request.path)
         try:
             _require_downloadable(await stat(errand, request))

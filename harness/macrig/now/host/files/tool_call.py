@@ -38,7 +38,7 @@ class FilesFailure(Exception):
 
 
 def share_path(path: str) -> str:
-    """`path` as the guest spells it. A leading or doubled colon would leave the share."""
+    """Check `path` and return it as the guest spells it. A leading or doubled colon would leave the share."""
     path = unicodedata.normalize("NFC", path)
     try:
         names = path.encode("mac_roman").split(b":") if path else []

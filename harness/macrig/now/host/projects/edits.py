@@ -31,7 +31,7 @@ def check_path(path: str) -> None:
 
 
 def read_manifest(tree: Tree) -> Manifest:
-    """Held to the app's rules only. The guest applies its own when it builds."""
+    """Parse the manifest by the NOW app's rules only. The guest applies its own when it builds."""
     if MANIFEST not in tree:
         raise failed(f"A project needs its {MANIFEST}.")
     try:
@@ -41,7 +41,7 @@ def read_manifest(tree: Tree) -> Manifest:
 
 
 def apply_changes(tree: Tree, changes: Sequence[Change]) -> Tree:
-    """The manifest's `file-info` records and the files' Finder identities agree in the result."""
+    """Return the changed tree, in which the manifest's `file-info` records agree with the files' Finder info."""
     files, identities = _apply_to_forks(tree, changes)
     manifest = read_manifest(files)
     if manifest["id"] != read_manifest(tree)["id"]:

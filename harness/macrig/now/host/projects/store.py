@@ -111,7 +111,7 @@ class ProjectStore:
         self._put_workspace(workspace, lifecycle="discarded")
 
     def record_guest_tree(self, project_id: str, tree: Tree, message: str) -> Project:
-        """`tree` is what the guest's active project now holds. It adds a revision only if it differs."""
+        """Record `tree` as the guest's active project, adding a revision only if it differs from the last."""
         known = self._projects.get(project_id)
         if known and known.home != "guest":
             raise Refusal("now-development-project-unavailable", "A host-home project already has that ID.")

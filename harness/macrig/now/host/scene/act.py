@@ -1,4 +1,4 @@
-"""Carries one act from its queueing to its ending."""
+"""Running one UI action, from its place in the queue until its outcome is known."""
 
 import asyncio
 from collections.abc import Callable
@@ -38,7 +38,7 @@ class Act:
         self._watcher.notify()
 
     async def run(self, turn: asyncio.Lock, still_current: Callable[[], object]) -> None:
-        """`still_current` raises `Refusal` if the scene has moved on while the act was queued."""
+        """Send the action and watch for its effect. `still_current` raises `Refusal` if the scene changed meanwhile."""
         watcher = self._watcher
         watcher.on_scene.append(self._weigh)
         try:

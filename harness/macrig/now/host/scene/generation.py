@@ -20,7 +20,7 @@ def session_tag(session_id: str) -> str:
 
 
 def entities_of(scene: Scene, session_id: str) -> tuple[dict[str, Process], dict[str, Window]]:
-    """By entity ID. Mac OS reuses serial numbers, so the guest's incarnation is used where it gives one."""
+    """Index processes and windows by entity ID. Mac OS reuses serial numbers, so an incarnation is preferred."""
     keys = {p.psn: f"{session_tag(session_id)}.{p.incarnation or p.psn}" for p in scene.processes}
     windows = {}
     for window in scene.windows:

@@ -174,7 +174,7 @@ def _key_codes(text: str) -> bytes:
 
 
 def _quoted(text: str | None) -> str:
-    """As an AppleScript string, so that a name can never become code."""
+    """Quote `text` as an AppleScript string, so that a name can never become code."""
     if not text or any(letter < " " for letter in text):
         raise Undeliverable("A Finder name cannot hold control characters.")
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
@@ -185,7 +185,7 @@ def _finder(statement: str) -> Plan:
 
 
 def _visibility(gesture: str, scene: Scene, front: Process) -> Plan:
-    """A scene does not say which applications are hidden, so these have no postcondition."""
+    """Plan to hide or show applications. A scene does not say which are hidden, so there is no postcondition."""
     others = [process.name for process in scene.processes if not process.front and not process.error]
     names = [front.name] if gesture == "hide" else others
     if not names:

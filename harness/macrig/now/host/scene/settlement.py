@@ -1,4 +1,4 @@
-"""How an act settles: a pure state machine, and the journal that records each step before it is seen."""
+"""How a UI action reaches its outcome: a pure state machine, and the journal that records each step."""
 
 import logging
 import uuid
@@ -42,7 +42,7 @@ _TRANSITIONS = {
 
 
 def advance(outcome: O, event: Event) -> O:
-    """An ending is final, and an event that means nothing in a state leaves it as it is."""
+    """Return the next outcome. A final outcome never changes, and an event that does not apply changes nothing."""
     return _TRANSITIONS.get(outcome, {}).get(event, outcome)
 
 

@@ -92,7 +92,7 @@ class SceneTools:
         return r.Read(value=r.Reading(intention="journal", current=self._metadata(), journal=records))
 
     async def wait_for_settlement(self, request: a.WaitForSettlement) -> r.Read:
-        """An act of an earlier session, or of an earlier host, still gives its ending."""
+        """Wait for an action's outcome. An action of an earlier session or host is still found in the journal."""
         self._guests.optional(request.guest)
         if request.operation_id in self._open_acts:
             await asyncio.wait([self._open_acts[request.operation_id][1]], timeout=request.timeout_ms / 1000)

@@ -76,7 +76,7 @@ class Watcher:
             self._polling = spawn(self._poll())
 
     def hurry(self) -> None:
-        """Something may be about to change, so look now and often."""
+        """Poll now and often, since something may be about to change."""
         self._pause = QUICKEST_SECONDS
         self._hurry.set()
 

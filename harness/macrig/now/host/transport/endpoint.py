@@ -30,7 +30,7 @@ class _Session:
 
 
 class Endpoint:
-    """The SDK runs without sessions of its own and sees only requests that have passed every check."""
+    """Checks requests and keeps sessions. The SDK is stateless, and sees only requests that pass every check."""
 
     def __init__(self, sdk: StreamableHTTPSessionManager, config: HostConfig, port: int) -> None:
         self._sdk = sdk
