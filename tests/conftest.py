@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.projects import UserProject
 
+from scripts import fork_server
 from scripts.linux_images import ABSENT, provide
 
 settings.register_profile(
@@ -41,12 +42,19 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "long: takes over a minute, so only `make test-long` runs it")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of child processes import the same code.
     if not hasattr(config, "workerinput"):
-        os.environ["MACRIG_CACHE"] = cache = tempfile.mkdtemp(prefix="test-cache-")
+        cache = tempfile.mkdtemp(prefix="test-cache-")
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+        os.environ["MACRIG_CACHE"] = os.environ.get("MACRIG_TEST_CACHE", cache)  # scripts/mutants.py sets it.
+
+
+@pytest.fixture(scope="session")
+def forks():
+    with fork_server.running():
+        yield
 
 
 @pytest.fixture
-def user(tmp_path):
+def user(tmp_path, forks):
     project = UserProject(tmp_path / "a user's project, é", Path(os.environ["MACRIG_CACHE"]))
     yield project
     project.close()

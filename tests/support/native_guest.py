@@ -4,6 +4,7 @@ Its clock moves only while a test waits, so minutes pass at once and "no reply" 
 """
 
 import contextlib
+import hashlib
 import os
 import struct
 import subprocess
@@ -30,7 +31,20 @@ def compile_native(program):
         "-fno-sanitize-recover=all",
     ]
     machine = [ROOT / "tests/guest/platform.c", ROOT / "tests/guest/tasks.c"]
-    subprocess.run(["cc", *flags, f"-I{sources}", *units, *machine, "-o", program], check=True)
+    shared = hashlib.sha256(subprocess.check_output(["cc", "--version"]) + " ".join(flags).encode())
+    for header in sorted(sources.rglob("*.h")):
+        shared.update(hashlib.sha256(header.read_bytes()).digest())
+    # Objects are kept between runs, each named by the digest of all that it is compiled from.
+    (kept := ROOT / ".native_cache").mkdir(exist_ok=True)
+    objects = []
+    for unit in (*units, *machine):
+        digest = hashlib.sha256(shared.digest() + unit.read_bytes()).hexdigest()
+        objects.append(compiled := kept / f"{unit.parent.name}-{unit.stem}-{digest[:32]}.o")
+        if not compiled.exists():
+            partial = compiled.with_suffix(f".{os.getpid()}")
+            subprocess.run(["cc", *flags, f"-I{sources}", "-c", unit, "-o", partial], check=True)
+            partial.replace(compiled)
+    subprocess.run(["cc", *flags, *objects, "-o", program], check=True)
 
 
 ASKS = (  # noqa: SIM905
