@@ -22,7 +22,6 @@ BENCHMARKS = {
     "private-memory": linux.private_memory,
     "labgrid-linux": linux.labgrid,
     "prepared": linux.prepared,
-    "typing": linux.typing,
     "workers": loops.workers,
     "evidence": loops.evidence,
     "growth": loops.growth,

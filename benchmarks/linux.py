@@ -1,10 +1,9 @@
-"""Saved states and typing, on Linux. The reference guest is too small to show what they cost."""
+"""Saved states, on Linux. The reference guest is too small to show what they cost."""
 
 import contextlib
 import runpy
 import shlex
 import statistics
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -24,15 +23,13 @@ from benchmarks.measuring import ONLY_MACRIG, PYTEST, ROOT, Row, command, side_b
 from scripts import linux_images
 
 run = runpy.run_path(str(ROOT / "examples/linux/guest.py"))["run"]
-RELEASED = "7e53b9e"
 
-# The first release reads this too.
 PROFILE = """
 format = 1
 extends = "firmware"
 machine = {{ screen = true }}
 disks = [{{ file = "{image}" }}]
-worker = {{ probe = "serial", pattern = "linux ready" }}
+worker = {{ probe = "serial", pattern = "linux ready", send = "echo linux ready\\n" }}
 shutdown = {{ route = "function", function = "../steps.py:power_off" }}
 deadlines = {{ boot = 120 }}
 """
@@ -72,16 +69,6 @@ class TestShared:
     @pytest.mark.macrig(prepare=set_up)
     def test_prepared(self, vm, n): run(vm, "echo")
 """
-TYPING = r"""
-import random, string, time
-def test_typing(vm):
-    letters = random.Random(0).choices(string.ascii_lowercase * 4 + string.ascii_uppercase + string.digits, k=494)
-    start = time.perf_counter()
-    vm.keyboard.type(f"echo {''.join(letters)}\n")
-    assert vm.serial.expect(r"(?m)^ok (\S{20,})\s")[1] == "".join(letters)
-    with open("seconds", "a") as seconds:
-        print(time.perf_counter() - start, file=seconds)
-"""
 _TESTS = (*PYTEST, *ONLY_MACRIG, "--macrig-image=linux")
 
 
@@ -89,10 +76,8 @@ def _image() -> Path:
     return (linux_images.provide() or sys.exit(linux_images.ABSENT)) / "boot.img"
 
 
-def _project(folder: Path, sends: bool = True) -> Profile:
+def _project(folder: Path) -> Profile:
     text = PROFILE.format(image=_image())
-    if sends:
-        text = text.replace('ready" }', 'ready", send = "echo linux ready\\n" }')
     (folder / "vm-images").mkdir(parents=True)
     (folder / "vm-images/linux.toml").write_text(text)
     (folder / "steps.py").write_text(STEPS)
@@ -168,23 +153,4 @@ def prepared(folder: Path) -> Iterator[Row]:
     once, repeated = side_by_side(jobs, 2, warm_up=False)
     yield Row(
         "Ten tests that share a 3 s set-up: prepared, against repeating it", once, repeated, faster_by=6
-    )
-
-
-def typing(folder: Path) -> Iterator[Row]:
-    _project(folder, sends=False)
-    (folder / "test_typing.py").write_text(TYPING)
-    archive = subprocess.run(
-        ["git", "archive", "--prefix=released/", RELEASED, "harness", "vm-images"],
-        cwd=ROOT,
-        check=True,
-        capture_output=True,
-    )
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
-    test = (*_TESTS, "--macrig-cold", "test_typing.py")
-    command(folder, *test)()
-    command(folder, "env", f"PYTHONPATH={folder}/released/harness", *test)()
-    ours, released = map(float, (folder / "seconds").read_text().split())
-    yield Row(
-        f"Typing 500 characters on Linux with none lost, against {RELEASED}", ours, released, faster_by=2.5
     )

@@ -43,9 +43,12 @@ def test_each_ending_has_its_status_and_keeps_the_output(user, body, flags, stat
         assert json.loads((user.path / "run/run.json").read_text())["verdict"] == "failed"
 
 
-def test_a_program_that_is_not_a_test_can_go_unjudged(user):
-    program(user.path / "Sums.bin", '." 3 files failed"')
-    assert user.macrig("run", "Sums.bin", "--any-output").refused(0, "").out.strip() == "3 files failed"
+def test_a_program_that_is_not_a_test_is_not_judged_but_is_masked(user):
+    user.environment = {"SHOP_PASSWORD": "hunter2-x9"}
+    program(user.path / "Sums.bin", '." 3 files failed for hunter2-x9"')
+    assert (
+        user.macrig("run", "Sums.bin", "--any-output").refused(0, "").out.strip() == "3 files failed for ***"
+    )
 
 
 def test_what_cannot_run_is_refused_before_a_boot(user):

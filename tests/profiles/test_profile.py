@@ -44,13 +44,19 @@ def test_each_shipped_profile_loads_with_each_of_its_faults(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("encoding", "line_end"),
-    [("utf-8-sig", "\r\n"), ("utf-8", "\r"), ("utf-16", "\r\n")],
-    ids=["BOM", "CR", "UTF-16"],
+    [("utf-8-sig", "\r\n"), ("utf-8", "\r")],
+    ids=["BOM", "CR"],
 )
 def test_any_editors_file_reads_the_same(tmp_path, encoding, line_end):
     text = bundled("vm-images/reference.toml").read_text()
     (tmp_path / "p.toml").write_bytes(text.replace("\n", line_end).encode(encoding))
     assert load_profile("p.toml", tmp_path).settings == load_profile("reference", tmp_path).settings
+
+
+def test_a_file_that_is_not_utf_8_is_refused_with_the_fix(tmp_path):
+    (tmp_path / "p.toml").write_text("format = 1", encoding="utf-16")
+    with pytest.raises(InputError, match=r"p\.toml, line 1: this is not UTF-8 text\. Save it as UTF-8"):
+        load_profile("p.toml", tmp_path)
 
 
 @pytest.mark.parametrize(

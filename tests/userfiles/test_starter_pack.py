@@ -151,7 +151,7 @@ def test_a_wrong_value_is_named(pack, path, value, words):
 
 def test_the_manifest_file(pack):
     text = json.dumps(MANIFEST, indent=2, ensure_ascii=False)
-    for data in (text.replace("\n", "\r").encode("utf-8-sig"), text.replace("\n", "\r\n").encode("utf-16")):
+    for data in (text.replace("\n", "\r").encode("utf-8-sig"), text.replace("\n", "\r\n").encode()):
         write(pack / NAME, data)
         write(pack / f"._{NAME}", b"")
         assert check_pack(pack).id == "our-tools"

@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-import sys
 import traceback
-from functools import cache
 from pathlib import Path
+from types import FrameType
 from typing import Any
+
+from macrig.base.audit_hook import listen
 
 # pytest's tmp_path and Python's tempfile both make their folders with this mode.
 _PRIVATE = 0o700
@@ -21,21 +22,19 @@ def watch_project(root: Path) -> None:
     """Begin to note what this process writes. Files are named from `root`."""
     _project[0] = root.resolve()
     _program_starters.clear()
-    _add_hook()
+    listen(_note_program, "subprocess.Popen", "os.system")
+    listen(_note_write, "open", "os.mkdir", "os.rename")
 
 
-@cache
-def _add_hook() -> None:
-    sys.addaudithook(_on_event)
+def _note_program(event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    callers = (each for each, _ in traceback.walk_stack(frame))
+    caller = next((each for each in callers if each.f_globals.get("__name__") != "subprocess"), None)
+    if caller and not caller.f_globals.get("__name__", "").startswith("macrig."):
+        _program_starters.add(caller.f_code.co_filename)
 
 
-def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in ("subprocess.Popen", "os.system"):
-        callers = (frame for frame, _ in traceback.walk_stack(sys._getframe().f_back))
-        caller = next((each for each in callers if each.f_globals.get("__name__") != "subprocess"), None)
-        if caller and not caller.f_globals.get("__name__", "").startswith("macrig."):
-            _program_starters.add(caller.f_code.co_filename)
-    if event not in ("open", "os.mkdir", "os.rename") or isinstance(arguments[0], int):
+def _note_write(event: str, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+    if isinstance(arguments[0], int):
         return
     with contextlib.suppress(OSError, ValueError):  # The call that is being watched will raise it.
         if event == "os.mkdir":

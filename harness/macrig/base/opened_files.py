@@ -15,6 +15,8 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
+from macrig.base.audit_hook import listen
+
 _READING = ("open", "os.listdir", "os.scandir")
 _SEARCHERS = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
 _STARTING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
@@ -45,21 +47,20 @@ def start_watching() -> tuple[float, frozenset[str]]:
 
     Returns when the watch began, and the modules that had been imported by then.
     """
-    sys.addaudithook(_on_event)
+    listen(_on_event, *_READING, *_STARTING)
     return time.time(), frozenset(sys.modules)
 
 
-def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+def _on_event(event: str, arguments: tuple[Any, ...], caller: FrameType | None) -> None:
     if event == "open" and not isinstance(arguments[0], int) and not getattr(_thread, "unwatched", False):
         with contextlib.suppress(OSError):  # The current folder has gone.
             # The file is looked for now, since it may be gone again by the time that the run asks about it.
             if arguments[2] & os.O_ACCMODE != os.O_WRONLY and os.path.isfile(arguments[0]):  # noqa: PTH113
                 _read.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100 (this runs for every open)
     if event in _STARTING:
-        for reads in _readers(sys._getframe().f_back):
+        for reads in _readers(caller):
             reads.started_program = True
-    elif event in _READING and not isinstance(arguments[0], int):
-        caller = sys._getframe().f_back
+    elif not isinstance(arguments[0], int):
         only_writes = event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY
         # Python's own search for a module, or for a package's version, lists every folder on its path.
         is_import = caller and str(caller.f_globals.get("__name__")).startswith(_SEARCHERS)

@@ -1,6 +1,5 @@
 """Reading the TOML that users type into dataclasses, with errors that name the key and the fix."""
 
-import codecs
 import dataclasses
 import difflib
 import tomllib
@@ -18,7 +17,7 @@ _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def read_text(path: Path) -> str:
-    """A small text file as any editor saves it: with or without a BOM, with any line ends."""
+    """Read a small UTF-8 file, with or without a byte-order mark, and return its text with LF line ends."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -27,9 +26,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Is it the right file?")
     try:
-        text = data.decode(
-            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-        )
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8.") from None

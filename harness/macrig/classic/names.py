@@ -7,9 +7,9 @@ import unicodedata
 _ESCAPED = {0xDC00 + byte: bytes([byte]).decode("mac_roman") for byte in range(128, 256)}
 
 
-def decoded(data: bytes, encoding: str = "utf-8") -> str:
-    """The text, composed as MacRoman needs it. Bytes that `encoding` cannot read pass through as MacRoman."""
-    return unicodedata.normalize("NFC", data.decode(encoding, "surrogateescape").translate(_ESCAPED))
+def decoded(data: bytes) -> str:
+    """Return a file's name as composed text. macOS stores names as UTF-8, and a classic Mac as MacRoman."""
+    return unicodedata.normalize("NFC", data.decode("utf-8", "surrogateescape").translate(_ESCAPED))
 
 
 def composed(local_name: str) -> str:

@@ -25,9 +25,7 @@ def report(
     runs: Runs,
     out: Annotated[
         Path | None,
-        typer.Option(
-            "--out", "--html", metavar="FILE", help="The page.", show_default=f"the run's, or {_DEFAULT}"
-        ),
+        typer.Option("--out", metavar="FILE", help="The page.", show_default=f"the run's, or {_DEFAULT}"),
     ] = None,
     markdown_file: Annotated[
         Path | None, typer.Option("--markdown", metavar="FILE", help="Also write a job summary; - prints it.")

@@ -8,6 +8,7 @@ import typer
 
 from macrig.base.categories import Category
 from macrig.base.errors import GateError, GuestTimeout, InputError, MacrigError
+from macrig.base.masking import masked
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
 from macrig.cli.program_output import judge
@@ -89,7 +90,7 @@ def _pattern(flag: str, text: str | None) -> re.Pattern[str] | None:
 
 
 def _show(output: str) -> None:
-    print(printable(output), end="", flush=True)
+    print(printable(masked(output)), end="", flush=True)
 
 
 def _status(error: MacrigError) -> int:

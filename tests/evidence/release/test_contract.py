@@ -68,7 +68,6 @@ def test_any_editor_will_do(gate):
     for data in (
         GOOD.replace("\n", "\r\n").encode("utf-8-sig"),
         GOOD.replace("\n", "\r"),
-        GOOD.encode("utf-16"),
     ):
         assert gate(data).status == 0
 

@@ -16,10 +16,30 @@ def staged(folder, encoding="utf-8"):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "mac_roman"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_text_as_any_editor_saves_it(tmp_path, encoding, ending):
     folder_of(tmp_path, {"Main.c": TEXT.replace("\n", ending).encode(encoding)})
     assert Sources.from_folder(tmp_path) == {"Main.c": TEXT}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("mac_roman", r'Main\.c, line 2: this is not utf-8 text.*encoding="mac_roman"'),
+        ("utf-16", r"Main\.c, line 1: this is not utf-8 text"),
+        ("utf-16-le", r"Main\.c, line 2: this is not utf-8 text"),
+    ],
+)
+def test_a_source_in_another_encoding_is_refused_until_that_is_named(tmp_path, encoding, words):
+    folder_of(tmp_path, {"Main.c": f"\r{TEXT}".encode(encoding)})
+    with pytest.raises(InputError, match=words):
+        Sources.from_folder(tmp_path)
+    assert Sources.from_folder(tmp_path, encoding=encoding) == {"Main.c": f"\n{TEXT}"}
+
+
+def test_a_source_with_zero_bytes_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"Main\.c has zero bytes"):
+        Sources.from_folder(folder_of(tmp_path, {"Main.c": "int a;".encode("utf-16-le")}))
 
 
 def test_another_encoding_can_be_named(tmp_path):
@@ -39,12 +59,15 @@ def test_a_source_that_macroman_cannot_hold_is_refused_by_line(tmp_path):
 
 def test_the_output_of_derez_keeps_its_bytes(tmp_path):
     dump = b'$"C280 A9"  /* \xc2\x80\xa9 */\n'
-    assert staged(folder_of(tmp_path, {"App.r": dump}))["App.r"].data == dump.replace(b"\n", b"\r")
+    assert staged(folder_of(tmp_path, {"App.r": dump}), "mac_roman")["App.r"].data == dump.replace(
+        b"\n", b"\r"
+    )
 
 
 def test_a_tree_as_it_was_cloned(tmp_path):
     untouched = {
         "table": b"\0\n\r\n\1\2",
+        "lib.a": b"!<arch>\n\0\n",
         "high": b"\xff\n\xfe",
         "README.md": "a → b\n".encode(),
         "Old.sit": stuffed({"App": APP}),
@@ -68,7 +91,7 @@ def test_a_tree_as_it_was_cloned(tmp_path):
     assert f"Left out of the project: .git, Icon\r, build, {'n' * 32}" in notes
     assert all(
         words in notes
-        for words in ("loop is left out", "dangling is left", "README.md has", "is called Game")
+        for words in ("loop is left out", "dangling is left", "README.md keeps", "is called Game")
     )
 
 
@@ -128,4 +151,4 @@ def test_trees_that_other_tools_wrote(shared):
         file = staged(shared / "files" / name / "src")["Res.rsrc"]
         assert (file.type, len(file.resource)) == ("rsrc", 316)
     folder = shared / "files/sources-macroman/src"
-    assert staged(folder)["Main.c"].data == (folder / "Main.c").read_bytes()
+    assert staged(folder, "mac_roman")["Main.c"].data == (folder / "Main.c").read_bytes()

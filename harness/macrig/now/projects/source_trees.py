@@ -1,6 +1,5 @@
 """Reading a classic project's folder as it was cloned, and finding the sources that its build passes over."""
 
-import codecs
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -9,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from macrig.base.errors import InputError
 from macrig.classic.files import MacFile
-from macrig.classic.names import decoded
 from macrig.now.formats.ckproject import MANIFEST
 from macrig.now.formats.content import mac_text
 from macrig.userfiles.classic_file import ClassicFile
@@ -28,6 +26,7 @@ _MADE_BY_TOOLS = re.compile(r"CMakeFiles|cmake-build-.*|CVS|node_modules|__pycac
 _GOOD_NAME = re.compile(r"[ -.0-9;-\[\]-~]{1,31}")
 _GOOD_CODE = re.compile(r"[ -{}~]{4}")
 _NOT_IN_TEXT = re.compile(rb"[\0-\x08\x0e-\x19\x1b-\x1f]")
+_ENCODING_REMEDY = 'If the sources have another encoding, name it: a classic Mac writes encoding="mac_roman".'
 # The letters with which classic tools name projects and folders.
 _SPELLED = str.maketrans({"π": "pi", "µ": "mu", "ƒ": "f"})
 
@@ -125,30 +124,29 @@ def _content(path: str, file: MacFile, encoding: str, notes: list[str]) -> str |
         code if _GOOD_CODE.fullmatch(code) else NO_TYPE for code in (file.type, file.creator)
     )
     file = ClassicFile(file.data, file.resource, file_type, creator, flags=0)
-    is_source = suffix(path) in _SOURCES or path == ACTIONS
-    is_utf16 = is_source and file.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # The Mac's fonts have symbols among the control characters, so a source may hold any but NUL.
-    is_binary = b"\0" in file.data if is_source or file.type == "TEXT" else _NOT_IN_TEXT.search(file.data)
-    if file.type not in ("TEXT", NO_TYPE) or (is_binary and not is_utf16):
+    # `.a` is assembly on a Mac, and a library elsewhere.
+    is_source = (suffix(path) in _SOURCES and not file.data.startswith(b"!<arch>")) or path == ACTIONS
+    if file.type not in ("TEXT", NO_TYPE) or (not is_source and _NOT_IN_TEXT.search(file.data)):
         return file
     try:
-        if is_source or file.type == "TEXT":
-            text = decoded(file.data, "utf-16" if is_utf16 else encoding)
-        else:
-            text = file.data.decode(encoding)  # Nothing else says that it is text.
-        data = mac_text(path, text, 'Replace it, or give encoding="mac_roman" if the file is not UTF-8.')
-    except UnicodeDecodeError as error:
+        data = mac_text(path, _decoded(path, file.data, encoding), f"Replace it. {_ENCODING_REMEDY}")
+    except InputError as error:
         if is_source:
-            raise InputError(f"{path} is not {error.encoding} text. Give the encoding that it has.") from None
-        return file
-    except InputError:
-        # DeRez copies a resource's bytes into its comments, so a Rez file can hold anything.
-        if is_source and (suffix(path) != ".r" or is_utf16):
             raise
-        notes.append(f"{path} has characters that MacRoman lacks, so its text is not converted.")
-        if not is_source:
-            return file
-        data = re.sub(rb"\r?\n", b"\r", file.data.removeprefix(codecs.BOM_UTF8))
+        if file.type == "TEXT":
+            notes.append(f"{path} keeps its bytes, since it cannot be converted. {error}")
+        return file
     if file.resource or file.creator not in ("MPS ", NO_TYPE):
         return replace(file, data=data, type="TEXT")
     return data.decode("mac_roman").replace("\r", "\n")
+
+
+def _decoded(path: str, data: bytes, encoding: str) -> str:
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = len(data[: error.start + 1].splitlines())
+        raise InputError(f"{path}, line {line}: this is not {encoding} text. {_ENCODING_REMEDY}") from None
+    if "\0" in text:
+        raise InputError(f"{path} has zero bytes, so it is not {encoding} text. Save it as {encoding}.")
+    return text

@@ -45,7 +45,8 @@ class Sources(dict[str, Content]):
     def from_folder(cls, folder: str | os.PathLike[str], *, encoding: str = "utf-8") -> "Sources":
         """The files of a folder or a container. One named `actions` lists the build actions, one a line.
 
-        Text is read as `encoding`, and bytes that are not valid in that pass through as MacRoman.
+        Text is read as `encoding`, so give `"mac_roman"` for sources that a classic Mac wrote. A source that
+        is not valid in it, or has a character that MacRoman lacks, raises `InputError` with its line.
         """
         tree = read_tree(Path(folder), encoding)
         tell(tree.notes)
