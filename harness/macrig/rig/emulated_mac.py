@@ -1,4 +1,4 @@
-"""A Mac in QEMU. It owns the running process, and starts a new one on the same disks for each life."""
+"""A Mac in QEMU. Each boot (a "life") is a new QEMU process on the same disks."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -49,11 +49,11 @@ class EmulatedMac:
         self._life = 0
         self._is_gated = False
         self._qualified: dict[str, Any] = {}
-        """The `identity` and the `level` that this life has recorded."""
+        """The `identity` and `level` recorded since the last boot."""
 
     @property
     def machine(self) -> Machine:
-        """The latest life's, which may have ended."""
+        """The latest QEMU, which may have exited."""
         if self._latest is None:
             raise InputError("this machine never started")
         return self._latest
@@ -144,7 +144,7 @@ class EmulatedMac:
             return self._identified(identity)
 
     def resume(self, state: SavedState, why: str | None) -> Identity:
-        """The probe is not run: it is for a guest that has just booted, and this one has been used."""
+        """Continue from a saved state. The probe is skipped, since it expects a guest that has just booted."""
         if self._life == 0 or self._is_gated:
             self._begin_life()
         with self._stage("restore"):
@@ -158,7 +158,7 @@ class EmulatedMac:
         return dict(state.facts["identity"])
 
     def _load(self, state: SavedState, why: str | None = None) -> Machine:
-        """Its output so far comes first, so that a test reads the same on a restored machine as on one that ran."""
+        """Load a state into a new QEMU, with its earlier serial output, so a test reads the same as after a boot."""
         self.discard()
         self.disks.lay_over_state(state.folder)
         earlier, seconds = (state.folder / SERIAL).read_bytes(), self._profile.settings.deadlines.restore
@@ -201,7 +201,8 @@ class EmulatedMac:
         return machine
 
     def _identified(self, identity: Identity) -> Identity:
-        """The level follows from what booted: not from the disks, which may be copies or may never have been read."""
+        """Record the identity and evidence level. The level follows from what booted, since disks may be
+        copies or unread."""
         said = f"{self.machine.serial.output.decode('mac_roman')} {identity.get('guest_model')}"
         has_system = self.switchboard.hello is not None or has_left_firmware(self.machine)
         self._report(
@@ -221,7 +222,7 @@ class EmulatedMac:
             )
 
     def discard(self) -> None:
-        """End this QEMU and throw away what it wrote, with no gate."""
+        """End this QEMU and throw away what it wrote, with no disk check."""
         self._close_latest()
         self._awaits_gate = False
         self.disks.discard()

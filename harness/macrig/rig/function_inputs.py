@@ -38,7 +38,7 @@ def source_of(reference: str | None, profile: Profile) -> str | None:
 def list_inputs(
     references: Iterable[str], profile: Profile, launch: Launch, evidence: Path
 ) -> dict[str, Any]:
-    """For the manifest of what these functions have just helped to make. They have run in this process."""
+    """List, for a cache manifest, the inputs of functions that have just run in this process."""
     inputs = _Inputs()
     for reference in references:
         reads = reads_of(reference, profile)
@@ -63,7 +63,7 @@ def list_inputs(
 
 
 def are_unchanged(inputs: Any, launch: Launch) -> bool:
-    """Whether all is still as `list_inputs` listed it."""
+    """Return whether every input that `list_inputs` listed is unchanged."""
     try:
         return (
             inputs["only_for_run"] in (None, launch.run_id)
@@ -77,7 +77,7 @@ def are_unchanged(inputs: Any, launch: Launch) -> bool:
 
 
 class _Inputs:
-    """Follows imports through the source, since a module that a test has imported is not read again for a probe."""
+    """Collects inputs by following imports in the source, since Python does not read an imported module again."""
 
     def __init__(self) -> None:
         self.modules: dict[str, str | None] = {}
@@ -112,7 +112,7 @@ class _Inputs:
         with (
             contextlib.suppress(OSError, SyntaxError, ValueError),
             opened_files.unwatched(),
-        ):  # It may be compiled.
+        ):  # The file may be compiled, with no source.
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 for name in _imported(node, package):
                     self.add_module(name)

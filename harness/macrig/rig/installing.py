@@ -1,4 +1,4 @@
-"""Giving a rig's disks the layer that holds what is to be installed."""
+"""Adding a layer with the installed files to a machine's disks."""
 
 import contextlib
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ def add_installed_layer(disks: Disks, setup: Setup) -> None:
 
 @contextlib.contextmanager
 def _installing(parcels: list[Parcel], setup: Setup) -> Iterator[list[Path]]:
-    """On a machine of its own, with evidence of its own, so that its gate is never taken for the test's."""
+    """Install on a separate machine with its own events, so that its disk check is never taken for the test's."""
 
     async def over_the_wire() -> None:
         with contextlib.closing(await rig.mac.switchboard.take_over()) as link:

@@ -16,7 +16,7 @@ from macrig.userfiles.paths import as_path
 
 @contextlib.contextmanager
 def recording_marked_files(mark: Mark, folder: Path, events: EventLog) -> Iterator[None]:
-    """For the block that starts the machine. A file that is rebuilt meanwhile is recorded with both digests."""
+    """Record the files before and after the block that starts the machine, so a file rebuilt meanwhile shows."""
 
     def record() -> None:
         if mark.attach or mark.install:

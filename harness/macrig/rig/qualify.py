@@ -21,7 +21,7 @@ class Qualifier:
         self._probed: Identity | None = None
 
     def wait_for_boot(self) -> None:
-        """A guest that never dials is diagnosed from its traffic."""
+        """Wait until the guest is up. If it never dials, diagnose why from its network traffic."""
         seconds = self._settings.deadlines.boot
         if (wire := self._settings.wire) is None:
             self._probed = self._probe.after_boot(seconds)
@@ -36,7 +36,7 @@ class Qualifier:
         self._machine.stop_capture(keep=False)
 
     def wait_for_restore(self) -> None:
-        """A restored guest is up at once, so it is probed while it sits out its redial."""
+        """Probe a restored guest, which is up at once, and then wait for it to dial again."""
         self._probed = self._probe.after_restore(self._settings.deadlines.restore)
         self.wait_for_redial()
 
@@ -45,7 +45,8 @@ class Qualifier:
             self._wait_for_dial(self._settings.wire, self._settings.deadlines.restore)
 
     def qualify(self) -> Identity:
-        """The probe and the NOW guest, each on its own, so that one's failure does not hide the other's."""
+        """Check the probe and the NOW guest separately, so that neither failure hides the other. Return the
+        identity."""
         identity: Identity = {}
         errors = []
         checks = {"worker": self._check_probe} | ({"guest": self._check_guest} if self._settings.wire else {})

@@ -1,4 +1,4 @@
-"""A real Mac that dials in: nothing to boot, to shut down or to gate."""
+"""A real Mac that dials in. macrig cannot boot it, shut it down, check its disks or see its screen or processor."""
 
 import asyncio
 import socket
@@ -72,7 +72,7 @@ class RealMac:
         return identity
 
     def shut_down(self, vm: object, launched: Collection[str]) -> None:
-        """It stays on, so only the test's programs end."""
+        """End the programs that the test launched. The Mac stays on."""
         end_programs(self.switchboard, self._setup.profile, launched, self._record)
 
     def gate(self) -> None:
@@ -82,17 +82,10 @@ class RealMac:
     def pause(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    def screenshot(self, name: str) -> None:
-        """Its screen cannot be seen from here."""
+    def screenshot(self, *_: object, **__: object) -> None:
+        """Return None, since a real Mac's screen and processor cannot be seen from here."""
 
-    def recent_screenshot(self, seconds: float) -> None:
-        """So it has none."""
-
-    def diagnose(self) -> None:
-        """Its processor cannot be seen either."""
-
-    def show_screen(self) -> None:
-        """A person looks at the Mac itself."""
+    recent_screenshot = diagnose = show_screen = screenshot
 
     def fault(self) -> RigError | None:
         return storage_fault(self._setup.events, [self._setup.events.folder])

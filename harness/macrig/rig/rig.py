@@ -1,4 +1,4 @@
-"""One machine, from its profile to its last gate. Everything that needs a machine gets it here."""
+"""One machine, from its profile to its last disk check. Everything that needs a machine gets it here."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -37,10 +37,11 @@ _CUT_SHORT = (Category.GUEST_RESET, Category.OUTCOME_UNKNOWN)
 
 
 class Rig:
-    """`with Rig(...) as vm:` gives a qualified machine, and shuts it down and gates it at the end of the block.
+    """`with Rig(...) as vm:` starts a machine, and shuts it down and checks its disks at the end of the
+    block.
 
-    An error of the block is recorded and comes first. A crash, a reset or a dirty disk whose error the block caught
-    is raised again at its end. An interrupt only cuts the power.
+    An error of the block is recorded and comes first. A crash, a reset or a dirty disk whose error the block
+    caught is raised again at its end. An interrupt only cuts the power.
     """
 
     def __init__(
@@ -105,7 +106,7 @@ class Rig:
                 raise first
 
     def close(self) -> None:
-        """Kill whatever is left. Always safe."""
+        """Kill whatever still runs. This is safe to call at any time."""
         self._is_on = False
         self.stages.end(ok=False)
         self._setup.holds.close()
@@ -167,7 +168,7 @@ class Rig:
         return point
 
     def save_into(self, folder: Path) -> SavedState:
-        """Save the machine, its disks and its host's store. That ends its QEMU, with no gate."""
+        """Save the machine, its disks and its host's store. That ends its QEMU, with no disk check."""
         self.mac.machine.qemu.check()
         self._require_saveable()
         self._is_on = False
@@ -200,7 +201,7 @@ class Rig:
                 raise
 
     def _require_saveable(self) -> None:
-        """What is wrong now must not be saved, or rewound away."""
+        """Raise any failure so far, which a save or a rewind would otherwise hide."""
         if self._verdict:
             raise self._verdict
         if self._qualified:
@@ -278,7 +279,8 @@ class Rig:
         self.mac.shut_down(self.vm, self._connection.launched if self._connection else ())
 
     def _release(self, end_life: Callable[[], None]) -> None:
-        """End this life and gate it. The first error of any life stands: a test that catches it meets it again."""
+        """Stop the machine and check its disks. The first error is kept, and raised again even if the test
+        caught it."""
         if self._is_on:
             self._is_on = False
             for part in (end_life, self.mac.gate):
@@ -294,7 +296,7 @@ class Rig:
 
     @contextlib.contextmanager
     def _deciding(self) -> Iterator[None]:
-        """For work whose failure the machine does not survive. It is then gated, and the error stands."""
+        """Run work whose failure ends the machine. On failure, check the disks and keep the error as the verdict."""
         try:
             with self.failures.explaining(), own_work():
                 yield

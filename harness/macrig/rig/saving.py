@@ -1,4 +1,4 @@
-"""Saving a qualified machine at a moment when it has no connection, since none survives a restore."""
+"""Saving a machine at a moment when it has no network connection, since no connection survives a restore."""
 
 import asyncio
 from pathlib import Path
@@ -17,7 +17,7 @@ _CLOSING_TRIES = 20
 
 
 def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder: Path) -> StateFacts:
-    """Save all but the machine's disks into `folder`, which is the end of it."""
+    """Save everything but the disks into `folder`. The machine cannot run afterwards."""
     seconds = settings.deadlines.redial + settings.deadlines.restore
     try:
         if settings.wire:
@@ -36,7 +36,7 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
 
 
 async def _stop_between_connections(machine: Machine) -> None:
-    """The probe's last connections may still be closing. One that the guest keeps open is saved as it is."""
+    """Stop the machine once the probe's connections have closed. A connection that stays open is saved as it is."""
     await machine.qemu.execute("stop")
     for _, pause in zip(range(_CLOSING_TRIES), pauses(0.02), strict=False):
         if not await machine.has_open_connections():

@@ -1,4 +1,4 @@
-"""A user's own function, as a profile names it."""
+"""Loading a function that a profile names, such as a probe or a shutdown function."""
 
 import importlib
 import runpy
@@ -13,7 +13,7 @@ from macrig.rig.vm import VM
 
 
 def load_function(reference: str, profile: Profile) -> Callable[[VM], object]:
-    """`steps.py:name`, with the file beside the profile, or `package.module:name`."""
+    """Load `steps.py:name`, with the file beside the profile, or `package.module:name`."""
     with opened_files.noting(reads := reads_of(reference, profile)):
         return opened_files.noting(reads)(_load(reference, profile))
 

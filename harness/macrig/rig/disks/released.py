@@ -1,4 +1,4 @@
-"""The files on a machine's disks, once it has shut down and passed the gate."""
+"""Reading the files on a machine's disks, once it has shut down and passed the disk check."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,23 +12,27 @@ from macrig.userfiles.classic_file import ClassicFile
 
 
 class ReleasedDisks:
-    """Paths begin with a volume's name: `Macintosh HD:Results:Log`."""
+    """The disks that `vm.shut_down()` returns. A path begins with a volume's name: `Macintosh HD:Results:Log`."""
 
     def __init__(self, images: list[Path]) -> None:
         self.images = images
 
     @step
     def read(self, path: str) -> ClassicFile:
+        """Return the file at `path`, with both forks and its Finder info. Raises InputError if there is no
+        such file."""
         with self._volume(path) as (volume, inside):
             return ClassicFile(*volume.read(inside).fields())
 
     @step
     def names(self, folder: str) -> list[str]:
+        """Return the names of the files and folders in `folder`: `disks.names("Macintosh HD:Results")`."""
         with self._volume(folder) as (volume, inside):
             return [item.name for item in volume.list(inside)]
 
     @step
     def exists(self, path: str) -> bool:
+        """Return whether a file or folder is at `path`. Raises InputError if there is no such volume."""
         with self._volume(path) as (volume, inside):
             return volume.find(inside) is not None
 
