@@ -9,7 +9,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def write_together(folder: Path, files: dict[str, bytes]) -> None:
-    """None is put in place until all have been written."""
+    """Write several files into `folder`, and put none of them in place until all have been written."""
     unfinished = {name: folder / f".{name}.{os.getpid()}" for name in files}
     try:
         for name, data in files.items():

@@ -6,6 +6,6 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def bundled(relative: str) -> Path:
-    """A path as it is written in the checkout, such as `fixtures/projects`. A wheel mirrors that layout."""
+    """Return where a shipped file is, given its path in the checkout, such as `fixtures/projects`."""
     installed = _PACKAGE / "_bundled"
     return (installed if installed.is_dir() else _PACKAGE.parent.parent) / relative

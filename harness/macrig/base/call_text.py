@@ -20,7 +20,7 @@ _RUNNERS = ("_pytest", "pluggy", "runpy", "threading", "concurrent", "contextlib
 
 
 def is_users(frame: FrameType) -> bool:
-    """Whether the frame is of a test or its helpers. The shipped rungs are tests like any other."""
+    """Return whether the frame is in a test or its helpers. The ladder's tests count as the user's."""
     module = str(frame.f_globals.get("__name__"))
     return module.startswith("macrig.rungs.") or module.partition(".")[0] not in ("macrig", *_RUNNERS)
 
@@ -53,7 +53,7 @@ def _place(code: CodeType, instruction: int) -> Place:
 
 
 class Describer:
-    """Writes values shortly. It runs no `__repr__` but macrig's."""
+    """Turns a call's arguments into short text. It calls `__repr__` only on macrig's own objects."""
 
     def arguments(self, positional: Iterable[object], named: Mapping[str, object]) -> str:
         words = [*map(self.value, positional), *(f"{name}={self.value(v)}" for name, v in named.items())]
@@ -79,7 +79,7 @@ class Describer:
         return self.own_words(value) or f"<{type(value).__name__}>"
 
     def own_words(self, value: object) -> str | None:
-        """What one of macrig's objects says of itself, such as `<Application 'Notes'>`."""
+        """Return the repr of one of macrig's objects, such as `<Application 'Notes'>`, or None for any other value."""
         is_ours = getattr(type(value).__repr__, "__module__", "").startswith("macrig.")
         return _cut(repr(value), _WHOLE) if is_ours and not is_dataclass(value) else None
 
@@ -90,7 +90,7 @@ def _listed(brackets: str, items: Iterator[str], count: int) -> str:
 
 
 def _cut(text: str, length: int) -> str:
-    """Secrets are masked first, so that the cut leaves no part of one."""
+    """Shorten `text`. Secrets are masked first, so that the cut leaves no part of one showing."""
     if len(text) > length:
         text = masked(text[: length + _SOURCE]) + "…" * (len(text) > length + _SOURCE)
     return text if len(text) <= length else text[: length - 1] + "…"

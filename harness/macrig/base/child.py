@@ -14,7 +14,7 @@ _GUARD = "trap '' HUP INT TERM; read -r _; kill -s KILL 0"
 
 
 class Child:
-    """It has a process group of its own, so Ctrl-C at the terminal does not reach it."""
+    """A running program in a process group of its own, so that Ctrl-C at the terminal does not reach it."""
 
     def __init__(
         self,

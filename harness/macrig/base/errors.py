@@ -5,7 +5,7 @@ from enum import IntEnum
 from macrig.base.categories import Category
 
 UNSUPPORTED = "unsupported: "
-"""A test that is skipped for a reason beginning so is reported as unsupported."""
+"""A test whose reason for skipping begins with these words is reported as unsupported."""
 
 
 class ExitStatus(IntEnum):
@@ -16,7 +16,11 @@ class ExitStatus(IntEnum):
 
 
 class MacrigError(Exception):
-    """The base class. `category` is a short, stable word for the cause; `stage` is where it happened."""
+    """The base class of macrig's errors.
+
+    `category` is a short, stable word for the cause, such as `"crashed"`. `stage` is the part of the test in which
+    the error happened, such as `"boot"`, or None.
+    """
 
     exit_status: int = ExitStatus.NO
     category: str = Category.ERROR
@@ -36,14 +40,14 @@ class InputError(MacrigError):
 
 
 class RigError(MacrigError):
-    """The rig broke (QEMU, the host, this computer), so nothing is known about the guest."""
+    """QEMU, the NOW host or this computer failed, so the test says nothing about the software in the guest."""
 
     exit_status = ExitStatus.COULD_NOT_TELL
     category = Category.RIG
 
 
 class GuestError(MacrigError):
-    """The guest failed a check."""
+    """The guest, or a program in it, did something other than what was expected."""
 
     category: str = Category.GUEST
 
@@ -55,6 +59,6 @@ class GuestTimeout(GuestError):
 
 
 class GateError(GuestError):
-    """The released machine did not leave clean volumes."""
+    """The disk check failed: after shutdown, a volume was dirty, damaged or unreadable."""
 
     category = Category.VOLUME_UNKNOWN

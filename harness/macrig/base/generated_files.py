@@ -54,7 +54,10 @@ def _real(path: Any) -> Path:
 
 
 def begin_test() -> None:
-    """Call this as a test's machine opens. A fixture that wrote a file before then may have been fetching a build."""
+    """Forget which files the last test wrote. Call this as a test's machine opens.
+
+    A file that a fixture wrote before then does not count as generated, since it may be a build that was fetched.
+    """
     _written_by_this_test.clear()
 
 

@@ -1,4 +1,4 @@
-"""Holding off Ctrl-C and its like."""
+"""Ignoring Ctrl-C and other requests to stop, for a moment."""
 
 import contextlib
 import signal
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """For a run's last step. It is ending anyway, and stopping it there would only lose its report."""
+    """Keep signals from stopping the block. A run's last step uses this, since stopping it would lose the report."""
     with contextlib.ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -39,6 +39,6 @@ def mask_file(path: Path) -> None:
 
 
 def _overwrite_secrets(descriptor: int, data: bytes, offset: int, length: int) -> None:
-    """The first `length` bytes of `data` are in the file at `offset`."""
+    """Write stars over the secrets in the first `length` bytes of `data`, which lie at `offset` in the file."""
     for start, end in SECRETS.spans(data.decode("latin-1")):
         os.pwrite(descriptor, b"*" * (min(end, length) - start), offset + start)

@@ -19,9 +19,9 @@ Span = tuple[int, int]
 
 MASK = "***"
 SHORTEST = 4
-"""A shorter value would be found all over the evidence."""
+"""The fewest characters in a secret. A shorter value would be found all over the evidence."""
 PIECE = 8
-"""Any this many characters of a secret are masked, so it is found even where it was cut, wrapped or split."""
+"""Any run of this many characters of a secret is masked, so that it is found even where it was cut or wrapped."""
 _HALF = PIECE // 2
 _TOKENS_KEPT = 8
 
@@ -44,7 +44,7 @@ class Secrets:
         self.names: dict[str, str | None] = {}
         """Each secret, and the variable that it came from."""
         self.at_start = 0
-        """How many were known before any test ran."""
+        """How many secrets were known before any test ran."""
         self.tokens: tuple[str, ...] = ()
         self.on_new: list[Callable[[], None]] = []
         """Called once `secret` has marked a value, to mask what was written before."""

@@ -1,6 +1,7 @@
-"""The files that this process has opened.
+"""Noting which files this process reads.
 
-A run says which of them no commit holds, and a cached state lists those that a profile's function read.
+A run uses this to list the files that are in no commit. A cached state uses it to list the files that a profile's
+function read, so that the state is made again when one changes.
 """
 
 import contextlib
@@ -24,14 +25,14 @@ _STARTING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
 
 @dataclass(eq=False)
 class Reads:
-    """What some code was seen to use."""
+    """The files and modules that a piece of code was seen to use."""
 
     paths: set[str] = field(default_factory=set)
     """Files and folders, as the code named them."""
     modules: set[str] = field(default_factory=set)
-    """Those that it was the first to import."""
+    """The modules that the code was the first to import."""
     started_program: bool = False
-    """What another program reads cannot be seen."""
+    """Whether the code started another program, whose reads cannot be seen."""
 
 
 _read: set[str] = set()
@@ -43,7 +44,7 @@ _at_import: dict[str, Reads] = defaultdict(Reads)
 
 @cache
 def start_watching() -> tuple[float, frozenset[str]]:
-    """From now until the process ends, since Python cannot take an audit hook back.
+    """Note each file that is read, from now until the process ends.
 
     Returns when the watch began, and the modules that had been imported by then.
     """
@@ -70,7 +71,7 @@ def _on_event(event: str, arguments: tuple[Any, ...], caller: FrameType | None) 
 
 
 def _readers(frame: FrameType | None) -> Iterator[Reads]:
-    """Those of each `noting` block, and that of the innermost module that is being imported."""
+    """Yield the `Reads` of each open `noting` block, and of the innermost module that is being imported."""
     yield from tuple(_noting)
     while frame:
         # Python sets this while it imports a module. Asking each frame for its code takes several times as long.
@@ -108,7 +109,7 @@ def saw_import(module: str, file: str) -> bool:
 
 @contextlib.contextmanager
 def unwatched() -> Iterator[None]:
-    """For reading the builds that a receipt names by their digests, and keys. No commit need hold those."""
+    """Leave this thread's reads out of `take_read` during the block. Builds and keys need not be in a commit."""
     earlier, _thread.unwatched = getattr(_thread, "unwatched", False), True
     try:
         yield
@@ -117,7 +118,7 @@ def unwatched() -> Iterator[None]:
 
 
 def accounted_for(path: os.PathLike[str]) -> None:
-    """A receipt names this file by its digest, so it does not count whoever opens it."""
+    """Leave this file out of `take_read`, because a receipt already names it by its digest."""
     _digested.add(os.path.normpath(path))
 
 

@@ -1,4 +1,4 @@
-"""How a part that lies below the evidence writes to it."""
+"""The type of the function through which the lower layers add events to a test's record."""
 
 from collections.abc import Callable
 

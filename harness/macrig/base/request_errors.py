@@ -26,7 +26,11 @@ class OutcomeUnknown(RigError):
 
 
 class Refused(GuestError):
-    """The host or the guest answered no. `code` is its own word for why, and is also the error's category."""
+    """The host or the guest refused a request, or the host reported that the guest did not answer it.
+
+    `code` is its word for why, such as `"now-files-exists"`, and is also the error's category. `reason` is its
+    sentence.
+    """
 
     def __init__(self, what: str, code: str, reason: str, rows: tuple[tuple[str, str], ...] = ()) -> None:
         how = "got no answer" if code in ANSWER_WAS_LOST else "was refused"

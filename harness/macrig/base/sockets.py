@@ -11,7 +11,7 @@ _LONGEST_PARENT = 64
 
 
 def socket_folder_name() -> Path:
-    """A name that nobody can guess, for a folder whose path is short enough to hold a socket."""
+    """Return a path for a new folder that nobody can guess, and that is short enough to hold a socket."""
     parent = tempfile.gettempdir()
     if len(os.fsencode(parent)) > _LONGEST_PARENT:
         parent = "/tmp"
@@ -27,7 +27,7 @@ def open_inbox(path: Path) -> socket.socket:
 
 
 def accept(source: socket.socket) -> list[socket.socket]:
-    """The connections that wait at an inbox or a listener, which must not block. Often there is one."""
+    """Accept the connections that are waiting at an inbox or a listener. `source` must be non-blocking."""
     try:
         if source.type == socket.SOCK_STREAM:
             return [source.accept()[0]]
@@ -43,6 +43,6 @@ def accept(source: socket.socket) -> list[socket.socket]:
 
 
 def make_socket_folder() -> Path:
-    """A new one, which only this user can enter."""
+    """Make a folder for sockets that only this user can enter."""
     (folder := socket_folder_name()).mkdir(mode=0o700)
     return folder

@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_STEPS = 2000
-"""A test can poll for hours. Its later steps are not recorded."""
+"""The most steps that are recorded for one test, which could otherwise poll for hours."""
 # A screenshot costs 8 ms. One this young still shows the screen, so one step's "after" is the next one's "before".
 FRESH_SECONDS = 0.05
 _JUST_TAKEN_SECONDS = 0.005
@@ -34,12 +34,12 @@ _thread = _OfThisThread()
 
 
 def step(method: Callable[P, T]) -> Callable[P, T]:
-    """Marks a public method, or a property's getter, that reads or drives the machine. Inner calls are no steps."""
+    """Mark a public method or property that reads or drives the machine. Only the outermost call is a step."""
     return _recorded(method, FRESH_SECONDS)
 
 
 def offscreen_step(method: Callable[P, T]) -> Callable[P, T]:
-    """A step that works on files or projects. Unless it raises, a recent screenshot will do for it."""
+    """Mark a step that works on files or projects. It reuses a recent screenshot, unless it raises."""
     return _recorded(method, _OFFSCREEN_SECONDS)
 
 

@@ -9,13 +9,13 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def printable(text: str) -> str:
-    """`text` with any line ending as LF, and each character that is not plain text as its escape."""
+    """Return `text` with LF line ends, and with each control character written as its escape."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n")
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), lines)
 
 
 def one_line(text: str) -> str:
-    """As `printable`, with line endings as escapes too: a name on a disk can hold any character."""
+    """Return `text` as `printable` does, with line ends escaped too. A name on a disk can hold any character."""
     return printable(text.replace("\r", "\\r").replace("\n", "\\n"))
 
 

@@ -48,7 +48,7 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 
 def build(kind: type[T], table: object, where: str = "") -> T:
-    """The dataclass `kind`, from a table whose keys are its fields."""
+    """Make the dataclass `kind` from a table whose keys are its fields, or raise `InputError` naming the bad key."""
     if not isinstance(table, dict):
         raise InputError(f"{where} must be a table, written [{where}]")
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]

@@ -24,9 +24,9 @@ class Deadline:
 
 
 def pauses(first: float = 0.005, longest: float = 0.5) -> Iterator[float]:
-    """Pauses that grow, so that a quick answer is seen quickly and a long wait costs next to no CPU.
+    """Yield growing pauses, so that a quick answer is seen quickly and a long wait costs almost no CPU.
 
-    Each is about a tenth of the time waited so far, which is the most that an answer is seen late by.
+    Each pause is about a tenth of the time waited so far.
     """
     pause = first
     while True:

@@ -21,7 +21,7 @@ _BLOCK = 64 * 1024
 
 
 def signature(path: Path) -> tuple[int, ...]:
-    """Changes with any write. The change time is there because a program can set the other back."""
+    """Return numbers that change with any write to the file. They include ctime, since a program can set mtime back."""
     status = path.stat()
     return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -38,7 +38,7 @@ def has_settled(path: Path) -> bool:
 
 
 def file_digest(path: Path, cache: Cache, *, mostly_holes: bool = False) -> str:
-    """Its SHA-256. For a file of `mostly_holes`, that of only its blocks that are not zero, with their places."""
+    """Return the file's SHA-256. With `mostly_holes`, hash only the blocks that are not zero, and their offsets."""
     accounted_for(path.absolute())
     before = signature(path)
     note = cache.shelf("digests") / hashlib.sha256(os.fsencode(f"{path.absolute()}{before}")).hexdigest()

@@ -27,7 +27,7 @@ class Entry:
 
     @classmethod
     def hold(cls, path: Path, *, alone: bool = False) -> "Entry | None":
-        """None if it has gone, or if it is wanted `alone` and someone holds it."""
+        """Lock the entry at `path`. Return None if it has gone, or if it is wanted `alone` and is in use."""
         try:
             descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         except OSError:
@@ -43,7 +43,7 @@ class Entry:
 
     @property
     def manifest(self) -> dict[str, Any] | None:
-        """Written last, so an entry without one is half-made or was found damaged."""
+        """Return the entry's manifest. That is written last, so None means that the entry is half-made or damaged."""
         try:
             manifest = json.loads((self.path / MANIFEST).read_bytes())
         except (OSError, ValueError):
@@ -54,7 +54,7 @@ class Entry:
         write_whole(self.path / MANIFEST, json.dumps(manifest, indent=2).encode())
 
     def withdraw(self) -> None:
-        """No run will take it again. Its files stay for those that hold it now."""
+        """Keep later runs from using this entry. Its files stay for the runs that hold it now."""
         (self.path / MANIFEST).unlink(missing_ok=True)
 
     def release(self) -> None:
@@ -73,7 +73,7 @@ class Entry:
 
 class Cache:
     def __init__(self, root: Path | None = None) -> None:
-        """By default `MACRIG_CACHE`, or the user's cache folder."""
+        """Open the cache at `root`, which is by default `MACRIG_CACHE` or the user's cache folder."""
         if root is None and os.environ.get("MACRIG_CACHE"):
             root = Path(os.environ["MACRIG_CACHE"]).expanduser()
         if root is None:
@@ -93,7 +93,7 @@ class Cache:
         return path
 
     def new(self, kind: str, key: str = "run") -> Entry:
-        """Names are never reused, so a path always means the same content."""
+        """Make an empty entry and hold it. Names are never reused, so a path always means the same content."""
         while True:
             # gc may take an empty folder in the instant before it is held.
             if entry := Entry.hold(Path(tempfile.mkdtemp(prefix=f"{key}-", dir=self.shelf(kind)))):
@@ -125,7 +125,7 @@ class Cache:
         make: Callable[[Entry], dict[str, Any]],
         patience: float,
     ) -> Entry:
-        """The entry for `key`. One process runs `make`, which returns the manifest, and the others wait."""
+        """Return the entry for `key`. If there is none, one process runs `make` to fill it while the others wait."""
         if entry := self.find(kind, key, is_sound):
             return entry
         from filelock import FileLock, Timeout

@@ -20,7 +20,7 @@ def classic_file(data: bytes, resource: bytes, finder_info: bytes) -> MacFile:
 
 
 def encode_double(file: MacFile) -> bytes:
-    """All but the data fork."""
+    """Return the AppleDouble sidecar of `file`, which holds everything but its data fork."""
     return _encode(DOUBLE_MAGIC, file, {})
 
 
@@ -44,7 +44,7 @@ def decode_double(stream: bytes, data: bytes) -> MacFile:
 
 
 def decode_single(stream: bytes) -> tuple[str, MacFile]:
-    """The name, which may be empty, and the file."""
+    """Read an AppleSingle stream, and return the file's name, which may be empty, and the file."""
     parts = _parts(stream, SINGLE_MAGIC)
     file = classic_file(parts.get(_DATA, b""), parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))
     return decoded(parts.get(_NAME, b"")), file  # UTF-8 from macOS, MacRoman from a classic Mac

@@ -19,7 +19,7 @@ _HEADER = struct.Struct(">x4s4sHII")
 
 
 def start_of(stream: bytes) -> re.Match[bytes] | None:
-    """The opening line, which may follow the headers of a mail or a news article."""
+    """Find BinHex's opening line, which may follow the headers of a mail or a news article."""
     return _START.search(stream, 0, _LONGEST_PREAMBLE)
 
 
@@ -34,7 +34,7 @@ def encode(name: str, file: MacFile) -> bytes:
 
 
 def decode(stream: bytes) -> tuple[str, MacFile]:
-    """The name and the file."""
+    """Read a BinHex stream, and return the file's name and the file."""
     start = start_of(stream)
     text, end, _ = stream[start.end() if start else stream.find(b":") + 1 :].partition(b":")
     text = text.translate(None, b" \t\r\n")
@@ -59,7 +59,7 @@ def decode(stream: bytes) -> tuple[str, MacFile]:
 
 
 def _expanded(packed: bytes, wanted: int) -> bytes:
-    """The first `wanted` bytes once the runs are written out."""
+    """Undo the run-length encoding, and return the first `wanted` bytes."""
     plain, at = bytearray(), 0
     while len(plain) < wanted and 0 <= (mark := packed.find(_RUN, at)) < len(packed) - 1:
         plain += packed[at:mark]

@@ -4,7 +4,7 @@ import struct
 from typing import Literal, NamedTuple
 
 HEAD_BYTES = 2048
-"""How much of a file's start tells its kind."""
+"""How many bytes from a file's start are enough to recognise a container."""
 _ZIP_END = b"PK\5\6"
 _LONGEST_ZIP_END = 22 + 65535
 
@@ -41,7 +41,7 @@ def container_of(data: bytes) -> Container | None:
 
 
 def _volume_size(head: bytes) -> int:
-    """Where the blocks end, if `head` begins an HFS or HFS+ volume. Otherwise 0."""
+    """Return the size of the HFS or HFS+ volume that `head` begins, or 0 if it begins none."""
     header = head[1024:]
     if header.startswith(b"BD") and 1 <= header[36] <= 27:
         count, block, first_sector = struct.unpack_from(">HI4xH", header, 18)

@@ -14,7 +14,7 @@ _HEADER = struct.Struct(">B64p4s4sB9xII10xB18xHBB")
 
 
 def encode(name: str, file: MacFile) -> bytes:
-    """The dates are left at zero, so equal files give equal bytes."""
+    """Return `file` as MacBinary II. The dates are left at zero, so that equal files give equal bytes."""
     header = _HEADER.pack(
         0,
         _mac_roman(name, "A MacBinary name", range(1, 64)),
@@ -33,12 +33,12 @@ def encode(name: str, file: MacFile) -> bytes:
 
 
 def check(name: str, file: MacFile) -> None:
-    """Refuse a name, a type or a creator that no form can hold."""
+    """Raise `InputError` for a name, a type or a creator that a classic Mac file cannot have."""
     encode(name, MacFile(b"", b"", file.type, file.creator))
 
 
 def decode(stream: bytes) -> tuple[str, MacFile]:
-    """The name and the file. Like the NOW guest, this needs the last fork padded too."""
+    """Read a MacBinary stream into a name and a file. Like the NOW guest, this needs the last fork padded too."""
     if len(stream) < BLOCK or stream[0] or stream[74] or not 1 <= stream[1] <= 63:
         raise InputError("This is not MacBinary: it does not begin with a 128-byte MacBinary header.")
     _, name, kind, creator, high, data_size, resource_size, low, extra, version, _ = _HEADER.unpack_from(
@@ -82,7 +82,7 @@ def is_macbinary(stream: bytes, named_so: bool) -> bool:
 
 
 def unwrap(stream: bytes) -> tuple[str, MacFile]:
-    """Like `decode`, for a file as encoders and transfers really leave it."""
+    """Read a user's MacBinary file as `decode` does, but allow missing padding and a trailing comment."""
     if len(stream) < BLOCK:
         raise InputError("The MacBinary file is cut short inside its header.")
     size, (data_size, resource_size) = _size(stream), struct.unpack_from(">II", stream, 83)

@@ -13,12 +13,12 @@ def decoded(data: bytes) -> str:
 
 
 def composed(local_name: str) -> str:
-    """A file's name here as text, whatever the locale."""
+    """Return the name of a file on this computer as composed text, whatever the locale."""
     return decoded(os.fsencode(local_name))
 
 
 def mac_name(local_name: str) -> str:
-    """A file's name here as the Mac has it. As on macOS, a colon here is a slash there."""
+    """Return the name that a local file has on the Mac. As on macOS, a colon becomes a slash."""
     return composed(local_name).replace(":", "/")
 
 

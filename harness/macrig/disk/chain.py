@@ -39,7 +39,7 @@ class ImageFile:
 
 
 def image_chain(path: Path) -> list[ImageFile]:
-    """The image and each file below it. Formats come from the content, never from the suffix."""
+    """Return the image and each backing file below it. A format is read from the content, never from the suffix."""
     chain = [inspect_file(path.absolute())]
     while chain[-1].backing is not None:
         if len(chain) == MAX_CHAIN_LENGTH:
@@ -98,7 +98,10 @@ def _inspect_qcow2(path: Path, file: BinaryIO) -> ImageFile:
 
 
 def refuse_if_held(chain: list[ImageFile]) -> None:
-    """A live image can read as clean while it is mounted, and QEMU's tools only refuse a live qcow2."""
+    """Raise if a process is writing any of these files.
+
+    An image can read as clean while it is mounted, and QEMU's own tools refuse only a qcow2 that is in use.
+    """
     for image in chain:
         if _is_held_for_writing(image.path):
             raise UnreadableImage(

@@ -15,7 +15,7 @@ Verdict = Literal["clean", "dirty", "damaged", "unknown"]
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    """Dirty outranks damaged, both outrank unknown, and nothing at all is not clean."""
+    """Return the worst verdict: dirty, then damaged, then unknown. No verdicts at all do not count as clean."""
     seen = set(verdicts)
     if "dirty" in seen:
         return "dirty"
@@ -50,7 +50,7 @@ class ImageCheck:
 
 
 def check_image(path: Path, deep: bool = False) -> ImageCheck:
-    """`deep` also walks the catalog, extents and bitmap of each volume that is marked clean."""
+    """Check every volume of an image. `deep` also walks the catalog, extents and bitmap of those marked clean."""
     try:
         with open_image(path) as disk:
             return check_file(path, disk, deep)
@@ -59,7 +59,7 @@ def check_image(path: Path, deep: bool = False) -> ImageCheck:
 
 
 def check_file(path: Path, disk: Region, deep: bool = False) -> ImageCheck:
-    """The check of an open image. If it is no Mac disk at all, the one problem says what it is."""
+    """Check an image that is already open. If it is not a Mac disk, the result's one problem says what it is."""
     check = check_disk(disk, deep)
     found = diagnose(path, disk) if check.problems and not check.volumes else None
     return ImageCheck(problems=(found.cause,)) if found else check

@@ -1,4 +1,4 @@
-"""Is a disk ready for the ladder? The part of that which its files can answer."""
+"""Checking from a disk's files alone, without booting it, whether it is ready for the ladder."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -26,11 +26,11 @@ class Check:
     ok: bool
     detail: str
     remedy: str
-    """Empty when it is ok."""
+    """What the user should do, or nothing if the check passed."""
 
 
 def offline_checklist(images: Sequence[Path], toolchain: Sequence[str] | None = None) -> list[Check]:
-    """`images` are the writable disks, the boot disk first. The lines are the same whatever can be read.
+    """Return the same list of checks however much can be read. `images` are the writable disks, boot disk first.
 
     `toolchain` gives paths from the top of a volume, such as `Forth:Compiler`, to expect in place of MPW.
     """
@@ -142,7 +142,7 @@ def _extension(system: tuple[OpenVolume, str] | None) -> Check:
 
 
 def _mpw(everything: Contents) -> list[Check]:
-    """The lines of the most complete copy: parts of several copies make no toolchain."""
+    """Check the most complete copy of MPW, since parts of several copies do not make a toolchain."""
     copies = []
     for volume, items in everything:
         for item in (item for item in items if item.name.lower() in ("toolserver", "mrc")):

@@ -59,7 +59,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(path: Path, disk: Region) -> Diagnosis | None:
-    """For a file in which no volume was found. None unless it is of a kind that we recognise."""
+    """Say what a file with no volume in it really is, or return None if its kind is not recognised."""
     is_raw = inspect_file(path.absolute()).format == "raw" and not disk.start
     if is_raw and (dmg := diagnose_dmg(path, disk)):
         return dmg
@@ -69,7 +69,7 @@ def diagnose(path: Path, disk: Region) -> Diagnosis | None:
 
 
 def diagnose_dmg(path: Path, disk: Region) -> Diagnosis | None:
-    """A macOS image is marked at its end, and its start can pass for a disk."""
+    """Recognise a macOS disk image by the mark at its end. Its start can look like an ordinary disk."""
     if disk.holds(disk.size - SECTOR, b"koly"):
         return _filled(path, "dmg", "a macOS disk image (.dmg)", _CONVERT)
     return None

@@ -14,13 +14,13 @@ _SUFFIXES = {"macbinary": ".bin", "appledouble": "", "data": "", "resource": ".r
 
 
 def local_name(item: Item, form: Form) -> str:
-    """A name that stays one name here, whatever the volume calls the item."""
+    """Return a name for the item that is a single, safe path component on this computer."""
     name = item.name.replace("/", ":").replace("\0", "\N{SYMBOL FOR NULL}")
     return (f"_{name}" if name in ("", ".", "..") else name) + ("" if item.is_folder else _SUFFIXES[form])
 
 
 def export(volume: OpenVolume, item: Item, target: Path, form: Form) -> None:
-    """`target` appears whole or not at all, and nothing that exists is replaced."""
+    """Copy a file or folder to `target`, which appears whole or not at all. Nothing that exists is replaced."""
     try:
         with tempfile.TemporaryDirectory(prefix=".macrig-", dir=target.parent) as scratch:
             _write(volume, item, Path(scratch, target.name), form)

@@ -44,7 +44,7 @@ class Item:
 
 
 class OpenVolume:
-    """Paths are from the top of the volume, with `:` between names. As on the Mac, case does not matter."""
+    """A volume to read. Paths are from its top, with `:` between names. As on the Mac, case does not matter."""
 
     def __init__(self, header: Header) -> None:
         volume = read_volume(header)
@@ -83,7 +83,7 @@ class OpenVolume:
         return found
 
     def item(self, path: str) -> Item:
-        """Like `find`, but raises with the part of the path that is missing."""
+        """Return the item at `path`, or raise an error that names the part of the path that is missing."""
         if found := self.find(path):
             return found
         names = _names(path)
@@ -199,7 +199,7 @@ def volumes_of(disk: Region, blank: list[str] | None = None) -> list[OpenVolume]
 
 
 def _with_hard_links_resolved(inside: dict[int, list[Folder | File]]) -> dict[int, list[Folder | File]]:
-    """Each link becomes the file that it stands for, and the private folders that hold those are hidden."""
+    """Replace each hard link with the file that it stands for, and hide the private folders that hold those files."""
     top = inside.get(ROOT_ID, [])
     private = {
         r.name: r.id for r in top if isinstance(r, Folder) and r.name in (_LINKED_FILES, _LINKED_FOLDERS)

@@ -1,4 +1,4 @@
-"""What kind of disk file this is, and whether mac99 can use it. The content tells; the suffix never does."""
+"""Telling from its content, never its suffix, what kind of disk file this is and whether mac99 can use it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,7 +32,7 @@ class ImageFacts:
 
 
 def describe_image(path: Path) -> ImageFacts:
-    """Raises `UnreadableImage` only if the file cannot be opened, is cut short, or is in use."""
+    """Describe an image. Raises `UnreadableImage` only if the file cannot be opened, is cut short or is in use."""
     file = inspect_file(path.absolute())
     with open_image(path) as disk:
         check = check_disk(disk)

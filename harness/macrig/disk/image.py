@@ -36,7 +36,7 @@ class Region:
         return 0 <= offset <= self.size - len(mark) and self.read(offset, len(mark)) == mark
 
     def part(self, offset: int, size: int) -> "Region":
-        """The part that is really there: a cut image gives a shorter one."""
+        """Return a part of this region. It is shorter than `size` if the image is cut short."""
         return Region(self.source, self.start + offset, max(0, min(size, self.size - offset)))
 
 

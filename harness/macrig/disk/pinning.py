@@ -23,11 +23,14 @@ class Pin(NamedTuple):
     path: str
     sha256: str
     signature: list[int]
-    """Device, inode, size and times. While they stand, the file need not be hashed again."""
+    """The file's device, inode, size and times. While they are unchanged, it need not be hashed again."""
 
 
 def pin_to_base(overlay: Path, pins: list[Pin]) -> None:
-    """`pins` has one for each file below `overlay`, which qemu-img made with its usual settings."""
+    """Record in a new `overlay` which files it rests on. `pins` has an item for each of its backing files.
+
+    The overlay must be as qemu-img makes it with its usual settings.
+    """
     record = json.dumps(pins).encode()
     extension = _PIN + len(record).to_bytes(4) + record + bytes(-len(record) % 8)
     with overlay.open("r+b") as file:

@@ -17,7 +17,7 @@ _SECTOR = 512
 
 
 def refuse_if_cut(path: Path) -> None:
-    """For a file that `image_chain` has accepted, so that its header and first table are sound."""
+    """Raise if the qcow2 file is cut short. `image_chain` must already have accepted its header and first table."""
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -29,7 +29,7 @@ def refuse_if_cut(path: Path) -> None:
 
 
 def _ends(path: Path, file: BinaryIO, size: int) -> Iterator[int]:
-    """Where each part ends that might end past `size`. A table's end comes before the table is read."""
+    """Yield the end of each part that might lie past `size`. A table's own end is yielded before the table is read."""
 
     def table(offset: int, entries: int) -> tuple[int, ...]:
         return struct.unpack(f">{entries}Q", os.pread(file.fileno(), entries * 8, offset))
@@ -73,6 +73,6 @@ def _ends(path: Path, file: BinaryIO, size: int) -> Iterator[int]:
 
 
 def _compressed_end(entry: int, cluster_bits: int) -> int:
-    """The entry counts whole sectors, and the data may end anywhere in the last."""
+    """Return the earliest end of a compressed cluster, which may be anywhere in the last sector that it counts."""
     more_sectors, offset = divmod(entry % _COMPRESSED, 1 << 70 - cluster_bits)
     return max(offset, (offset // _SECTOR + more_sectors) * _SECTOR) + 1

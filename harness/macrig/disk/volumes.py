@@ -74,7 +74,7 @@ def read_volume(header: Header, deep: bool = False) -> Volume:
 
 
 def _name(header: Header) -> str:
-    """On HFS+ it is the key of the root folder, which is the catalog's first record."""
+    """Return the volume's name. On HFS+ that is the key of the root folder, which is the catalog's first record."""
     if header.name is not None:
         return header.name
     catalog = BTree("catalog", Forks(header).open(header.catalog_file), is_plus=True)

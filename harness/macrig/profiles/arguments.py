@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-_DISK = "gives the guest a disk that the gate would not see. Put it under [[disks]]."
+_DISK = "gives the guest a disk that the disk check would not see. Put it under [[disks]]."
 _FOLDER = "gives the guest a folder that no receipt covers. Put it under [[disks]], as folder."
 _HIDDEN = "changes the machine in a way that no receipt could describe. Leave it out."
 _REFUSED = {
@@ -14,7 +14,7 @@ _REFUSED = {
     **dict.fromkeys(["readconfig", "set", "add-fd", "snapshot", "loadvm", "incoming", "mem-path"], _HIDDEN),
 }
 _REFUSED_KEYS = {"tftp": _FOLDER, "smb": _FOLDER, "rootdir": _FOLDER, "mem-path": _HIDDEN}
-# What these name, QEMU only writes.
+# QEMU only writes to the files that these options name.
 _OUTPUTS = (
     "D",
     "pidfile",
@@ -31,7 +31,7 @@ _READ_ONLY = {"media=cdrom", "readonly=on"}
 
 
 def refusal(arguments: Sequence[str]) -> str | None:
-    """Why these words cannot be used, if they cannot."""
+    """Return why these QEMU arguments cannot be used, or None if they can."""
     for option, parts in _options(arguments):
         keys = (part.partition("=")[0] for part in parts if "=" in part)
         reason = _REFUSED.get(option) or next(
@@ -43,7 +43,7 @@ def refusal(arguments: Sequence[str]) -> str | None:
 
 
 def names_read(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each value that would be a file for QEMU to read if one had that name, with its option."""
+    """Yield each option's values that could be the name of a file for QEMU to read, with the option."""
     for option, parts in _options(arguments):
         if option not in _OUTPUTS and not {"filter-dump", "qom-type=filter-dump"} & set(parts):
             yield option, ",".join(parts)  # Options such as -kernel take a comma as it is.
@@ -57,7 +57,7 @@ def clock_base(arguments: Sequence[str]) -> str:
 
 
 def _is_read_only_drive(option: str, parts: list[str]) -> bool:
-    """One that names a plain file, whose digest then says all about it."""
+    """Return whether the option adds a read-only drive from a plain file, which that file's digest fully describes."""
     files = [part for part in parts if part.startswith("file")]
     is_plain = all(re.fullmatch("file=[^:]*", part) for part in files)
     return option == "drive" and is_plain and not _READ_ONLY.isdisjoint(parts)

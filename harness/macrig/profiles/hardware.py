@@ -11,7 +11,7 @@ class Hardware:
     """A name on PATH, or a path."""
     type: str = "mac99,via=pmu"
     memory: int = 512
-    """In MiB."""
+    """The guest's memory, in MiB."""
     cpu: str | None = None
     screen: bool = True
     resolution: str | None = None
@@ -23,4 +23,4 @@ class Hardware:
     """The kernel's command line."""
     prom_env: dict[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
-    """Added to the command line as they are."""
+    """More words for QEMU's command line, which are passed as they are."""

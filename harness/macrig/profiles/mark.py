@@ -32,6 +32,6 @@ class Mark:
         return replace(mark, prepare=prepare, name=mark.name and masked(mark.name, only_distinctive=True))
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
-        """`profile`, with what this attaches and installs. Their paths count from `folder`."""
+        """Return `profile` with the files that this mark attaches and installs. Their paths count from `folder`."""
         installs = [Install(str(as_path(file, folder)), to) for file, to in map(split_install, self.install)]
         return profile.attaching([as_path(path, folder) for path in self.attach]).installing(installs)

@@ -52,7 +52,7 @@ def split_install(text: str) -> tuple[str, str]:
 
 
 def as_toml_gives(keywords: Mapping[str, object]) -> dict[str, object]:
-    """Python keywords as a table: paths as text, no None, and a list of files where one or a mapping was given."""
+    """Convert Python keywords to what TOML would give: paths become text, None is dropped, and files become a list."""
     table: dict[str, object] = {}
     for key, value in keywords.items():
         if key == "install" and isinstance(value, Mapping):
@@ -80,7 +80,7 @@ def find_root(start: Path) -> Path:
 
 
 def resolve_options(flags: Mapping[str, Any], ini: Mapping[str, Any], root: Path, here: Path) -> Options:
-    """Paths that are typed count from `here`, and those kept in a file from `root`."""
+    """Merge every source of options. Paths in flags count from `here`, and those in a file from `root`."""
     variables = {field.name: os.environ.get(f"MACRIG_{field.name.upper()}") for field in fields(Options)}
     chosen = _anchored(_project_table(root), root)
     chosen |= _anchored(_parsed(ini, "macrig_{}"), root)

@@ -30,13 +30,13 @@ class Profile:
     name: str
     path: Path
     folder: Path
-    """What the paths in it are relative to."""
+    """The folder from which the profile's relative paths count."""
     fault: str | None
     table: Table
-    """As it was written, with what it extends merged in."""
+    """The profile's TOML, merged with the profile that it extends."""
     settings: Settings
     own_installs: tuple[Install, ...] = ()
-    """Those of `settings.install` that belong to one test, and not to the run."""
+    """The part of `settings.install` that comes from one test's mark, and not from the run."""
 
     @property
     def hardware(self) -> Hardware:
@@ -66,7 +66,7 @@ class Profile:
         return replace(self, settings=settings)
 
     def with_options(self, options: Options) -> "Profile":
-        """What was asked for on the command line goes on top."""
+        """Return this profile with the run's options applied over its own settings."""
         now = self.settings
         installs = tuple(Install(*split_install(item)) for item in options.install)
         expect = Expect(
@@ -84,13 +84,13 @@ class Profile:
         return self.changed(install=now.install + installs, expect=expect, host=host)
 
     def installing(self, installs: Sequence[Install]) -> "Profile":
-        """With what one test's own mark installs."""
+        """Return this profile with the files that one test's mark installs."""
         return replace(
             self.changed(install=(*self.settings.install, *installs)), own_installs=tuple(installs)
         )
 
     def attaching(self, paths: Sequence[Path]) -> "Profile":
-        """Each is a folder, a starter pack's folder, a disk image, or any other path that the reader takes."""
+        """Return this profile with a disk added for each path: a folder, a starter pack, an image or any other file."""
         disks = (_attached(path, cdrom=self.settings.attach_as == "cdrom") for path in paths)
         return self.changed(disks=(*self.settings.disks, *disks))
 
@@ -104,7 +104,7 @@ def _attached(path: Path, *, cdrom: bool) -> Disk:
 
 
 def known_profiles(root: Path) -> dict[str, Path]:
-    """By name. The project's own hide the shipped ones."""
+    """Return the path of each profile by its name. A project's own profile hides a shipped one of the same name."""
     return _shipped() | {path.stem: path for path in sorted((root / FOLDER).glob("*.toml"))}
 
 
@@ -113,7 +113,7 @@ def _shipped() -> dict[str, Path]:
 
 
 def load_profile(image: str, root: Path, fault: str | None = None) -> Profile:
-    """`image` is a profile's name, or the path of its file."""
+    """Read and check a profile, with `fault` applied. `image` is its name or the path of its file."""
     if is_profile_path(image):
         path = (root / Path(image).expanduser()).absolute()
     elif image in (known := known_profiles(root)):

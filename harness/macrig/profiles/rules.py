@@ -179,7 +179,7 @@ def _is_address(address: str, network: IPv4Network) -> bool:
 
 
 def _is_loopback_url(url: str) -> bool:
-    """The token travels in the clear."""
+    """Return whether `url` is on this computer. The token is not encrypted, so it must go nowhere else."""
     try:
         parts = urlsplit(url)
         plain = (

@@ -14,7 +14,7 @@ class Disk:
     builtin: Literal["reference"] | None = None
     sha256: str | None = None
     cdrom: bool | None = None
-    """Unless it is given, a file is an IDE disk, and a folder or a pack follows `attach_as`."""
+    """Whether it is a CD-ROM. By default a file is an IDE disk, and a folder or a pack follows `attach_as`."""
     free: int | None = None
     """MiB left free on a packed folder or pack. By default a writable disk has some, and a CD-ROM next to none."""
 
@@ -26,7 +26,7 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class Wire:
-    """Present when the guest runs NOW."""
+    """The `[wire]` table, which a profile has when its guest runs NOW."""
 
     address: str = "10.0.2.2"
     port: int = 5250
@@ -47,7 +47,7 @@ class Worker:
     policy_digest: str | None = None
     pattern: str | None = None
     send: str | None = None
-    """What makes a restored guest print `pattern` again."""
+    """The text to send to a restored guest so that it prints `pattern` again."""
     still_seconds: float = 5
     image: str | None = None
     function: str | None = None
@@ -78,7 +78,7 @@ class Expect:
 
 @dataclass(frozen=True)
 class HostSettings:
-    """With neither `command` nor `url`, each machine gets a built-in host."""
+    """The `[host]` table. With neither `command` nor `url`, each machine gets a built-in host."""
 
     command: tuple[str, ...] = ()
     url: str | None = None
@@ -89,7 +89,7 @@ class HostSettings:
 
 @dataclass(frozen=True)
 class Metal:
-    """A real Mac, which must say in its hello that it is this one."""
+    """The `[metal]` table: a real Mac, and the name and model that it must give when it connects."""
 
     name: str
     model: str | None = None
@@ -99,7 +99,7 @@ class Metal:
 
 @dataclass(frozen=True)
 class Deadlines:
-    """In seconds. The defaults suit Mac OS 9."""
+    """The `[deadlines]` table, in seconds. The defaults suit Mac OS 9."""
 
     boot: float = 480
     worker: float = 60
@@ -109,7 +109,7 @@ class Deadlines:
     scene: float = 60
     shutdown: float = 180
     monitor: float = 20
-    """For QEMU itself to answer, after which it counts as frozen."""
+    """How long QEMU itself may take to answer before it counts as frozen."""
 
 
 @dataclass(frozen=True)

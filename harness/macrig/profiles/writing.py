@@ -14,7 +14,7 @@ def new_profile(like: str, file: str, digest: str) -> str:
 
 
 def with_new_disk(text: str, old_file: str, new_file: str, digest: str) -> str | None:
-    """A profile's text with one of its disks changed and all else as it was. None if it has no such disk."""
+    """Return a profile's text with one disk replaced and all else unchanged, or None if it has no such disk."""
     document = tomlkit.parse(text)
     for disk in document.get("disks", ()):
         if disk.get("file") == old_file:

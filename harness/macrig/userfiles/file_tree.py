@@ -54,7 +54,9 @@ class Local:
             return file.read(size)
 
     def read(self) -> MacFile:
-        """The file, with the fork and Finder info that macOS keeps in it. Elsewhere its codes are zero."""
+        """Read the file, with the resource fork and Finder info that macOS keeps. Elsewhere its type and creator are
+        zero.
+        """
         attributes = (_attribute(self.path, b"com.apple." + key) for key in (b"ResourceFork", b"FinderInfo"))
         return appledouble.classic_file(self.path.read_bytes(), *attributes)
 
@@ -95,7 +97,7 @@ class Member:
         return self.load()
 
     def add(self, names: Sequence[str]) -> "Member":
-        """The item at `names` below this one, made with the folders above it if it is new."""
+        """Return the item at the path `names` below this one, and make it and its folders if they are new."""
         if len(names) > MAX_DEPTH:
             raise InputError(f"{self} has folders nested more than {MAX_DEPTH} deep.")
         if ".." in names:

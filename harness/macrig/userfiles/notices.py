@@ -22,7 +22,7 @@ def tell(notes: Iterable[str]) -> None:
 
 
 def listed(names: Iterable[str]) -> str:
-    """The names with commas between them, cut short if there are many."""
+    """Join the names with commas, and give only a count for those past the first twelve."""
     names = list(names)
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more

@@ -75,7 +75,7 @@ _SHAPE = {
 
 
 def manifest_problems(manifest: object) -> list[str]:
-    """What NOW would refuse, and whatever ties the pack to one machine. The artifact is not looked at."""
+    """List what NOW would refuse in a manifest, and whatever ties it to one computer. The artifact is not read."""
     return [*_shape_problems(manifest, _SHAPE, ""), *_local_problems(manifest)]
 
 
@@ -102,7 +102,7 @@ def _shape_problems(value: Any, shape: Any, where: str) -> Iterator[str]:
 
 
 def _local_problems(manifest: object) -> Iterator[str]:
-    """Unknown keys are looked through as well, though NOW ignores them."""
+    """Yield whatever ties the manifest to one computer, even under a key that NOW ignores."""
     waiting: list[tuple[str, object]] = [("", manifest)]
     while waiting:
         where, value = waiting.pop()

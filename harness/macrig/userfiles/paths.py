@@ -4,25 +4,25 @@ import os
 from pathlib import Path
 
 ALL = "*"
-"""As a path's last name, the whole of a container. Unlike a closing slash, it survives `pathlib`."""
+"""As a path's last name, this means everything in a container. `pathlib` would drop a closing slash."""
 RAW = ":raw"
-"""After a path, it asks for plain bytes: nothing is unwrapped, and no sidecar is joined."""
+"""After a path, this asks for the file's plain bytes: nothing is unwrapped, and no sidecar is joined."""
 
 
 def as_path(typed: str | os.PathLike[str], start: Path | None = None) -> Path:
-    """An absolute path, counted from `start`, in which a slash after a file's name has become `/*`."""
+    """Make a typed path absolute, counting from `start`. A slash after a file's name becomes `/*`."""
     path = ((start or Path()) / os.path.expanduser(typed)).absolute()  # noqa: PTH111 (Path's can raise)
     is_opened = os.fspath(typed).endswith("/") and _outer_file(path) and path.name != ALL
     return path / ALL if is_opened else path
 
 
 def without_raw(path: Path) -> Path:
-    """`path` less its `:raw`, unless there really is something of that name."""
+    """Return `path` without its `:raw`, unless a file really has that name."""
     return path if os.path.lexists(path) else Path(str(path).removesuffix(RAW))
 
 
 def on_this_computer(path: Path) -> Path | None:
-    """The file or folder here that `path` names or reaches into, if there is one."""
+    """Return the real file or folder that `path` names or reaches into, or None if there is none."""
     path = without_raw(path)
     return path if os.path.isdir(path) else _outer_file(path)  # noqa: PTH112
 

@@ -43,14 +43,14 @@ class Contents:
     """What a path holds. The paths in it have colons between their names."""
 
     name: str
-    """The file's or the folder's. It is empty for a path that ends in `/*`."""
+    """The name of the file or folder. It is empty for a path that ends in `/*`."""
     is_file: bool = False
     files: dict[str, MacFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def placed(self, to: str) -> tuple[dict[str, MacFile], list[str]]:
-        """The files and folders, by their paths once this is put at `to`, or in it if that ends in a colon."""
+        """Return the files and folders by their paths once they are put at `to`, or inside it if it ends in a colon."""
         top = (to + self.name if to.endswith(":") or not to else to).removesuffix(":")
         if self.is_file:
             return {top: self.files[self.name]}, []
@@ -65,7 +65,7 @@ class Reader:
     raw: Collection[str] = ()
     """Patterns for the names of files that are wanted as plain bytes."""
     follow_links: bool = False
-    """Otherwise a link inside a folder is refused, since it could bring in any file of this computer."""
+    """Whether to follow a link inside a folder. By default it is refused, since it could bring in any file."""
     leaves_out: Callable[[Names, Node], bool] = lambda names, node: False
 
     def read(self, source: str | os.PathLike[str]) -> Contents:
@@ -156,7 +156,7 @@ class Reader:
 
 
 def load_file(source: str | os.PathLike[str], *, raw: bool = False) -> tuple[MacFile, list[str]]:
-    """The one file that `source` names, and the notes on it."""
+    """Read the one file that `source` names, and return it with any notes for the user."""
     path = as_path(source)
     contents = Reader(raw=[ALL] if raw else []).read(path)
     if not contents.is_file and (contents.name or len(contents.files) != 1):
@@ -231,7 +231,7 @@ def _named(place: Place, typed: str) -> Node:
 
 
 def _parts(place: Place, name: str) -> Parts:
-    """A link with no sidecars of its own has those of the file that it leads to."""
+    """Find a file's sidecars. A link that has none of its own uses those of the file that it leads to."""
     parts = place.parts(name)
     if isinstance(parts.data, Local) and parts.data.is_link and parts.data.is_file and not any(parts[1:]):
         target = parts.data.path.resolve()
@@ -240,7 +240,7 @@ def _parts(place: Place, name: str) -> Parts:
 
 
 def _opened(parts: Parts, stack: ExitStack, notes: list[str]) -> Node:
-    """The top folder of the container that `parts` is, or wraps."""
+    """Open the container that `parts` is or wraps, and return its top folder."""
     node = parts.data
     if isinstance(node, Local):
         head = node.head(HEAD_BYTES)

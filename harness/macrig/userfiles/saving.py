@@ -17,7 +17,7 @@ def save_file(file: MacFile, path: Path) -> None:
     try:
         if encode:
             write_together(path.parent, {path.name: encode(mac_name(path.stem), file)})
-            path.with_name(sidecar).unlink(missing_ok=True)  # It described the file that was there.
+            path.with_name(sidecar).unlink(missing_ok=True)  # An old sidecar would be joined to it.
         else:
             write_together(path.parent, {path.name: file.data, sidecar: appledouble.encode_double(file)})
     except OSError as error:

@@ -35,13 +35,13 @@ class PackFacts:
     """The SHA-256 of the manifest file's bytes."""
     artifact_digest: str
     restrictions: tuple[str, ...]
-    """One for each component whose licence is not known to allow passing it on."""
+    """A sentence for each component whose licence is not known to allow passing it on."""
     notes: tuple[str, ...] = ()
-    """What the reader said of the files, once the pack has been built."""
+    """Notes on files that were left out or changed when the pack was built."""
 
 
 def check_pack(folder: Path) -> PackFacts:
-    """Raises `PackRefused` with every problem, or `InputError` if there is no manifest to read."""
+    """Check a starter pack. Raises `PackRefused` with every problem, or `InputError` if it has no readable manifest."""
     try:
         path = _find_manifest(folder)
         manifest = _read_json(path)

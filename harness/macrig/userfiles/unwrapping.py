@@ -1,4 +1,4 @@
-"""One classic file from a plain one: its sidecars are joined to it, and its wrapper is taken off."""
+"""Making a classic file from a plain one, by joining its sidecars to it or decoding a wrapper such as MacBinary."""
 
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -17,7 +17,8 @@ TEXT_SUFFIXES = (*SOURCE_SUFFIXES, ".md", ".txt")
 ZIP_SIDECARS = "__MACOSX"
 FORK_FOLDERS = (".AppleDouble", ".finf", ".rsrc", ZIP_SIDECARS)
 _NO_CODES = ("\0\0\0\0", "\0\0\0\0")
-_BEING_COPIED = ("brok", "MACS")  # The Finder of macOS marks a file so, and can leave the mark behind.
+# The Finder of macOS gives a file these codes while it copies it, and can leave them behind.
+_BEING_COPIED = ("brok", "MACS")
 _MACBINARY_SUFFIXES = (".bin", ".macbin", ".macbinary")
 _REMEDY = "Copy it again. For its plain bytes, add :raw to its path."
 _BLANK_FORK_BYTES = 286
@@ -69,7 +70,7 @@ class Found(NamedTuple):
     name: str
     file: MacFile
     wrapper: str | None = None
-    """The form that was taken off."""
+    """The wrapper that was decoded, such as `BinHex`."""
     note: str | None = None
 
 
@@ -86,7 +87,7 @@ def owner_of(node: Node) -> str | None:
 
 
 def wrapper_of(name: str, data: bytes) -> str | None:
-    """`MacBinary`, `AppleSingle`, `AppleDouble` or `BinHex`, if the plain file is one, whole or not."""
+    """Return `MacBinary`, `AppleSingle`, `AppleDouble` or `BinHex` if `data` is one, even cut short, or else None."""
     suffix = PurePosixPath(name).suffix.lower()
     if data.startswith((appledouble.SINGLE_MAGIC, appledouble.DOUBLE_MAGIC)):
         return "AppleSingle" if data.startswith(appledouble.SINGLE_MAGIC) else "AppleDouble"
@@ -99,7 +100,7 @@ def wrapper_of(name: str, data: bytes) -> str | None:
 
 
 def read_file(parts: Parts, *, raw: bool = False) -> Found:
-    """With `raw`, the data fork is the plain file's bytes, whatever they are, and sidecars are ignored."""
+    """Read a file with its sidecars, and decode any wrapper. With `raw`, its plain bytes become the data fork."""
     node, name = parts.data, mac_name(parts.data.name)
     if raw:
         return Found(name, _typed(name, appledouble.classic_file(node.read().data, b"", b"")))
@@ -157,7 +158,7 @@ def _unwrapped(wrapper: str, data: bytes) -> tuple[str, MacFile]:
 
 
 def _typed(name: str, file: MacFile) -> MacFile:
-    """With a type and a creator that suit it, if it has none."""
+    """Return `file`, with a type and a creator that suit its name and content if it has none."""
     if (file.type, file.creator) != _NO_CODES:
         return file
     if container := container_of(file.data):
@@ -183,6 +184,6 @@ def _hint(node: Node, wrapper: str | None, file: MacFile) -> str | None:
 
 
 def _resource_fork_end(fork: bytes) -> int | None:
-    """Where its map ends, if it begins as the Resource Manager begins a fork."""
+    """Return where a resource fork's map ends, or None if `fork` does not begin like a resource fork."""
     start, map_at, size, map_size = (int.from_bytes(fork[at : at + 4]) for at in range(0, 16, 4))
     return map_at + map_size if start == 256 and map_at == start + size and map_size >= 28 else None

@@ -12,12 +12,12 @@ from macrig.disk.hfs.header import ROOT_ID, ROOT_PARENT_ID, DamagedVolume, Fork,
 
 MAX_BLOCKS = 2**28
 _IDS_REUSED = 1 << 12
-# The order of other characters takes Apple's tables.
+# Sorting any other character would need Apple's tables.
 _PLAIN_NAME = re.compile(r"[ -_a-~]*")
 
 
 def audit(header: Header) -> None:
-    """Raises `DamagedVolume` with the first thing that is wrong."""
+    """Check a volume's structures, and raise `DamagedVolume` for the first thing that is wrong."""
     if header.block_count > MAX_BLOCKS:
         raise UnreadableImage(f"it has more than {MAX_BLOCKS} blocks, the limit of the deep check")
     forks = Forks(header)

@@ -38,7 +38,7 @@ class BTree:
 
     @property
     def size(self) -> int:
-        """How many bytes its own header says that it has."""
+        """Return the tree's size in bytes, according to its own header."""
         return int(self._node_count * self._node_size)
 
     def damage(self, what: str) -> DamagedVolume:
@@ -63,7 +63,7 @@ class BTree:
                 yield end - len(value), value
 
     def check_structure(self) -> None:
-        """The Mac finds a record through the index, so that must lead to just the leaves that we read."""
+        """Check that the index leads to exactly the leaves that were read, since the Mac finds records through it."""
         if self._depth > _DEEPEST:
             raise self.damage("has a damaged header")
         level, used = [self._root] if self._depth else [], {0}

@@ -11,7 +11,7 @@ _MAP_NODE_BYTES = 492
 
 
 def build_tree(records: list[tuple[bytes, bytes]], key_size: int, block_size: int, spare: int) -> bytes:
-    """`records` are keys and values, in order. The result fills whole blocks, with `spare` bytes of free nodes."""
+    """Build a B-tree from sorted keys and values. It fills whole blocks, and has `spare` bytes of free nodes."""
     nodes: list[bytes] = []  # Node 0 is the header, so the first of these is node 1.
     level, height, last_leaf = records, 0, 0
     while len(level) > 1 or (level and not height):

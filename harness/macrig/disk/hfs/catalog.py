@@ -46,7 +46,7 @@ class File(NamedTuple):
 
 
 class Thread(NamedTuple):
-    """Leads from an item's ID to its place."""
+    """A catalog record that gives an item's parent and name from its ID."""
 
     parent_id: int
     name: str

@@ -19,7 +19,7 @@ class Forks:
         self.header = header
 
     def extents(self, fork: Fork) -> Extents:
-        """Enough runs to hold the whole fork, each inside the volume."""
+        """Return the runs of blocks that hold the whole fork, after checking that each is inside the volume."""
         header, runs = self.header, list(fork.extents)
         blocks = sum(count for _, count in runs)
         while blocks * header.block_size < fork.size:
@@ -64,7 +64,7 @@ class Forks:
         return self.open(fork).read(0, fork.size)
 
     def load_tree(self, name: str, fork: Fork) -> BTree:
-        """In one read, which is far quicker than a read for each node."""
+        """Load a whole B-tree in one read, which is far quicker than a read for each node."""
         file = self.open(fork)
         if file.size > MAX_TREE_BYTES:
             raise UnreadableImage(f"its {name} is larger than the limit of {MAX_TREE_BYTES >> 20} MiB")
@@ -85,7 +85,7 @@ class Forks:
 
     @cached_property
     def _overflow(self) -> dict[tuple[int, int, int], Extents]:
-        """Runs by file, fork, and the block of the fork at which they begin."""
+        """Return the overflow extents, keyed by file, fork and the block of the fork at which they begin."""
         plus = self.header.is_plus
         key_layout, value_size = (struct.Struct(">BxII"), 64) if plus else (struct.Struct(">BIH"), 12)
         found = {}

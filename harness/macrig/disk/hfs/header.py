@@ -37,7 +37,7 @@ class Fork(NamedTuple):
     kind: int
     size: int
     extents: Extents
-    """Only the first few. The rest are in the extents file."""
+    """The fork's first few runs of blocks. The rest are in the extents file."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,10 @@ class Header:
     extents_file: Fork
     catalog_file: Fork
     bitmap: Fork | int
-    """A file on HFS+, and an offset on HFS."""
+    """The allocation bitmap, which is a file on HFS+ and an offset on HFS."""
     other_files: tuple[Fork, ...] = ()
     name: str | None = None
-    """None on HFS+, which keeps it only in the catalog."""
+    """The volume's name. It is None on HFS+, which keeps the name only in the catalog."""
 
     @property
     def is_plus(self) -> bool:
@@ -71,7 +71,7 @@ class Header:
 
 
 def read_header(region: Region, *, on_whole_cd: bool = False) -> Header:
-    """`on_whole_cd` says that the volume lies on a CD which is known to be whole by other means."""
+    """Read a volume's header. `on_whole_cd` says that the volume is on a CD which is already known not to be cut."""
     sector = region.read(HEADER_OFFSET, SECTOR)
     if sector[:2] in _PLUS_FORMATS:
         return _plus_header(region, sector, _PLUS_FORMATS[sector[:2]])

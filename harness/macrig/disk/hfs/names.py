@@ -10,7 +10,7 @@ _ASCENDING = (
 
 
 def _rank(character: str) -> int:
-    """Letters that are not listed count as their capitals, and the no-break space as a space."""
+    """Return a character's place in HFS's order. An unlisted letter counts as its capital."""
     if character < " ":
         return ord(character)
     return 32 + _ASCENDING.index(
@@ -22,7 +22,7 @@ _RANKS = bytes(map(_rank, bytes(range(256)).decode("mac_roman")))
 
 
 def sort_key(name: str) -> bytes:
-    """Names with the same key are the same name to HFS."""
+    """Return the key by which HFS sorts a name. Names with equal keys are the same name to HFS."""
     return name.encode("mac_roman").translate(_RANKS)
 
 

@@ -31,11 +31,11 @@ class Entry:
     parent_id: int
     name: str
     file: MacFile | None = None
-    """None for a folder."""
+    """The file's contents, or None for a folder."""
 
 
 class Layout:
-    """`entries` begins with the root folder, whose name is the volume's."""
+    """Where everything goes in a new volume. `entries` begins with the root folder, which has the volume's name."""
 
     def __init__(self, entries: list[Entry], size: int) -> None:
         self.size, self._entries = size, entries
@@ -56,11 +56,11 @@ class Layout:
 
     @property
     def free_bytes(self) -> int:
-        """Negative when the files do not fit."""
+        """Return how many bytes are left, which is negative when the files do not fit."""
         return (self._block_count - self._used) * self._block_size
 
     def pieces(self, blessed_id: int) -> Iterator[tuple[int, bytes]]:
-        """What to write at which offset of the volume. The rest is zeros."""
+        """Yield each offset in the volume with the bytes to write there. The rest of the volume is zeros."""
         header, first_block = self._header(blessed_id), _FIRST_BLOCK_SECTOR * SECTOR
         yield HEADER_OFFSET, header
         yield _BITMAP_SECTOR * SECTOR, leading_bits(self._used, self._block_count // 8 + 1)

@@ -24,13 +24,13 @@ class FinderInfo(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    """The records in their order. Unknown keys are kept."""
+    """A project's manifest, as its keys and values in order. Unknown keys are kept."""
 
     records: tuple[tuple[str, str], ...]
 
     @classmethod
     def parse(cls, data: bytes, readers: tuple[Reader, ...] = ("guest", "app")) -> Self:
-        """Raises `InputError` with the first objection of any of `readers`."""
+        """Read a manifest. Raises `InputError` for the first thing that one of NOW's `readers` would refuse."""
         for objection in objections(data):
             if set(objection.refused_by) & set(readers):
                 raise InputError(f"{MANIFEST}: {objection}")
@@ -38,7 +38,7 @@ class Manifest:
         return cls(tuple((key, value) for key, _, value in pairs))
 
     def render(self) -> bytes:
-        """The app's own form: LF line ends, a final LF and no blank lines."""
+        """Return the manifest as the NOW app writes it: LF line ends, a final LF and no blank lines."""
         lines = [HEADER, *(f"{key}={value}" for key, value in self.records)]
         for line in lines:
             if re.search("[\r\n]", line):
@@ -54,7 +54,7 @@ class Manifest:
         raise KeyError(key)
 
     def replacing(self, key: str, *values: str) -> Self:
-        """With these values in place of the key's records, where the first of them was or else at the end."""
+        """Return a copy with these values for `key`. They go where its first record was, or else at the end."""
         at = next((i for i, (name, _) in enumerate(self.records) if name == key), len(self.records))
         rest = (record for record in self.records[at:] if record[0] != key)
         return type(self)((*self.records[:at], *((key, value) for value in values), *rest))
@@ -74,5 +74,5 @@ class Manifest:
 
 
 def manifest_file(data: bytes) -> MacFile:
-    """A manifest with the Finder identity that NOW gives it."""
+    """Return a manifest's bytes as a file with the type and creator that NOW gives it."""
     return MacFile(data, type="TEXT", creator="NOWD")

@@ -27,7 +27,7 @@ def data_fork(path: str, content: Content) -> bytes:
 
 
 def mac_text(path: str, text: str, remedy: str = "Replace it.") -> bytes:
-    """`text` as MacRoman with CR line ends."""
+    """Encode `text` as MacRoman with CR line ends, or raise `InputError` with the line that cannot be encoded."""
     text = re.sub(r"\r?\n", "\r", unicodedata.normalize("NFC", text.removeprefix("\ufeff")))
     try:
         return text.encode("mac_roman", "surrogateescape")

@@ -20,7 +20,7 @@ def counted_paths(tree: Tree) -> list[str]:
 
 
 def tree_digest(tree: Tree) -> str:
-    """Covers each counted file's path, both forks, type, creator and Finder flags."""
+    """Return a project's digest, which covers each counted file's path, forks, type, creator and Finder flags."""
     digest = hashlib.sha256()
     for path in counted_paths(tree):
         file = tree[path]

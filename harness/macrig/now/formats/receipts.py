@@ -105,7 +105,7 @@ class BuildReceipt:
 
 @dataclass(frozen=True)
 class RunReceipt:
-    """An accepted launch."""
+    """The guest's answer that it launched a product."""
 
     product_ref: str
     product_digest: str
@@ -151,7 +151,7 @@ class TestReceipt:
 
 @dataclass(frozen=True)
 class OpenReceipt:
-    """CodeKitten's own handler accepted the project. A dispatched Apple event is not that."""
+    """CodeKitten's own answer that it opened the project. Merely sending it the Apple event does not give one."""
 
     project_id: str
     application_creator: str

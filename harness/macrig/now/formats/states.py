@@ -52,7 +52,7 @@ class ActOutcome(StrEnum):
 
     @property
     def terminal(self) -> bool:
-        """`timedOut` is not an ending: late evidence can still confirm the act."""
+        """Whether the act has ended. `timedOut` does not count, since late evidence can still confirm the act."""
         return self not in (
             ActOutcome.QUEUED,
             ActOutcome.DISPATCHED,

@@ -30,7 +30,9 @@ _PASSED_ON = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRA
 
 
 class HostFactory:
-    """The harness's end of `forkserver`. Its hosts end with it, and it ends with this process."""
+    """Starts built-in hosts by asking a `forkserver` process. The hosts end with that process, and it ends with this
+    one.
+    """
 
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
@@ -39,7 +41,7 @@ class HostFactory:
         self._child: Child
 
     def load(self) -> None:
-        """Start its process, unless that runs. Loading takes about a second, so it pays to do this ahead."""
+        """Start the fork server unless it is running. It takes about a second to load, so call this early."""
         if self._is_loaded and self._child.process.poll() is None:
             return
         self.close()
@@ -55,7 +57,7 @@ class HostFactory:
         self._is_loaded = True
 
     def start(self, root: Path, token: str, log: Path) -> tuple[int, FileIO]:
-        """The host's number, and a pipe on which it reports its ports and which closes when it ends."""
+        """Start a host. Return its number, and a pipe on which it reports its ports and which closes when it ends."""
         self.load()
         number = next(self._numbers)
         self._running.add(number)
@@ -74,7 +76,7 @@ class HostFactory:
 
     @property
     def _is_serving(self) -> bool:
-        """Whether it has sent the one byte that says so, which is never read."""
+        """Return whether the fork server has loaded. It says so with one byte, which is left unread."""
         return bool(select.select([self._requests], [], [], 0)[0])
 
     def _ask(self, request: dict[str, Any]) -> FileIO:
@@ -111,12 +113,12 @@ def _pipe() -> tuple[FileIO, FileIO]:
 
 
 def read_answer(pipe: FileIO) -> bytes:
-    """The answer, which is written in one piece. It is empty if the other end closed, or said nothing in time."""
+    """Read one answer from a pipe. It is empty if the other end closed or said nothing in time."""
     return pipe.read(select.PIPE_BUF) if select.select([pipe], [], [], START_SECONDS)[0] else b""
 
 
 class BuiltinHost:
-    """`now.host`. Its projects and journal last across a restart; its ports do not."""
+    """The built-in NOW host, which a test gets as `now.host`. A restart keeps its projects and changes its ports."""
 
     kind = "builtin"
     can_restart = True
@@ -134,7 +136,7 @@ class BuiltinHost:
         self._number, self._report = self._factory.start(self.store, self.token, self._log)
 
     def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
-        """Wait until the host listens, and give it the guest's line."""
+        """Wait until the host listens, and connect the guest to it."""
         self._joined = switchboard, pause
         with contextlib.suppress(OSError, ValueError):
             ready = json.loads(read_answer(self._report))
@@ -158,7 +160,7 @@ class BuiltinHost:
         return printable(words.decode(errors="replace").strip()) or "(nothing)"
 
     def kill(self) -> None:
-        """SIGKILL, with no chance to tidy up."""
+        """Kill the host with SIGKILL, so that it has no chance to tidy up."""
         self._events.record("fault", what="host killed")
         self.close()
 

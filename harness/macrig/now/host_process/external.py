@@ -25,7 +25,7 @@ _PORT_DRAWS = 3
 
 
 class AttachedHost:
-    """A host that already runs. It is not ours to kill."""
+    """A NOW host that was running before the test, and that macrig therefore never kills."""
 
     kind = "attached"
     can_restart = False
@@ -46,7 +46,7 @@ class AttachedHost:
             raise RigError(message, category=Category.HOST_REFUSED)
 
     def check(self) -> None:
-        """Its process is not ours, so only a request can show that it is dead."""
+        """Do nothing. macrig did not start this host, so only a request can show that it is dead."""
 
     def kill(self) -> None:
         raise InputError("macrig did not start this host, so it does not kill it")
@@ -54,7 +54,7 @@ class AttachedHost:
     restart = start = kill
 
     def close(self) -> None:
-        """It goes on running."""
+        """Leave the host running."""
 
     def __repr__(self) -> str:
         return f"<the host at {self.url}>"
@@ -142,7 +142,7 @@ class CommandHost:
         )
 
     def _output(self, start: int = 0) -> bytes:
-        """With the token and other secrets masked, since we cannot know what another program logs."""
+        """Return the host's output with the token and other secrets masked, since another program may log anything."""
         with contextlib.suppress(InputError):
             self._read_token()
         return masked_bytes(self._log.read_bytes()[start:])

@@ -13,7 +13,7 @@ _STAGE_MARK = re.compile(r"\[\[NOW:[^\r]*\]\]\r")
 
 
 def build_log(session: Session, candidate_id: str, row: str) -> str:
-    """The log, with a line in brackets wherever some of it is missing."""
+    """Fetch a build's log from the guest. A line in brackets marks each place where some of it is missing."""
     path = f"{session.context.projects_folder}:.NOW Candidates:{candidate_id}:Build:NOW Build.log"
     try:
         log = GuestFiles(session).get(path).data.decode("mac_roman")

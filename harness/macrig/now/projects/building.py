@@ -22,7 +22,7 @@ class Lineage:
     product_name: str
     creator: str
     correlation: str
-    """Follows one edit through to the last act on its product."""
+    """The ID that ties together the requests from one edit to the last act on its product."""
 
 
 def require_same(receipt: str, **pairs: tuple[object, object]) -> None:
@@ -35,7 +35,7 @@ def require_same(receipt: str, **pairs: tuple[object, object]) -> None:
 
 
 class BuildFailed(GuestError):
-    """A build ended without a product. `state` is `failed` or `cancelled`."""
+    """A build ended without a product. `transcript` is the tools' output, and `state` is `failed` or `cancelled`."""
 
     def __init__(self, name: str, state: str, transcript: str) -> None:
         self.state = state
@@ -48,12 +48,13 @@ class BuildFailed(GuestError):
 
 
 class Candidate:
-    """A sealed, inactive copy of a project on the guest. It can be built once."""
+    """A copy of a project in the guest, from `Project.stage`. It cannot be changed, and can be built once."""
 
     def __init__(self, lineage: Lineage, candidate_id: str, digest: str) -> None:
         self.id = candidate_id
         self.digest = digest
-        """Of the guest's copy. It is the project's, unless Mac OS wrote in a resource fork's reserved area."""
+        """The digest of the guest's copy. It is the project's, unless Mac OS wrote in a resource fork's reserved area.
+        """
         self.project_digest = digest
         self._lineage = lineage
         self._session = lineage.session
@@ -61,6 +62,7 @@ class Candidate:
     @property
     @offscreen_step
     def is_on_guest(self) -> bool:
+        """Whether the guest still has this copy."""
         try:
             self._session.ask("stage-status", self._lineage.correlation, candidateID=self.id)
         except Refused as refusal:
@@ -71,11 +73,16 @@ class Candidate:
 
     @offscreen_step
     def build(self, timeout: float | None = None) -> "Product":
-        """Build it in the guest. Raises `BuildFailed` with the guest's transcript."""
+        """Build this copy in the guest, wait for the result, and return the product.
+
+        Raises `BuildFailed` with the tools' output, or `GuestTimeout` after `timeout` seconds, which is by default
+        the profile's `deadlines.build`.
+        """
         return self.start_build().wait(timeout)
 
     @offscreen_step
     def start_build(self) -> "Build":
+        """Start a build and return at once, so that the test can watch it or cancel it."""
         # The guest stays busy until the last action of a cancelled job has ended.
         for _ in self._session.tries(self._session.context.build_seconds):
             try:
@@ -88,16 +95,21 @@ class Candidate:
         raise GuestTimeout("the guest stayed busy with another build", category=Category.BUILD_BUSY)
 
     def build_of(self, receipt: BuildReceipt) -> "Build":
+        """Return the build of this copy that the guest's `receipt` describes."""
         return Build(self._lineage, self, receipt)
 
     @offscreen_step
     def promote(self) -> None:
-        """Make it the guest's active project. Refused as `guest-diverged` if that changed since the import."""
+        """Make this copy the guest's active project.
+
+        Raises `Refused` with the code `guest-diverged` if the active project has changed since it was imported.
+        """
         report = self._session.do("promote", self._lineage.correlation, candidateID=self.id)
         require_same("promotion", digest=(report["Promoted digest"], self.digest))
 
     @offscreen_step
     def discard(self) -> None:
+        """Remove this copy from the guest."""
         self._session.do("stage-discard", self._lineage.correlation, candidateID=self.id)
 
     def __repr__(self) -> str:
@@ -105,7 +117,7 @@ class Candidate:
 
 
 class Build:
-    """The guest's one build job."""
+    """A build in the guest, from `Candidate.start_build`. The guest runs one build at a time."""
 
     def __init__(self, lineage: Lineage, candidate: Candidate, receipt: BuildReceipt) -> None:
         self.candidate = candidate
@@ -117,12 +129,14 @@ class Build:
 
     @offscreen_step
     def status(self) -> BuildReceipt:
+        """Ask the guest how the build stands. The answer's `state` is a word such as `running` or `succeeded`."""
         report = self._session.ask("build-status", self._lineage.correlation)
         self._progress = dict(report.rows).get("Actions", "no")
         return self._check(BuildReceipt.from_rows(report.rows))
 
     @offscreen_step
     def wait_until_running(self, timeout: float | None = None) -> None:
+        """Wait until the build has left the queue. Raises `GuestError` if it ended before it was seen running."""
         receipt = self._wait_for(lambda state: state is not BuildState.QUEUED, timeout)
         if receipt.state is not BuildState.RUNNING:
             raise GuestError(
@@ -131,12 +145,13 @@ class Build:
 
     @offscreen_step
     def cancel(self) -> None:
-        """Returns once the job has settled as cancelled."""
+        """Cancel the build, and wait until it has stopped. Raises `GuestError` if it ended in another way first."""
         self._session.do("build-cancel", self._lineage.correlation)
         require_same("build", state=(self._ending(None).state, BuildState.CANCELLED))
 
     @offscreen_step
     def wait(self, timeout: float | None = None) -> "Product":
+        """Wait until the build ends, and return its product. It raises as `Candidate.build` does."""
         receipt = self._ending(timeout)
         if receipt.state is not BuildState.SUCCEEDED:
             raise BuildFailed(self._lineage.product_name, receipt.state, receipt.transcript)
@@ -172,7 +187,7 @@ class Build:
 
 
 class Product:
-    """What a build made. The guest forgets it when the next build starts."""
+    """The application that a build made. The guest forgets it when the next build starts."""
 
     def __init__(self, lineage: Lineage, candidate: Candidate, receipt: BuildReceipt) -> None:
         self.candidate = candidate
@@ -181,7 +196,7 @@ class Product:
 
     @step
     def test(self) -> Application:
-        """Run the project's test plan: launch exactly this product and match its process. It stays running."""
+        """Launch the product, check that the new process is this very build, and return the running application."""
         receipt = TestReceipt.from_rows(self._launch("test"))
         require_same(
             "test",
@@ -192,7 +207,7 @@ class Product:
 
     @step
     def run(self) -> Application:
-        """Launch it without a test plan."""
+        """Launch the product and return the running application, without the project's test plan that `test` runs."""
         return self._application("run", RunReceipt.from_rows(self._launch("run")))
 
     def _launch(self, operation: str) -> list[tuple[str, str]]:

@@ -24,7 +24,11 @@ _BATCH_BYTES = 63_000
 
 
 class Project:
-    """A project that lives on the host is edited in place; one imported from the guest, in a workspace."""
+    """A project's sources in the NOW host, from `now.create_project` or `now.import_project`.
+
+    `project.stage().build().test()` builds it in the guest and launches the result. A project that was imported
+    from the guest is edited in a workspace, and the guest's copy changes only at `Candidate.promote`.
+    """
 
     def __init__(self, session: Session, project_id: str, correlation: str | None = None) -> None:
         self.id = project_id
@@ -42,6 +46,7 @@ class Project:
         actions: Sequence[str] | None,
         creator: str,
     ) -> "Project":
+        """Make a project in the host. Tests use `now.create_project`, which calls this."""
         planned = new_manifest("0" * 32, name, session.toolchain, sources, actions, creator)
         first, *rest = _batches({path: as_file(path, content) for path, content in sources.items()})
         changes = [change for path, file in first.items() for change in _writes(path, file, exists=False)]
@@ -62,30 +67,35 @@ class Project:
     @property
     @offscreen_step
     def revision(self) -> int:
+        """The number of the latest revision, which grows with each change that the host has stored."""
         return int(self._status()["revision"])
 
     @property
     @offscreen_step
     def digest(self) -> str:
-        """Of the files that `stage` would send: paths, both forks and Finder identity."""
+        """The SHA-256 of the files that `stage` would send: their paths, forks, types, creators and flags."""
         status = self._status()
         return str((self._open_workspace(status) or status)["contentDigest"])
 
     @property
     @offscreen_step
     def guest_state(self) -> str:
-        """`notApplicable`, `verified`, `stale`, `dirtyOnGuest` or `divergent`."""
+        """How the guest's copy compares: `notApplicable`, `verified`, `stale`, `dirtyOnGuest` or `divergent`."""
         return str(self._status()["guestState"])
 
     @offscreen_step
     def read(self, path: str) -> ClassicFile:
-        """A file of the latest revision. A workspace's edits are not in one until they are promoted."""
+        """Return a file of the latest revision. Edits to an imported project are not there until they are promoted."""
         (data, found), (resource, _) = self._fork(path, "data"), self._fork(path, "resource")
         return ClassicFile(data, resource, found["finderType"], found["finderCreator"], found["finderFlags"])
 
     @offscreen_step
     def edit(self, files: Mapping[str, Content | None], message: str = "Edit") -> None:
-        """One atomic change. Text or bytes replace only a file's data fork, and None deletes the file."""
+        """Change several files at once, or none of them: `project.edit({"Main.c": text, "Old.c": None})`.
+
+        Text or bytes replace only the data fork, a `ClassicFile` replaces the whole file, and None deletes it.
+        Raises `InputError` if the change is larger than a host takes in one request, which is about 46 KiB.
+        """
         self._correlation = str(uuid.uuid4())
         sources, manifest = dict(files), self._manifest
         if (written := sources.pop(MANIFEST, None)) is not None:
@@ -102,7 +112,7 @@ class Project:
 
     @offscreen_step
     def stage(self) -> Candidate:
-        """Copy the project to the guest as a sealed candidate, which leaves any active copy alone."""
+        """Copy the project to a new folder in the guest, and return that copy to build. Other copies are unchanged."""
         status = self._status()
         workspace = self._open_workspace(status)
         source = {"workspaceID": workspace["workspaceID"]} if workspace else {}
@@ -118,7 +128,7 @@ class Project:
         return candidate
 
     def candidate(self, candidate_id: str, digest: str) -> Candidate:
-        """One that was staged earlier."""
+        """Return a candidate that was staged earlier, given its `id` and `digest`."""
         product, creator = self._manifest["product"].rpartition("/")[2], self._manifest["creator"]
         return Candidate(
             Lineage(self._session, self.id, product, creator, self._correlation), candidate_id, digest
@@ -205,7 +215,7 @@ def _room(files: Sized) -> int:
 
 
 def _batches(files: Mapping[str, MacFile]) -> Iterator[dict[str, MacFile]]:
-    """As few as fit in a request each, with room left for the manifest."""
+    """Split the files into as few requests as will hold them, with room left for the manifest."""
     room = _room(files)
     batch: dict[str, MacFile] = {}
     used = 0

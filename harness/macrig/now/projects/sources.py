@@ -37,13 +37,16 @@ _TEST_PLAN = {
 
 
 class Sources(dict[str, Content]):
-    """Files by their path in the project, with the build actions that go with them."""
+    """A project's files as a `dict` from path to text, bytes or `ClassicFile`, for `now.create_project`.
+
+    `actions` lists the build's steps. If it is None, the main source is compiled and linked.
+    """
 
     actions: Sequence[str] | None = None
 
     @classmethod
     def from_folder(cls, folder: str | os.PathLike[str], *, encoding: str = "utf-8") -> "Sources":
-        """The files of a folder or a container. One named `actions` lists the build actions, one a line.
+        """Read a folder, an archive or a disk image. A file named `actions` lists the build steps.
 
         Text is read as `encoding`, so give `"mac_roman"` for sources that a classic Mac wrote. A source that
         is not valid in it, or has a character that MacRoman lacks, raises `InputError` with its line.
@@ -58,11 +61,11 @@ class Sources(dict[str, Content]):
 
     @property
     def main(self) -> str:
-        """The path of the file that the build compiles."""
+        """The path of the source that the build compiles. Raises `InputError` if that cannot be told."""
         return main_source(self)
 
     def replacing(self, old: str, new: str) -> "Sources":
-        """A copy with `old` changed to `new` in every text file. It must occur somewhere."""
+        """Return a copy with `old` changed to `new` in every text file. Raises `InputError` if none has it."""
         copy, found = Sources(self), False
         for path, content in self.items():
             if isinstance(content, str) and old in content:
@@ -87,7 +90,7 @@ def sample(name: str, toolchain: str) -> Sources:
 
 
 def main_source(sources: Mapping[str, Content]) -> str:
-    """The one named Main; failing that, the only source, or the only one that defines `main`."""
+    """Return the source named Main, or else the only source, or else the only one that defines `main`."""
     compiled = [path for path in sources if suffix(path) in COMPILED]
     mains = [path for path in compiled if PurePosixPath(path).stem.lower() == "main"] or compiled
     if len(mains) > 1:
@@ -101,7 +104,7 @@ def main_source(sources: Mapping[str, Content]) -> str:
 
 
 def usual_actions(sources: Mapping[str, Content]) -> list[str]:
-    """The guest links one object, so other sources are reached by including them."""
+    """Return the default build steps. The guest links one object, so the main source must include the others."""
     main = main_source(sources)
     compiled = f"Build/{PurePosixPath(main).name}.o"
     resources = [f"rez|{path}|{{product}}" for path in sources if path.endswith(".r")]
@@ -150,7 +153,7 @@ def new_manifest(
 
 
 def listing(manifest: Manifest, files: Mapping[str, MacFile | None]) -> Manifest:
-    """With these files added, or removed where they are None."""
+    """Return `manifest` with these files added, or removed where they are None."""
     present = {path: FinderInfo.of(file) for path, file in files.items() if file}
     paths = [path for path in dict.fromkeys([*manifest.values("file"), *present]) if files.get(path, True)]
     info = {path: value for path, value in (manifest.finder_info | present).items() if path in paths}
