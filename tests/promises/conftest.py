@@ -6,13 +6,19 @@ from macrig.cli.main import main
 from promises.kept import V1
 from support.projects import Result
 
-collect_ignore = ["v1"]
+collect_ignore = ["v1", "v2"]
 
 
 @pytest.fixture
-def old(user):
-    """A user's project, as 7e53b9e left it."""
-    shutil.copytree(V1 / "project", user.path, dirs_exist_ok=True)
+def release():
+    """The folder of the release whose data a test uses. Parametrize this name for another."""
+    return V1
+
+
+@pytest.fixture
+def old(user, release):
+    """A user's project, as that release left it."""
+    shutil.copytree(release / "project", user.path, dirs_exist_ok=True)
     return user
 
 

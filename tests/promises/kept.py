@@ -1,13 +1,14 @@
-"""Reading what 7e53b9e left in `v1`, and comparing today's answers with its."""
+"""Reading what 0.1.0 left in `v1` and 0.2.0 in `v2`, and comparing today's answers with theirs."""
 
 import json
 from pathlib import Path
 
 V1 = Path(__file__).with_name("v1")
+V2 = Path(__file__).with_name("v2")
 
 
-def recorded(name):
-    return json.loads((V1 / name).read_text(encoding="utf-8"))
+def recorded(name, release=V1):
+    return json.loads((release / name).read_text(encoding="utf-8"))
 
 
 def losses(old, new, *, may_change=(), where="$"):

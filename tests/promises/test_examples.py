@@ -1,16 +1,22 @@
-"""The tests that 7e53b9e's docs gave run unchanged."""
+"""The tests that 0.2.0's docs gave run unchanged."""
 
 import shutil
 
-from promises.kept import V1
+from macrig.classic import macbinary
+from macrig.disk.reference import reference_files
+from promises.kept import V2
 
 
-def test_those_of_the_readme_and_of_writing_tests(user):
-    shutil.copytree(V1 / "examples/docs", user.path, dirs_exist_ok=True)
-    # As those docs say. An image that 7e53b9e wrote is matched in test_profiles.py, on the guest that drew it.
-    assert len(user.pytest("--macrig-update-screens").passed().rungs) == 6
+def test_the_documented_tests_pass(user):
+    shutil.copytree(V2 / "examples", user.path, dirs_exist_ok=True)
+    (user.path / "build").mkdir()
+    (user.path / "build/MyApp.bin").write_bytes(
+        macbinary.encode("MyApp", reference_files()["Applications:Notes"])
+    )
+    # One of them needs a picture, which those docs say to record in this way.
+    assert len(user.pytest("--macrig-update-screens").passed().rungs) == 15
 
 
-def test_the_example_for_any_guest(user):
-    shutil.copytree(V1 / "examples/any-guest", user.path, dirs_exist_ok=True)
-    assert len(user.pytest().passed().rungs) == 2
+def test_the_documented_script_runs(user):
+    shutil.copy(V2 / "examples/note.py", user.path)
+    assert user.finish(user.start("note")).passed().rung["name"] == "note"

@@ -1,17 +1,21 @@
 import hashlib
 
 import pytest
-from promises.kept import V1, key_paths, losses
+from promises.kept import V1, V2, key_paths, losses
+
+DIGESTS = {
+    V1: "bc09c33bf0d38d1249a9df74e0e770ca5595c3839b02b18e551999eb2411ef45",
+    V2: "da4b67dba2a94471d22413d6636253960308bd3594c3b90e22a3470af10628b0",
+}
 
 
-def test_nothing_in_v1_has_been_edited():
+@pytest.mark.parametrize("folder", DIGESTS, ids=lambda folder: folder.name)
+def test_no_stored_data_has_been_edited(folder):
     digest = hashlib.sha256()
-    for name in sorted(path.relative_to(V1).as_posix() for path in V1.rglob("*") if path.is_file()):
+    for name in sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()):
         if not name.endswith(".DS_Store"):
-            digest.update(f"{name}\0{hashlib.sha256((V1 / name).read_bytes()).hexdigest()}\0".encode())
-    assert digest.hexdigest() == "cf063d26b2ee3f9e48d1d78294f71a0007a6b86f334384c019687d64b8cb53ec", (
-        "see README.md"
-    )
+            digest.update(f"{name}\0{hashlib.sha256((folder / name).read_bytes()).hexdigest()}\0".encode())
+    assert digest.hexdigest() == DIGESTS[folder], "see README.md"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Run folders of format 1 are judged by format 1's rules: no more kindly, and no less."""
+"""A run folder of format 1 or 2 is judged by that format's rules: no more kindly, and no less."""
 
 import hashlib
 import json
@@ -9,11 +9,18 @@ from xml.etree import ElementTree
 
 import pytest
 import rfc8785
-from promises.kept import V1, key_paths
+from promises.kept import V1, V2, key_paths
 
 RUNS = V1 / "project/runs"
-SEALED = ("signed", "failed", "shard-1", "shard-2")
-CONTRACTS = [*sorted(V1.glob("project/shipped/contracts/*.toml")), V1 / "project/contracts/documented.toml"]
+SEALED = [
+    *((V1, name) for name in ("signed", "failed", "shard-1", "shard-2")),
+    *((V2, name) for name in ("signed", "failed", "passed")),
+]
+in_both_formats = pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])
+CONTRACTS = [
+    *sorted(V1.parent.glob("v?/project/shipped/contracts/*.toml")),
+    V1 / "project/contracts/documented.toml",
+]
 DIRTY = "test_leaves_a_dirty_disk"
 
 
@@ -46,7 +53,7 @@ def forgeries(value):
             yield value | {key: changed}
 
 
-@pytest.mark.parametrize("name", SEALED)
+@pytest.mark.parametrize(("release", "name"), SEALED)
 def test_every_receipt_is_worked_out_again_to_the_byte(ask, name):
     run = Path("runs", name)
     assert blamed(ask, run) == set()
@@ -57,8 +64,9 @@ def test_every_receipt_is_worked_out_again_to_the_byte(ask, name):
     assert blamed(ask, run) - {"signature.dsse.json"} == receipts
 
 
-def test_no_key_of_a_receipt_can_be_forged(ask):
-    run, name = Path("runs/shard-1"), "test_one/receipt.json"
+@pytest.mark.parametrize(("release", "run"), [(V1, "shard-1"), (V2, "passed")])
+def test_no_key_of_a_receipt_can_be_forged(ask, run):
+    run, name = Path("runs", run), "test_one/receipt.json"
     true = read(run / name)
     for forged in forgeries(true):
         forge(run, name, rfc8785.dumps(forged))
@@ -90,6 +98,7 @@ def test_a_signed_run_cannot_be_sealed_again_or_lose_its_signature(ask):
     assert json.loads(ask("report", run, "--json").out)["verdict"] == "unverifiable"
 
 
+@in_both_formats
 @pytest.mark.parametrize(
     ("key", "claim"), [("outcome", "passed"), ("cleanup", "clean"), ("level", "emulator")]
 )
@@ -101,13 +110,14 @@ def test_a_verdict_must_follow_from_the_events(ask, key, claim):
     assert blamed(ask, run) == {"run.json"}
 
 
+@in_both_formats
 def test_events_cannot_be_rewritten_under_their_receipt(ask):
     run, name = Path("runs/failed"), f"{DIRTY}/events.jsonl"
     forge(run, name, (run / name).read_bytes().replace(b'"dirty"', b'"clean"'))
     assert f"{DIRTY}/receipt.json" in blamed(ask, run)
 
 
-@pytest.mark.parametrize("version", [0, 2])
+@pytest.mark.parametrize(("release", "version"), [(V1, 0), (V1, 2), (V2, 1), (V2, 3)])
 def test_a_run_cannot_pass_for_one_of_another_format(ask, version):
     run = Path("runs/failed")
     forge(run, "run.json", json.dumps(read(run / "run.json") | {"format": version}).encode())
@@ -115,6 +125,7 @@ def test_a_run_cannot_pass_for_one_of_another_format(ask, version):
     assert result.status in (1, 2), result.text
 
 
+@in_both_formats
 @pytest.mark.parametrize("name", ["signed", "failed"])
 def test_a_new_report_says_what_the_run_said(ask, name):
     def cases(path):
@@ -136,7 +147,7 @@ def test_the_contracts_that_were_shipped_are_audited(ask, contract):
     """Why a requirement remains is not compared, since these contracts count a run's age."""
     audit = json.loads(ask("gate", "runs/signed", "--contract", contract, "--json").refused(1).out)
     table = tomllib.loads(contract.read_text())
-    asked = {each["name"] for each in table["goal"] + table["guard"] if not each.get("opt_in")}
+    asked = {each["name"] for each in table["goal"] + table.get("guard", []) if not each.get("opt_in")}
     assert asked <= {each["name"] for each in audit["requirements"]}
 
 
