@@ -12,6 +12,8 @@ from xml.etree import ElementTree
 import macrig
 from macrig.evidence.events import read_events
 
+from scripts import fork_server
+
 SECONDS = 240
 
 
@@ -96,23 +98,36 @@ class UserProject:
         self.write(f"vm-images/{name}.toml", f'format = 1\nextends = "{extends}"\n' + textwrap.dedent(text))
         return name
 
-    def start(self, module, *arguments, **options):
+    def _whole_environment(self):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "MACRIG_"))}
-        environment = inherited | {"MACRIG_CACHE": str(self.cache), "COLUMNS": "200"}
+        ours = {"MACRIG_CACHE": str(self.cache), "COLUMNS": "200"}
         # They are installed only to be tried with macrig, and two of them exclude each other.
-        environment |= {
-            "PYTEST_ADDOPTS": "-p no:pytest-retry -p no:rerunfailures -p no:timeout"
-        } | self.environment
+        ours["PYTEST_ADDOPTS"] = "-p no:pytest-retry -p no:rerunfailures -p no:timeout"
+        return inherited | ours | self.environment
+
+    def _pytest_command(self, arguments):
+        quick = ("-p", "no:hypothesispytest", "-p", "no:anyio", "-p", "no:cacheprovider")
+        return "pytest", *quick, f"--macrig-out={self.out}", *arguments
+
+    def start(self, module, *arguments, **options):
+        """Start `python -m MODULE` as a child of this process, with nothing imported ahead."""
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", module, *map(str, arguments)]
         self._started.append(
-            subprocess.Popen(command, env=environment, **pipes | {"cwd": self.path} | options)
+            subprocess.Popen(command, env=self._whole_environment(), **pipes | {"cwd": self.path} | options)
         )
         return self._started[-1]
 
     def start_pytest(self, *arguments, **options):
-        quick = ("-p", "no:hypothesispytest", "-p", "no:anyio", "-p", "no:cacheprovider")
-        return self.start("pytest", *quick, f"--macrig-out={self.out}", *arguments, **options)
+        return self.start(*self._pytest_command(arguments), **options)
+
+    def _run(self, *command, typed):
+        """Run `python -m COMMAND` to its end, in a fork that has macrig's dependencies loaded where it can."""
+        environment = self._whole_environment()
+        if not fork_server.can_fork(environment):
+            return self.finish(self.start(*command), typed)
+        done = fork_server.run(list(map(str, command)), environment, self.path, SECONDS, typed or "")
+        return Result(done.returncode, done.stdout, done.stderr, self.out)
 
     def finish(self, process, typed=None):
         out, err = process.communicate(typed, timeout=SECONDS)
@@ -127,10 +142,10 @@ class UserProject:
         return Result(0, "", "", self.out)
 
     def pytest(self, *arguments, typed=None):
-        return self.finish(self.start_pytest(*arguments), typed)
+        return self._run(*self._pytest_command(arguments), typed=typed)
 
     def macrig(self, *arguments, typed=None):
-        return self.finish(self.start("macrig", *arguments), typed)
+        return self._run("macrig", *arguments, typed=typed)
 
     def ladder(self, *arguments):
         return self.macrig("ladder", "--out", self.out, *arguments)
