@@ -11,14 +11,14 @@ from typer.core import TyperCommand
 
 from macrig.base.errors import InputError
 from macrig.base.run_ids import new_run_id
-from macrig.base.text import printable
 from macrig.bisecting.bisection import Bisection
 from macrig.bisecting.candidates import Builds, Commits, Recipe, Source
 from macrig.bisecting.installs import installed_by, products, the_one_named
 from macrig.bisecting.run_candidate import Trial
 from macrig.cli.outputs import check_outputs
+from macrig.cli.parameters import OtherBase, Trust
 from macrig.cli.reproduce import chosen_rungs, one_run
-from macrig.cli.terminal import Working
+from macrig.cli.terminal import Working, say
 from macrig.rig.reproduce import project_folder
 
 
@@ -68,12 +68,8 @@ def bisect(
     repeat: Annotated[
         int, typer.Option(min=1, metavar="N", help="Try each build N times. The results must agree.")
     ] = 1,
-    other_base: Annotated[
-        bool, typer.Option("--other-base", help="Go on though the base image differs.")
-    ] = False,
-    trust: Annotated[
-        bool, typer.Option("--trust", help="Run commands that only the run's profile has.")
-    ] = False,
+    other_base: OtherBase = False,
+    trust: Trust = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The folder for each try's run.", show_default="reports/bisect-ID"),
@@ -104,12 +100,12 @@ def bisect(
         raise InputError(f"{folder} is not empty. Choose a new folder.")
 
     sought = f", which failed at {trial.symptom}" if trial.symptom else ""
-    _say(f"Bisecting {len(source.candidates)} {source.noun}s for {test.name}{sought}")
+    say(f"Bisecting {len(source.candidates)} {source.noun}s for {test.name}{sought}")
     for number in (signal.SIGTERM, signal.SIGHUP):  # So that the worktree is removed then too.
         signal.signal(number, signal.default_int_handler)
     with source.in_a_worktree() if isinstance(source, Commits) else contextlib.nullcontext():
-        conclusion = Bisection(source, trial, folder, repeat, _doing, _say).run()
-    _say("\n".join(["", *conclusion.lines]))
+        conclusion = Bisection(source, trial, folder, repeat, _doing, say).run()
+    say("\n".join(["", *conclusion.lines]))
     raise typer.Exit(conclusion.status)
 
 
@@ -118,7 +114,3 @@ def _doing(what: str) -> Iterator[None]:
     with Working() as working:
         working.show(what)
         yield
-
-
-def _say(text: str) -> None:
-    print(printable(text), flush=True)

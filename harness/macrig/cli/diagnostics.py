@@ -77,11 +77,8 @@ def _cache() -> list[Check]:
     try:
         tempfile.TemporaryFile(dir=cache.shelf("scratch")).close()
     except (MacrigError, OSError):
-        return [
-            Check(
-                "cache", False, f"cannot write to {cache.root}", "Run: export MACRIG_CACHE=/a/writable/folder"
-            )
-        ]
+        remedy = "Run: export MACRIG_CACHE=/a/writable/folder"
+        return [Check("cache", False, f"cannot write to {cache.root}", remedy)]
     return [
         Check("cache", True, str(cache.root), ""),
         _space("cache", cache.root, "Run: macrig gc --max-size 0"),

@@ -13,9 +13,7 @@ from macrig.cli.terminal import show_checks
 from macrig.profiles.options import find_root
 
 
-def doctor(
-    as_json: AsJson = False,
-) -> None:
+def doctor(as_json: AsJson = False) -> None:
     """Check QEMU, its ROM files, the cache, free space and the profiles, and say how to mend each."""
 
     checks = examine(find_root(Path.cwd()))

@@ -33,9 +33,8 @@ TokenFile = Annotated[
 ]
 
 
-def _data_folder() -> Path:
-
-    return user_data_path("macrig")
+def _token_path(given: Path | None) -> Path:
+    return given or user_data_path("macrig") / "host-token"
 
 
 @app.command()
@@ -55,10 +54,8 @@ def serve(
 ) -> None:
     """Serve MCP and wait for a guest, until interrupted. A missing token file is made."""
 
-    token_file = token_file or _data_folder() / "host-token"
-    config = HostConfig(
-        root or _data_folder() / "host", read_token(token_file, create=True), port, wire_port, wire_address
-    )
+    token_file, root = _token_path(token_file), root or user_data_path("macrig") / "host"
+    config = HostConfig(root, read_token(token_file, create=True), port, wire_port, wire_address)
 
     from macrig.now.host import server
 
@@ -73,9 +70,7 @@ def serve(
 def stdio(port: Port = 5254, token_file: TokenFile = None) -> None:
     """Relay MCP between standard input and output and a host that is already running."""
 
-    Bridge(port, read_token(token_file or _data_folder() / "host-token"), sys.stdout.buffer).run(
-        sys.stdin.buffer
-    )
+    Bridge(port, read_token(_token_path(token_file)), sys.stdout.buffer).run(sys.stdin.buffer)
 
 
 @app.command()
@@ -99,7 +94,7 @@ def conformance(
     from macrig.now.conformance import Report, check_host
 
     if url is not None:
-        report = check_host(url, read_token(token_file or _data_folder() / "host-token"), stdio=with_stdio)
+        report = check_host(url, read_token(_token_path(token_file)), stdio=with_stdio)
     elif token_file:
         raise InputError("--token-file is for a running host. Give its --url too.")
     else:

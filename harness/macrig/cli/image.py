@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from macrig.base.errors import ExitStatus, GuestError, InputError
-from macrig.base.text import printable
 from macrig.cache.store import Cache
 from macrig.cli.parameters import AsJson, Fault, Vnc
-from macrig.cli.terminal import Working, show_checks
+from macrig.cli.terminal import Working, say, show_checks
 from macrig.disk.checklist import Check
 from macrig.images.add import DEFAULT_LIKE, add_image
 from macrig.images.bake import Draft
@@ -57,11 +56,11 @@ def add(
         print(json.dumps(_listed(profile)))
         return
     disk = profile.settings.disks[0]
-    print(printable(f"Added {name}: {profile.locate(disk.file or '')}\nSHA-256: {disk.sha256}"))
-    print(printable(f"Profile: {profile.path}"))
+    say(f"Added {name}: {profile.locate(disk.file or '')}\nSHA-256: {disk.sha256}")
+    say(f"Profile: {profile.path}")
     if lacks_now(offline_checks(profile, Cache())):
-        print(printable(_without_now(profile)))
-    print(printable(f"Next: macrig image qualify {name}"))
+        say(_without_now(profile))
+    say(f"Next: macrig image qualify {name}")
 
 
 def _without_now(profile: Profile) -> str:
@@ -88,7 +87,7 @@ def list_images(as_json: AsJson = False) -> None:
         return
     width = max(len(str(row["name"])) for row in rows)
     for row in rows:
-        print(printable(f"{row['name']:{width}}  {row['state']:7}  {row['description']}"))
+        say(f"{row['name']:{width}}  {row['state']:7}  {row['description']}")
 
 
 def _listed(profile: Profile) -> dict[str, object]:
@@ -123,9 +122,9 @@ def qualify(
             if profile.settings.wire
             else f"write a test that takes vm, and run pytest --macrig-image={name}"
         )
-        print(printable(f"\n{name} qualifies. Next: {step}"))
+        say(f"\n{name} qualifies. Next: {step}")
     elif lacks_now(checks):
-        print(printable(f"\n{_without_now(profile)}"))
+        say(f"\n{_without_now(profile)}")
     raise typer.Exit(ExitStatus.GOOD if ok else ExitStatus.NO)
 
 
@@ -133,7 +132,7 @@ def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) ->
 
     def show(heading: str, checks: list[Check]) -> None:
         if not quiet and checks:
-            print(printable(heading), flush=True)
+            say(heading)
             show_checks(checks)
 
     checks = offline_checks(profile, Cache())
@@ -145,7 +144,7 @@ def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) ->
         live, evidence = live_checks(profile, lambda stage: working.show(f"{profile.name}: {stage}"))
     show("\nFrom a boot:", live)
     if not quiet and not all(check.ok for check in live):
-        print(printable(f"\nLogs and screenshots: {evidence}"))
+        say(f"\nLogs and screenshots: {evidence}")
     return checks + live
 
 
@@ -189,6 +188,4 @@ def bake(
         )
     with Working() as working:
         versions = draft.accept(working.show)
-    print(
-        printable(f"\n{name} is now {', '.join(path.name for path in versions)}. The former version stays.")
-    )
+    say(f"\n{name} is now {', '.join(path.name for path in versions)}. The former version stays.")

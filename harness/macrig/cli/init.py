@@ -72,7 +72,7 @@ def _template(name: str) -> str:
     return (_TEMPLATES / name).read_text("utf-8")
 
 
-def _create(root: Path, name: str, text: str) -> bool:
+def _create(root: Path, name: str, text: str) -> None:
     path = root / name
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,9 +85,8 @@ def _create(root: Path, name: str, text: str) -> bool:
             file.write(text)
     except FileExistsError:
         _say(f"Kept   {name}, which was there")
-        return False
+        return
     _say(f"Wrote  {name}")
-    return True
 
 
 def _add_settings(root: Path) -> None:

@@ -1,6 +1,7 @@
 """`macrig pack`: checking and building starter packs."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -20,10 +21,7 @@ Folder = Annotated[Path, typer.Argument(help="The folder that holds the manifest
 def check(folder: Folder, as_json: AsJson = False) -> None:
     """Check a pack's manifest, and the size and digest of its artifact."""
 
-    try:
-        _report(check_pack(folder), as_json)
-    except PackRefused as refusal:
-        raise _refused(refusal, as_json) from None
+    _report(lambda: check_pack(folder), as_json)
 
 
 @app.command()
@@ -31,15 +29,16 @@ def build(folder: Folder, output: ImageToWrite, force: Force = False, as_json: A
     """Check a pack, and make one partitioned HFS image of it."""
 
     refuse_to_replace(output, force)
-    try:
-        _report(build_pack(folder, output), as_json)
-    except PackRefused as refusal:
-        raise _refused(refusal, as_json) from None
+    _report(lambda: build_pack(folder, output), as_json)
     if not as_json:
         say(f"wrote {output}")
 
 
-def _report(facts: PackFacts, as_json: bool) -> None:
+def _report(work: Callable[[], PackFacts], as_json: bool) -> None:
+    try:
+        facts = work()
+    except PackRefused as refusal:
+        raise _refused(refusal, as_json) from None
     for note in facts.notes:
         say(note, err=True)
     if as_json:

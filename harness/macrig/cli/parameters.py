@@ -23,6 +23,8 @@ Out = Annotated[
     str | None, typer.Option(metavar="DIR", help="The run folder.", show_default="a new one under reports/")
 ]
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders that hold them.")]
+OtherBase = Annotated[bool, typer.Option("--other-base", help="Go on though the base image differs.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run commands that only the run's profile has.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 ImageToWrite = Annotated[Path, typer.Option("--output", "-o", help="The image to write.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the image if it exists.")]

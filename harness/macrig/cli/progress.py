@@ -38,11 +38,8 @@ class _Follower:
             for line in (line for line in file if line.endswith(b"\n")):
                 self._position += len(line)
                 if b'"event": "stage",' in line:
-                    self.stage, self.since, self.mentioned = (
-                        json.loads(line)["stage"],
-                        time.monotonic(),
-                        False,
-                    )
+                    self.stage = json.loads(line)["stage"]
+                    self.since, self.mentioned = time.monotonic(), False
 
 
 class Progress:

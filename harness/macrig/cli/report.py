@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -62,10 +63,7 @@ def report(
     if junit:
         write_output(junit, junit_xml(nights[-1]))
     if as_json:
-        told = {
-            "nights": [night.to_json() for night in nights],
-            "history": [story.to_json() for story in stories],
-        }
+        told = {"nights": [night.to_json() for night in nights], "history": list(map(asdict, stories))}
         print(json.dumps({"verdict": nights[-1].verdict, "page": str(target), **told}, indent=2))
     words = [in_words(nights[-1]), *remarks(nights, stories), f"Report: {target}"]
     print(printable("\n".join(words)), file=sys.stderr if stdout_taken else sys.stdout)

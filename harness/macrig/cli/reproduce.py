@@ -10,10 +10,10 @@ import typer
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
-from macrig.base.text import printable
 from macrig.base.toml_tables import suggestion
-from macrig.cli.parameters import Vnc
+from macrig.cli.parameters import OtherBase, Trust, Vnc
 from macrig.cli.run_pytest import PinnedProfiles, ladder_arguments, macrig_flags, run_rungs
+from macrig.cli.terminal import say
 from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 from macrig.evidence.verify import load_runs
@@ -37,12 +37,8 @@ def reproduce(
         list[str] | None,
         typer.Option(metavar="FILE=GUEST:PATH", help="Install this in place of the run's files."),
     ] = None,
-    other_base: Annotated[
-        bool, typer.Option("--other-base", help="Go on though the base image differs.")
-    ] = False,
-    trust: Annotated[
-        bool, typer.Option("--trust", help="Run commands that only the run's profile has.")
-    ] = False,
+    other_base: OtherBase = False,
+    trust: Trust = False,
     any_build: Annotated[
         bool, typer.Option("--any-build", help="Do not require the guest's build that the run expected.")
     ] = False,
@@ -65,7 +61,7 @@ def reproduce(
             )
     out = out and str(Path(out).expanduser().absolute())
     if root != here:
-        print(printable(f"In the project {root}"))
+        say(f"In the project {root}")
         os.chdir(root)  # A test's ID is relative to the root.
     with tempfile.TemporaryDirectory(prefix="macrig-") as scratch:
         reproductions = {}
@@ -112,9 +108,7 @@ def _weigh(reproductions: list[Reproduction], *, other_base: bool, trust: bool) 
     bases = [each.other_base for each in reproductions if each.other_base]
     differences = dict.fromkeys([*bases, *(line for each in reproductions for line in each.differences)])
     lines = ["What differs here:", *(f"  {line}" for line in differences)]
-    print(
-        printable("\n".join(lines)) if differences else "Nothing that was recorded differs here.", flush=True
-    )
+    say("\n".join(lines) if differences else "Nothing that was recorded differs here.")
     if bases and not other_base:
         message = (
             "the base image is not the one that the run used. Fetch that one, or go on with --other-base."

@@ -46,6 +46,10 @@ class Working:
         return Text(printable(f"{self._what}{self._share}, {time.monotonic() - self._since:.0f} s"), "dim")
 
 
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
 def show_checks(checks: Sequence[Check]) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     for check in checks:

@@ -26,9 +26,8 @@ class Checkout:
     @classmethod
     def around(cls, folder: Path) -> "Checkout":
         folder = folder.resolve()
-        if (
-            top := next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
-        ) is None:
+        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        if top is None:
             return cls(None, NONE)
         status = _git(top, "status", "--porcelain=v2", "--branch", "--untracked-files=no")
         lines = (status or b"").splitlines()
@@ -83,10 +82,8 @@ class Checkout:
         """Return every file that git neither tracks nor ignores."""
         if self.top is None:
             return []
-        return [
-            self.top / name
-            for name in _names(_git(self.top, "ls-files", "-z", "--others", "--exclude-standard"))
-        ]
+        listed = _git(self.top, "ls-files", "-z", "--others", "--exclude-standard")
+        return [self.top / name for name in _names(listed)]
 
     def _is_generated(self, path: Path) -> bool:
         assert self.top is not None

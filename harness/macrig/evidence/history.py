@@ -29,14 +29,6 @@ class Story:
     flaky: bool
     turn: Turn | None
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "test": self.test,
-            "flaky": self.flaky,
-            "turn": self.turn and vars(self.turn),
-        }
-
 
 @dataclass(frozen=True)
 class _Result:

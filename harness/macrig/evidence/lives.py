@@ -30,12 +30,8 @@ class Life:
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {
-            key: fact
-            for event in self.events
-            if event["event"] == "identity"
-            for key, fact in event["facts"].items()
-        }
+        said = (event["facts"] for event in self.events if event["event"] == "identity")
+        return {key: fact for facts in said for key, fact in facts.items()}
 
 
 def lives_of(events: list[Event]) -> list[Life]:

@@ -87,9 +87,7 @@ def mask_folder(folder: Path, events_name: str) -> None:
 
 def _mask_finished_events(path: Path) -> None:
     with path.open("rb") as file:
-        fcntl.flock(
-            file, fcntl.LOCK_EX | fcntl.LOCK_NB
-        )  # An open `EventLog` holds this lock, and masks itself.
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # An open `EventLog` holds this, and masks itself.
         if (safe := masked_lines(lines := file.readlines())) != lines:
             write_whole(path, b"".join(safe))
 

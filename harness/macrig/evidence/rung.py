@@ -131,10 +131,8 @@ def _profile_has(event: Event) -> dict[str, int]:
     faults = table.get("faults")
     changes = faults.get(event.get("fault")) if isinstance(faults, dict) else None
     table = table | changes if isinstance(changes, dict) else table
-    counts = {
-        key: len(listed) if isinstance(listed := table.get(key), list) else 0 for key in ("disks", "install")
-    }
-    return {"disks": counts["disks"], "installs": counts["install"], "metal": int("metal" in table)}
+    disks, installs = (len(x) if isinstance(x := table.get(key), list) else 0 for key in ("disks", "install"))
+    return {"disks": disks, "installs": installs, "metal": int("metal" in table)}
 
 
 def _first_identity(lives: list[Life]) -> dict[str, Any]:

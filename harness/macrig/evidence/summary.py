@@ -17,10 +17,8 @@ def closing_lines(folder: RunFolder, rungs: list[Rung]) -> list[str]:
     fallbacks = {rung.start_reason for rung in rungs if rung.start_reason and "restor" in rung.start_reason}
     lines += [f"Booted cold, because {reason}" for reason in sorted(fallbacks)]
     lines += warnings(rungs)
-    lines += [
-        f"The run has not passed: {why}"
-        for why in (outside_rungs(folder.finished) if folder.finished else ())
-    ]
+    if folder.finished:
+        lines += [f"The run has not passed: {why}" for why in outside_rungs(folder.finished)]
     if folder.moved_earlier_run_to:
         lines.append(f"The run that was in this folder is now in {folder.moved_earlier_run_to}")
     lines.append(f"Run folder: {folder.path}")

@@ -102,11 +102,8 @@ class Draft:
             rig = Rig(profile, events, replace(launch, viewer=viewer), partial(_HandsOnMac, self.overlays))
             with rig as vm:
                 for life in itertools.count(1):
-                    tell(
-                        rig.mac.show_screen()
-                        or f"This machine has no screen. Its logs are in {events.folder}",
-                        life,
-                    )
+                    no_screen = f"This machine has no screen. Its logs are in {events.folder}"
+                    tell(rig.mac.show_screen() or no_screen, life)
                     rig.mac.machine.qemu.wait_for_exit(None)
                     if not rig.mac.machine.qemu.was_reset:
                         break

@@ -17,14 +17,8 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
         for disk in (disk for disk in settings.disks if not settings.is_cdrom(disk)):
             source = profile.locate(disk.file or disk.folder or disk.pack or "")
             if not on_this_computer(source) and not disk.builtin:
-                return [
-                    Check(
-                        "disk image",
-                        False,
-                        f"{source} does not exist",
-                        f"Run: macrig image add {profile.name} FILE",
-                    )
-                ]
+                remedy = f"Run: macrig image add {profile.name} FILE"
+                return [Check("disk image", False, f"{source} does not exist", remedy)]
             if disk.folder or disk.pack:
                 source = packed_disk(disk, profile, cache, holds)[0]
             images.append(reference_disk(cache, holds) if disk.builtin else source)

@@ -29,11 +29,8 @@ def load_script(given: str) -> tuple[Callable[[VM], None], Path]:
                 wanted = inspect.signature(names[name]).parameters
                 names[name](*(vm.now if each == "now" else vm for each in wanted))
         except Exception as error:
-            lines = [
-                frame.lineno
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == str(path)
-            ]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
             where = f"{file}, line {lines[-1]}" if lines else file
             if not isinstance(error, MacrigError):
                 raise GuestError(

@@ -63,14 +63,10 @@ class Pattern:
     def compare(self, screen: Image.Image) -> Comparison:
         fits = _inside(self._region, screen.size) if self._region else screen.size == self._expected.size
         if not fits:
-            wanted = (
-                f"the region is {self._region}"
-                if self._region
-                else f"the image is {_dimensions(self._expected)}"
-            )
-            return Comparison(
-                False, f"the screen is {_dimensions(screen)} and {wanted}", self._expected, screen
-            )
+            size = _dimensions(self._expected)
+            wanted = f"the region is {self._region}" if self._region else f"the image is {size}"
+            summary = f"the screen is {_dimensions(screen)} and {wanted}"
+            return Comparison(False, summary, self._expected, screen)
         actual = screen.crop(self._region)
         red, green, blue = ImageChops.difference(actual, self._expected).split()
         largest = ImageChops.lighter(ImageChops.lighter(red, green), blue)

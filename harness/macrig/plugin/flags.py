@@ -51,16 +51,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def is_configured(config: pytest.Config) -> bool:
     """Whether this looks like a macrig project, for what must be decided before any test is collected."""
-    if any(
-        getattr(config.known_args_namespace, f"macrig_{name}", None)
-        for name in (*_VALUES, *_SWITCHES, "root")
-    ):
-        return True
-    if (
-        "MACRIG_IMAGE" in os.environ
-        or config.getini("macrig_image")
+    names, project = (*_VALUES, *_SWITCHES, "root"), config.rootpath / "pyproject.toml"
+    return (
+        any(getattr(config.known_args_namespace, f"macrig_{name}", None) for name in names)
+        or bool("MACRIG_IMAGE" in os.environ or config.getini("macrig_image"))
         or (config.rootpath / "vm-images").is_dir()
-    ):
-        return True
-    project = config.rootpath / "pyproject.toml"
-    return project.is_file() and b"[tool.macrig]" in project.read_bytes()
+        or (project.is_file() and b"[tool.macrig]" in project.read_bytes())
+    )

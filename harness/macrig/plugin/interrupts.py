@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -17,10 +16,10 @@ def interrupt_on_sigterm(config: pytest.Config) -> None:
         raise KeyboardInterrupt(signal.Signals(number).name)
 
     if threading.current_thread() is threading.main_thread():
+        config.add_cleanup((cleanup := contextlib.ExitStack()).close)
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, interrupt)
-                config.add_cleanup(partial(_restore, number))
+                cleanup.callback(signal.signal, number, signal.signal(number, interrupt))
         _repeat_lost_interrupts(config)
 
 
@@ -38,10 +37,6 @@ def _repeat_lost_interrupts(config: pytest.Config) -> None:
 
     sys.unraisablehook = on_dropped
     config.add_cleanup(lambda: setattr(sys, "unraisablehook", usual))
-
-
-def _restore(number: int) -> None:
-    signal.signal(number, signal.SIG_DFL)
 
 
 def interrupt_when_orphaned(config: pytest.Config, is_busy: Callable[[], bool]) -> None:

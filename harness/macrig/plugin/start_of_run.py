@@ -89,9 +89,8 @@ def _refuse_repeats(config: pytest.Config, rungs: list[pytest.Item]) -> None:
         raise InputError(
             "--dist=each would run each test several times in one folder. Make a run on each computer."
         )
-    if plugin := config.pluginmanager.get_plugin("rerunfailures") or config.pluginmanager.get_plugin(
-        "pytest_rerunfailures"
-    ):
+    find = config.pluginmanager.get_plugin
+    if plugin := find("rerunfailures") or find("pytest_rerunfailures"):
         for item in (item for item in rungs if plugin.get_reruns_count(item)):
             raise InputError(
                 f"pytest-rerunfailures cannot rerun {item.nodeid}: its reports wait for the disk check. "

@@ -205,12 +205,8 @@ class EmulatedMac:
         copies or unread."""
         said = f"{self.machine.serial.output.decode('mac_roman')} {identity.get('guest_model')}"
         has_system = self.switchboard.hello is not None or has_left_firmware(self.machine)
-        self._report(
-            {
-                "identity": identity,
-                "level": "emulator" if has_system and REFERENCE_MARK not in said else "reference",
-            }
-        )
+        level = "emulator" if has_system and REFERENCE_MARK not in said else "reference"
+        self._report({"identity": identity, "level": level})
         return identity
 
     def _report(self, qualified: dict[str, Any]) -> None:

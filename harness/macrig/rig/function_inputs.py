@@ -109,10 +109,8 @@ class _Inputs:
         reads = opened_files.reads_at_import(file)
         self.paths |= reads.paths
         self.is_complete &= not reads.started_program
-        with (
-            contextlib.suppress(OSError, SyntaxError, ValueError),
-            opened_files.unwatched(),
-        ):  # The file may be compiled, with no source.
+        # The file may be compiled, with no source.
+        with contextlib.suppress(OSError, SyntaxError, ValueError), opened_files.unwatched():
             for node in ast.walk(ast.parse(Path(file).read_bytes())):
                 for name in _imported(node, package):
                     self.add_module(name)
@@ -129,10 +127,8 @@ def _imported(node: ast.AST, package: str) -> Iterator[str]:
         with contextlib.suppress(ImportError):
             parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             yield from (parent, *(f"{parent}.{alias.name}" for alias in node.names))
-    elif (
-        (text := _text(node)) and text != "__main__" and text in sys.modules
-    ):  # As for importlib.import_module.
-        yield text
+    elif (text := _text(node)) and text != "__main__" and text in sys.modules:
+        yield text  # It may be passed to importlib.import_module.
 
 
 def _text(node: ast.AST) -> str | None:

@@ -162,11 +162,8 @@ def _differences(run: Run, rung: Rung, profile: Profile, root: Path, *, may_ask_
         banner = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.split()
         pairs["QEMU's version"] = (rung.identity.get("qemu_version"), banner[3] if len(banner) > 3 else None)
         facts = QemuInputs.of(profile.hardware, Cache()).facts
-        for key, name in {
-            "qemu_sha256": "QEMU's binary",
-            "firmware": "the firmware",
-            "files": "what QEMU loads",
-        }.items():
+        names = {"qemu_sha256": "QEMU's binary", "firmware": "the firmware", "files": "what QEMU loads"}
+        for key, name in names.items():
             pairs[name] = rung.identity.get(key), facts[key]
     differences = [
         f"{name} was {_shown(then)} and is {_shown(now)}"

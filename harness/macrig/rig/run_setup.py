@@ -36,12 +36,8 @@ class RunSetup:
 
     def planned_options(self, *, ladder: bool) -> dict[str, Any]:
         """As the plan of the run records them. `dirty` is about `checkout`, which need not be `commit`."""
-        checkout = self._checkout
-        commit = {
-            "commit": checkout.under_test(self.options.commit),
-            "checkout": checkout.commit,
-            "dirty": checkout.changed,
-        }
+        git = self._checkout
+        commit = {"commit": git.under_test(self.options.commit), "checkout": git.commit, "dirty": git.changed}
         return asdict(self.options) | {"seed": self.seed, "ladder": ladder, "root": str(self.root), **commit}
 
     @cached_property

@@ -184,6 +184,13 @@ def test_mutants(gate, tmp_path, name):
     assert state_of(gate(TOP + GOAL + 'mutants = "m.json"')) == state
 
 
+def test_macrigs_own_contract_names_each_folder_of_tests(request):
+    tests = request.config.rootpath / "tests"
+    folders = {path.relative_to(tests).parts[0] for path in tests.glob("*/**/test_*.py")}
+    patterns = load_contract(bundled("reports/macrig.toml")).goal[1].tests
+    assert set(patterns) == {f"tests.{folder}.*" for folder in folders}
+
+
 def test_macrigs_own_contract_reads_the_files_beside_it(macrig, tmp_path):
     run = make_run(tmp_path / "run", *(Staged(name, level="reference") for name in LADDER))
     (tmp_path / "reports").mkdir()

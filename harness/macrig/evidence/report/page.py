@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -69,7 +70,7 @@ def page(nights: list[Night], folder: Path, stories: Sequence[Story] = (), *, br
     data = {
         "own": nights[0].runs[0].path == folder,
         "nights": [_night(night, folder, details, brief) for night in nights],
-        "stories": [plain(story.to_json()) for story in stories],
+        "stories": [plain(asdict(story)) for story in stories],
     }
     embedded = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     last = nights[-1]

@@ -122,9 +122,8 @@ def _reads_alike(before: Image.Image, after: Image.Image, item: Box) -> bool:
     """Whether the same letters are in that place, in whatever colours."""
     inks = []
     for screen in (before, after):
-        paper = screen.crop((item.left - 2, item.top, item.left - 1, item.bottom)).resize(
-            (item.width, item.height)
-        )
+        margin = screen.crop((item.left - 2, item.top, item.left - 1, item.bottom))
+        paper = margin.resize((item.width, item.height))
         ink = (
             ImageChops.difference(screen.crop(item), paper).convert("L").point(lambda step: 255 * (step > 40))
         )

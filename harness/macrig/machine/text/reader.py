@@ -85,11 +85,8 @@ class _Band:
         seen, lines = pixels[view.top : view.bottom, view.left : view.right], []
 
         def add(ink: Ink | None) -> None:
-            if (
-                ink
-                and ink.box.overlaps(area)
-                and (words := self._words(ink.darkness.tobytes(), ink.box.width))
-            ):
+            words = ink and ink.box.overlaps(area) and self._words(ink.darkness.tobytes(), ink.box.width)
+            if ink and words:
                 lines.append(Line(tuple(words)).moved(ink.box.left, ink.box.top))
 
         for ink in _lifted(pixels, [found.moved(view.left, view.top) for found in models().find_lines(seen)]):

@@ -134,11 +134,8 @@ class Attempts:
         if attempt.state is AttemptState.TERMINAL:
             return
         with self._store.transaction():
-            attempt.state, attempt.code, attempt.result = (
-                AttemptState.TERMINAL,
-                code,
-                _stamped(attempt, effect()),
-            )
+            attempt.result = _stamped(attempt, effect())
+            attempt.state, attempt.code = AttemptState.TERMINAL, code
             self._latest.put("terminal", self._put(attempt))
         log.info(
             "attempt %s (%s) settled: %r correlation=%r",

@@ -64,19 +64,13 @@ class Bridge:
             if status == 404 and not self._initialize:
                 code, problem = METHOD_NOT_FOUND, "Send initialize first."
         except (OSError, http.client.HTTPException) as error:
-            status, problem = (
-                0,
-                f"The host did not answer ({error}). Resend a mutation with the same attemptID.",
-            )
+            status = 0
+            problem = f"The host did not answer ({error}). Resend a mutation with the same attemptID."
         if status != 200:
             if message and "id" not in message:
                 return
-            error_reply = {
-                "jsonrpc": "2.0",
-                "id": message.get("id"),
-                "error": {"code": code, "message": problem},
-            }
-            body = json.dumps(error_reply).encode()
+            failure = {"code": code, "message": problem}
+            body = json.dumps({"jsonrpc": "2.0", "id": message.get("id"), "error": failure}).encode()
         with self._writing:
             self._output.write(body + b"\n")
             self._output.flush()

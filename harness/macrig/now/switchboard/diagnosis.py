@@ -50,27 +50,19 @@ def why_no_dial(pcap: bytes, wanted: tuple[str, int], gateway: str) -> tuple[Cat
     address, port = wanted
     local = [own for own in own_addresses if own.startswith("10.0.2.")] or [_LEASED] * took_lease
     if not sent:
-        return (
-            Category.NO_NETWORK,
-            "It sent nothing on Ethernet: it has not booted that far, or TCP/IP is not on Ethernet.",
-        )
+        cause = "It sent nothing on Ethernet: it has not booted that far, or TCP/IP is not on Ethernet."
+        return Category.NO_NETWORK, cause
     if not local and asked_for_lease:
-        return (
-            Category.NO_LEASE,
-            "It asked for a DHCP lease and never used one. Try restrict = false under [network].",
-        )
+        cause = "It asked for a DHCP lease and never used one. Try restrict = false under [network]."
+        return Category.NO_LEASE, cause
     if not local:
-        return (
-            Category.NO_LEASE,
-            "It never asked for a DHCP lease. In its TCP/IP control panel, choose Using DHCP Server.",
-        )
+        cause = "It never asked for a DHCP lease. In its TCP/IP control panel, choose Using DHCP Server."
+        return Category.NO_LEASE, cause
     if wanted in dialled:
         return Category.NO_DIAL, "It dialled that address and port, and then sent no hello."
     if ports := [other for host, other in dialled if host == address]:
-        return (
-            Category.WRONG_PORT,
-            f"It dials port {ports[-1]}, not {port}. Set port = {ports[-1]} under [wire].",
-        )
+        cause = f"It dials port {ports[-1]}, not {port}. Set port = {ports[-1]} under [wire]."
+        return Category.WRONG_PORT, cause
     if others := [host for host, _ in dialled] or [host for host in sought if host != address]:
         remedy = f"Enter {address} in New Old World, or change address under [wire]."
         return Category.WRONG_ADDRESS, f"It tries to reach {others[-1]}, not {address}. {remedy}"

@@ -27,12 +27,9 @@ async def start(work: Work, request: a.BuildCandidate | a.BuildProject) -> None:
     if isinstance(request, a.BuildCandidate):
         args, facts = {"candidateID": request.candidate_id}, {"candidate": request.candidate_id}
         candidate = work.candidates.get(request.candidate_id)
-        if (
-            candidate
-            and candidate.state is not CandidateState.GUEST_VERIFIED
-            and not candidate.state.terminal
-        ):
-            problem = f"A sealed candidate is built once, and this one is {candidate.state}. Stage again."
+        state = candidate and candidate.state
+        if state and state is not CandidateState.GUEST_VERIFIED and not state.terminal:
+            problem = f"A sealed candidate is built once, and this one is {state}. Stage again."
             raise Refusal("now-development-build-unsettled", problem)
     else:
         args, facts = {"projectID": request.project_id}, {"project": request.project_id}

@@ -72,13 +72,8 @@ async def stage(work: Work, request: a.Stage) -> None:
 
 async def reconcile_stage(work: Work, facts: dict[str, str]) -> None:
     candidate = work.candidates.get(facts["candidate"])
-    transferred = candidate and candidate.state is CandidateState.GUEST_TRANSFERRED
-    if (
-        candidate
-        and transferred
-        and await work.has_candidate(candidate.id)
-        and await _sealed(work, candidate)
-    ):
+    is_sent = candidate and candidate.state is CandidateState.GUEST_TRANSFERRED
+    if candidate and is_sent and await work.has_candidate(candidate.id) and await _sealed(work, candidate):
         work.settle(lambda: _staged(work, candidate))
     else:
         await _roll_back(work, facts["candidate"])
@@ -162,7 +157,7 @@ async def _accept_reserved_areas(work: Work, candidate: Candidate, sent: Tree, p
             raise Refusal("now-development-candidate-mismatch", problem, "answered")
     if differing := [path for path in sent if held[path].resource != sent[path].resource]:
         as_held = {path: replace(file, resource=held[path].resource) for path, file in sent.items()}
-        commit = work.projects.commit_as_held(as_held, candidate.commit)
+        commit = work.projects.commit(as_held, candidate.commit)  # A promotion would make this tree active.
         candidate.project_digest, candidate.reserved_area_differs = candidate.digest, differing
         candidate.commit, candidate.digest = commit.id, commit.digest
         candidate.state = CandidateState.GUEST_TRANSFERRED

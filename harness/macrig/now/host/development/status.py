@@ -67,13 +67,9 @@ def _receipt_rows(attempt: Attempt) -> Rows:
     if report := result.get("completed"):
         yield from ((row["label"], row["value"]) for row in report["groups"][0]["rows"])
     if changed := result.get("project") or result.get("workspace"):
-        labels = {
-            "Project": "projectID",
-            "Workspace": "workspaceID",
-            "Revision": "revision",
-            "Digest": "contentDigest",
-        }
-        yield from ((label, changed.get(key)) for label, key in labels.items())
+        labels = ("Project", "Workspace", "Revision", "Digest")
+        keys = ("projectID", "workspaceID", "revision", "contentDigest")
+        yield from zip(labels, map(changed.get, keys), strict=True)
 
 
 def _candidate_rows(candidate: Candidate, build: BuildReceipt | None) -> Rows:

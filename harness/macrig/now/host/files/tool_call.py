@@ -88,10 +88,7 @@ class Errand:
             affected_paths=self.affected,
         )
         problem = r.Failure(code=failure.code, message=str(failure)) if failure else None
-        return Answer(receipt=receipt, value=value, failure=problem)
-
-
-Answer = r.FilesAnswer[Any]
+        return r.FilesAnswer[Any](receipt=receipt, value=value, failure=problem)
 
 
 def _wire_failure(error: MacrigError) -> FilesFailure:

@@ -93,7 +93,7 @@ class ProjectStore:
             problem = f"The workspace is at commit {workspace.current_commit}, not {request.expected_commit}."
             raise Refusal("now-projects-commit-conflict", problem)
         tree = apply_changes(self.tree(workspace.current_commit), request.changes)
-        commit = self._commit(tree, workspace.current_commit)
+        commit = self.commit(tree, workspace.current_commit)
         return self._put_workspace(workspace, current_commit=commit.id, content_digest=commit.digest)
 
     def discard_workspace(self, workspace_id: str) -> None:
@@ -136,10 +136,6 @@ class ProjectStore:
                 workspace, base_revision=project.revision, base_guest_digest=project.content_digest
             )
 
-    def commit_as_held(self, tree: Tree, parent: str) -> Commit:
-        """Keep a staged tree as the guest holds it, which is what a promotion would make active."""
-        return self._commit(tree, parent)
-
     def record_guest_digest(self, project_id: str, digest: str) -> None:
         project = self.project(project_id)
         edited = project.workspace_id and self._has_own_work(self.workspace(project.workspace_id))
@@ -151,7 +147,7 @@ class ProjectStore:
         base = self._revisions[f"{workspace.project_id}/{workspace.base_revision}"]
         return workspace.content_digest != base.content_digest
 
-    def _commit(self, tree: Tree, parent: str | None) -> Commit:
+    def commit(self, tree: Tree, parent: str | None) -> Commit:
         blob = self._store.put_blob
         files = {
             path: (blob(file.data), blob(file.resource), file.type, file.creator, file.flags)
@@ -166,7 +162,7 @@ class ProjectStore:
         self, project_id: str, tree: Tree, message: str, home: Home, guest_state: GuestState
     ) -> tuple[Project, Revision]:
         old = self._projects.get(project_id)
-        commit = self._commit(tree, old.commit if old else None)
+        commit = self.commit(tree, old.commit if old else None)
         revision = Revision(
             revision=old.revision + 1 if old else 1,
             commit=commit.id,

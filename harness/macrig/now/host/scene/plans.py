@@ -51,11 +51,8 @@ def plan(gesture: g.Gesture, generation: Generation) -> Plan:
                 f"typing into {front.name}", [("key", {"char": code}) for code in _key_codes(gesture.text)]
             )
         case g.OnFinderItem():
-            place = (
-                "desktop"
-                if gesture.container in (None, "", "desktop")
-                else f"window {_quoted(gesture.container)}"
-            )
+            on_desktop = gesture.container in (None, "", "desktop")
+            place = "desktop" if on_desktop else f"window {_quoted(gesture.container)}"
             verb = "open" if gesture.gesture == "finderOpen" else "select"
             return _finder(f"{verb} item {_quoted(gesture.item_name)} of {place}")
     if gesture.gesture == "finderDeselect":

@@ -138,10 +138,8 @@ class Watcher:
             self._problem = "scene-failed", f"The guest's latest scene could not be read: {error}"
             return
         if scene.incomplete:
-            self._problem = (
-                "scene-incomplete",
-                f"The guest's scene is incomplete: {scene.incomplete}. Ask again.",
-            )
+            problem = f"The guest's scene is incomplete: {scene.incomplete}. Ask again."
+            self._problem = "scene-incomplete", problem
             return
         if self.generation is None or scene != self.generation.scene:
             self.generation = Generation.of(scene, self._store.count_up(SNAPSHOTS), self.session.id)

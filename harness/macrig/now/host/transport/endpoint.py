@@ -69,9 +69,8 @@ class Endpoint:
         # These two keep a web page from reaching the port through a browser on this computer.
         if headers["host"].lower() not in self._hosts:
             raise Rejected(400)
-        if "origin" in headers and headers["origin"].lower() not in [
-            f"http://{host}" for host in self._hosts
-        ]:
+        origins = [f"http://{host}" for host in self._hosts]
+        if "origin" in headers and headers["origin"].lower() not in origins:
             raise Rejected(403)
         if not hmac.compare_digest(headers.get("authorization", "").encode("latin-1"), self._credential):
             raise Rejected(401, {"WWW-Authenticate": "Bearer"})
