@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image, ImageChops
 
-from macrig.machine.geometry import Box, around
+Box = tuple[int, int, int, int]
 
 _CELL = 16
 _MOST_AREAS = 20
@@ -20,7 +20,7 @@ def differing_areas(difference: Path) -> list[Box]:
         return []  # The page shows that the picture is missing, and `verify` names it.
     corners = product(range(0, red.width, _CELL), range(0, red.height, _CELL))
     cells = {
-        (x, y): Box(*box).moved(x, y)
+        (x, y): (x + box[0], y + box[1], x + box[2], y + box[3])
         for x, y in corners
         if (box := red.crop((x, y, x + _CELL, y + _CELL)).getbbox())
     }
@@ -30,5 +30,10 @@ def differing_areas(difference: Path) -> list[Box]:
         for (x, y), _ in cluster:
             near = product((x - _CELL, x, x + _CELL), (y - _CELL, y, y + _CELL))
             cluster += [(corner, cells.pop(corner)) for corner in near if corner in cells]
-        areas.append(around([box for _, box in cluster]))
-    return sorted(areas) if len(areas) <= _MOST_AREAS else [around(areas)]
+        areas.append(_around([box for _, box in cluster]))
+    return sorted(areas) if len(areas) <= _MOST_AREAS else [_around(areas)]
+
+
+def _around(boxes: list[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
