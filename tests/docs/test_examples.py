@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,96 +15,104 @@ from macrig.profiles.options import resolve_options
 from macrig.profiles.profile import load_profile
 
 ROOT = Path(__file__).parents[2]
-APPLICATION = "System Folder:Startup Items:New Old World"
+NO_WINDOW = {"SSH_CONNECTION": "so that no window opens"}
+# These pages are followed step by step: one below, and the other in tests/rig/test_finder.py.
+TUTORIALS = ("docs/your-application.md", "docs/stock-mac.md")
 
 
 def blocks(page, language):
-    found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+
+
+def write_files(user, page, language):
+    """Write each block that begins with a comment to the file that the comment names."""
+    return [user.write(text.split()[1], text) for text in blocks(page, language) if text.startswith("# ")]
+
+
+def commands(page):
+    found = [shlex.split(line, comments=True) for text in blocks(page, "sh") for line in text.splitlines()]
     assert found
     return found
 
 
-def write_files(user, page, language):
-    """Each block begins with a comment that names its file."""
-    return [user.write(text.split()[1], text) for text in blocks(page, language)]
+def write_build(user, file, name, guest_path):
+    (user.path / file).parent.mkdir(exist_ok=True)
+    (user.path / file).write_bytes(macbinary.encode(name, reference_files()[guest_path]))
 
 
-def commands(page):
-    return [shlex.split(line, comments=True) for text in blocks(page, "sh") for line in text.splitlines()]
-
-
-def test_the_tests(user):
-    for page in ("README.md", "docs/writing-tests.md", "docs/applications.md", "docs/your-application.md"):
-        write_files(user, page, "python")
+def test_the_python_examples_pass_in_one_run(user):
+    pages = {"README.md", *(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))} - set(TUTORIALS)
+    written = [path for page in pages for path in write_files(user, page, "python")]
+    assert len(set(written)) == sum(len(blocks(page, "python")) for page in pages)
+    for example in ("notes", "any-guest"):
+        shutil.copytree(ROOT / "examples" / example, user.path, dirs_exist_ok=True)
     shutil.copytree(bundled("fixtures/projects/hello/forth"), user.path / "Hello")
     user.write("Shared/Read Me.txt", "hello")
-    (user.path / "build").mkdir()
-    (user.path / "build/MyApp.bin").write_bytes(
-        macbinary.encode("MyApp", reference_files()["Applications:Notes"])
-    )
-    user.pytest("--macrig-update-screens", "-k", "desktop").passed()
-    assert len(user.pytest().passed().rungs) == 9
+    with user.open_vm(update_screens=True) as vm:
+        vm.screen.wait_for(user.path / "desktop.png", region=(0, 0, 320, 20))
 
-
-def test_restarts_the_network_and_scripts(user):
-    write_files(user, "docs/machines.md", "python")
-    assert len(user.pytest().passed().rungs) == 3
+    tests = sum(len(re.findall("(?m)^def test_", path.read_text())) for path in user.path.glob("test_*.py"))
+    assert len(user.pytest().passed().run["rungs"]) >= tests > 20
     assert user.finish(user.start("note")).passed().rung["name"] == "note"
 
 
-def test_saved_states(user):
-    write_files(user, "docs/saved-states.md", "python")
-    assert len(user.pytest().passed().rungs) == 3
-
-
-def test_the_example_for_any_guest(user):
-    shutil.copytree(ROOT / "examples/any-guest", user.path, dirs_exist_ok=True)
-    assert len(user.pytest().passed().rungs) == 2
-
-
-def test_the_example_of_an_application(user):
-    shutil.copytree(ROOT / "examples/notes", user.path, dirs_exist_ok=True)
-    assert len(user.pytest().passed().rungs) == 11
-
-
-def test_the_first_ladder(user):
-    user.profile("os91")  # The reference guest's settings, under the name that a new image extends.
+def test_the_first_steps_lead_to_a_proved_release(user):
+    """The reference guest stands in for Mac OS, under the name of the profile that a new image extends."""
+    user.profile("os91")
     write_reference_disk(user.path / "Mac OS 9.1.img")
     user.write("Installers/Read Me.txt", "hello")
-    (user.path / "build").mkdir()
-    tonight = macbinary.encode("New Old World", reference_files()[APPLICATION])
-    (user.path / "build/New Old World.bin").write_bytes(tonight)
+    write_build(user, "build/MyApp.bin", "MyApp", "Applications:Notes")
+    write_build(user, "build/New Old World.bin", "New Old World", "System Folder:Startup Items:New Old World")
     shutil.copy(ROOT / "tests/support/person.py", user.path)
-    user.environment = {"SSH_CONNECTION": "so that no window opens"}
+    user.environment = NO_WINDOW
 
-    for program, *words in commands("docs/first-ladder.md"):
+    def follow(program, *words):
         process = user.start("person" if "bake" in words else program, *words)
         result = user.finish(process, json.dumps({"type": "file.mkdir", "path": "Baked"}) + "\n")
         assert result.status == 0, result.text
-    run = json.loads((user.path / "first-run/run.json").read_text())
-    assert [rung["outcome"] for rung in run["rungs"]] == ["passed"] * 14
-    assert run["rungs"][0]["identity"]["disks"][0]["name"] == "mymac-2.qcow2"
+
+    init, _ = commands("docs/first-test.md")  # Its pytest is the same as the last page's.
+    add, bake, qualify, first_test = commands("docs/your-application.md")
+    no_toolchain, settings = blocks("docs/your-application.md", "toml")
+    follow(*init)
+    follow(*add)
+    profile = user.path / "vm-images/mymac.toml"
+    profile.write_text(profile.read_text() + no_toolchain)
+    follow(*bake)
+    follow(*qualify)
+    (user.path / "tests/test_mac_app.py").unlink()
+    write_files(user, "docs/your-application.md", "python")
+    follow(*first_test)
+
+    user.write("pyproject.toml", settings)
+    options = resolve_options({}, {}, user.path, user.path)
+    assert (options.image, options.install) == ("mymac", (f"{user.path}/build/MyApp.bin=Applications:",))
+    author = ("-c", "user.name=A", "-c", "user.email=a@example.org")
+    for words in (("init",), ("add", "."), (*author, "commit", "-m", "First")):
+        subprocess.run(["git", *words], cwd=user.path, check=True, capture_output=True)
+    for command in commands("docs/nightly.md"):
+        follow(*command)
+
+    profile.write_text(profile.read_text().replace("toolchain = false", ""))
+    for command in commands("docs/ladder.md"):
+        follow(*command, "--rung=simple")  # tests/rungs runs the whole ladder.
+    (rung,) = json.loads((user.path / "first-run/run.json").read_text())["rungs"]
+    assert (rung["outcome"], rung["identity"]["disks"][0]["name"]) == ("passed", "mymac-2.qcow2")
 
 
 def test_reproducing(user):
     user.macrig("ladder", "--rung=simple", "--fault=no-toolchain", "--out=night").refused(1)
-    user.environment = {"SSH_CONNECTION": "so that no window opens"}
-    for _, *words in commands("docs/running.md"):
+    user.environment = NO_WINDOW
+    for _, *words in commands("docs/debugging.md"):
         result = user.macrig(*words, typed="").refused(1, "at stage qualify (no-toolchain)")
         assert ("Held at this failure" in result.text) == ("--hold" in words)
 
 
-@pytest.mark.parametrize("page", ["docs/first-ladder.md", "docs/profiles.md"])
+@pytest.mark.parametrize("page", ["docs/ladder.md", "docs/profiles.md"])
 def test_the_profiles(user, page):
-    for path in write_files(user, page, "toml"):
-        for fault in (None, *load_profile(path.stem, user.path).table.get("faults", ())):
-            assert load_profile(path.stem, user.path, fault).settings.wire
-
-
-def test_the_options(user):
-    write_files(user, "docs/reference.md", "toml")
-    options = resolve_options({}, {}, user.path, user.path)
-    assert (options.image, options.install) == ("mymac", (f"{user.path}/build/My App.bin=Applications:",))
+    (path,) = write_files(user, page, "toml")
+    for fault in (None, *load_profile(path.stem, user.path).table.get("faults", ())):
+        assert load_profile(path.stem, user.path, fault).settings.wire
 
 
 def test_the_linux_example_under_xdist_and_as_a_script(user, linux_images):
@@ -123,4 +132,4 @@ def test_the_linux_example_under_xdist_and_as_a_script(user, linux_images):
 @pytest.mark.long
 def test_hypothesis_shrinks_the_planted_crash_as_the_page_shows(user):
     shutil.copytree(ROOT / "examples/fuzzing", user.path, dirs_exist_ok=True)
-    assert blocks("docs/fuzzing.md", "text")[0] in user.pytest("-s").passed().out
+    assert blocks("docs/saved-states.md", "text")[0] in user.pytest("-s").passed().out

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 
-def test_a_wheel_that_is_built_from_the_sdist_runs_a_rung(user, tmp_path):
+def test_a_wheel_that_is_built_from_the_sdist_runs_a_test(user, tmp_path):
     build = [
         sys.executable,
         "-m",

@@ -266,7 +266,7 @@ STATED = {
     "Folder depth": f"{files.MAX_DEPTH}",
     "A packed disk": f"{round(pack.LARGEST_VOLUME / GIB)} GiB and {pack.MAX_ITEMS:,} items",
     "A machine's serial log": f"{serial_port.MAX_LOG_BYTES // MIB} MiB",
-    "Traffic in a rung's events": f"{events.MAX_TRAFFIC_BYTES // MIB} MiB",
+    "Traffic in a test's events": f"{events.MAX_TRAFFIC_BYTES // MIB} MiB",
     "One event": f"{events.MAX_EVENT_BYTES // MIB} MiB",
     "A host's traffic log": f"{traffic.MAX_BYTES // MIB} MiB",
     "Free space to start a machine": f"at least {private_folders.MIN_FREE_BYTES // MIB} MiB",

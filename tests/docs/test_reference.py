@@ -8,12 +8,13 @@ from typing import get_args
 import macrig
 import pytest
 import typer
+from macrig.base.categories import Category
 from macrig.cli.app import make_app
 from macrig.profiles.options import Options
 from macrig.profiles.settings import Settings
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("fixtures/*/README.md"))]
 
 
 def text(name):
@@ -46,11 +47,21 @@ def test_every_profile_key_is_documented_and_no_other():
 def test_every_option_command_and_public_name_is_documented():
     assert [field.name for field in fields(Options) if f"`{field.name}`" not in text("reference.md")] == []
     assert [name for name in COMMANDS if f"`{name}" not in text("reference.md")] == []
-    assert [name for name in macrig.__all__ if f"`{name}" not in text("writing-tests.md")] == []
+    assert [name for name in macrig.__all__ if f"`{name}" not in text("api.md")] == []
     assert all(callable(getattr(macrig, name)) for name in macrig.__all__)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_cause_of_failure_is_documented_once_and_no_other():
+    first_cells = re.findall(r"(?m)^\| (`.*?) \| \S.* \|$", text("failures.md"))
+    assert sorted(re.findall("`(.*?)`", " ".join(first_cells))) == sorted(Category)
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_flags_and_links_exist(page):
     words = page.read_text()
     for name, flags in COMMANDS.items():
