@@ -252,7 +252,7 @@ STATED = {
     "A new project's sources": f"{source_trees.MAX_BYTES // MIB} MiB",
     "A file or folder to install": f"{install.MAX_BYTES // MIB} MiB",
     "A file or folder to `put`": f"{guest_files.MAX_BYTES // MIB} MiB",
-    "An archive, packed or unpacked": f"{archives.MAX_BYTES // MIB} MiB and {file_tree.MAX_ITEMS:,} items",
+    "An archive, packed or unpacked": f"{archives.MAX_BYTES // MIB} MiB and {archives.MAX_ITEMS:,} items",
     "Folder depth in an archive": f"{file_tree.MAX_DEPTH}",
     "Unpacking a StuffIt archive": f"{archives.UNAR_SECONDS} s",
     "A BinHex file's forks": f"{binhex.MAX_BYTES // MIB} MiB",
