@@ -4,7 +4,8 @@ BIN := .venv/bin
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: ladder ladder-qemu10 test test-linux test-long lint mutants bench soak setup test-setup
+.PHONY: ladder ladder-qemu10 quick test test-linux test-long lint mutants bench soak
+.PHONY: setup test-setup run-packages test-packages guest
 
 ladder: setup
 	$(BIN)/macrig ladder $(ARGS)
@@ -15,6 +16,9 @@ ladder-qemu10: setup
 	PATH="$$PWD/.qemu10/bin:$$PATH" $(BIN)/macrig ladder $(ARGS) --out reports/qemu10
 	$(BIN)/python scripts/ran_on_qemu.py reports/qemu10 10
 
+quick: test-setup lint
+	$(BIN)/pytest -q -n auto --dist worksteal --quick -m "not long" $(ARGS)
+
 test: test-setup
 	$(BIN)/pytest -n auto --dist worksteal -m "not long" --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
 
@@ -23,7 +27,7 @@ test-linux: test-setup
 	$(BIN)/pytest -n auto --dist worksteal -m linux $(ARGS)
 
 test-long: test-setup
-	$(BIN)/pytest -m long $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m long $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -40,13 +44,22 @@ bench: setup
 soak: setup
 	$(BIN)/python -m scripts.soak $(ARGS)
 
-setup:
+setup: run-packages
+	@$(MAKE) --no-print-directory guest
+
+# The system's packages and Python's are installed at the same time.
+test-setup: run-packages
+	@$(MAKE) --no-print-directory --jobs=2 guest test-packages
+
+run-packages:
 	@PYTHON=$(PYTHON) sh scripts/system-packages.sh run
+
+test-packages:
+	@sh scripts/system-packages.sh test
+
+guest:
 	@$(MAKE) --no-print-directory --silent .venv/installed
 	@$(BIN)/python fixtures/reference-guest/build.py >/dev/null
-
-test-setup: setup
-	@sh scripts/system-packages.sh test
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "macrig needs Python 3.11 or later. Run: make PYTHON=python3.12")'

@@ -68,6 +68,10 @@ class TestShared:
     def test_repeated(self, vm, n): set_up(vm); run(vm, "echo")
     @pytest.mark.macrig(prepare=set_up)
     def test_prepared(self, vm, n): run(vm, "echo")
+# What prepared tests would cost if saving were free: one machine for the set-up, and one for each test.
+def test_free_set_up(vm): set_up(vm)
+@pytest.mark.parametrize("n", range(10))
+def test_free(vm, n): run(vm, "echo")
 """
 _TESTS = (*PYTEST, *ONLY_MACRIG, "--macrig-image=linux")
 
@@ -148,9 +152,12 @@ def labgrid(folder: Path) -> Iterator[Row]:
 def prepared(folder: Path) -> Iterator[Row]:
     _project(folder)
     (folder / "test_shared.py").write_text(SHARED_SET_UP)
-    jobs = [command(folder, *_TESTS, "-k", kind) for kind in ("test_prepared", "test_repeated")]
+    kinds = ("test_prepared", "test_repeated", "test_free")
+    jobs = [command(folder, *_TESTS, "-k", kind) for kind in kinds]
     jobs[0]()
-    once, repeated = side_by_side(jobs, 2, warm_up=False)
-    yield Row(
-        "Ten tests that share a 3 s set-up: prepared, against repeating it", once, repeated, faster_by=6
+    once, repeated, free = side_by_side(jobs, 2, warm_up=False)
+    measure = (
+        "Ten tests that share a 3 s set-up: prepared, against repeating it. "
+        f"The target is 0.85 of the {repeated / free:.2f}x that a free save would give"
     )
+    yield Row(measure, once, repeated, faster_by=round(0.85 * repeated / free, 2))

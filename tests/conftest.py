@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import quick
 from support.projects import UserProject
 
 from scripts import fork_server
@@ -31,6 +32,12 @@ def linux_images():
     return provide() or pytest.skip(ABSENT)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="only the tests that need no QEMU, browser or second Python"
+    )
+
+
 def pytest_itemcollected(item):
     if "linux_images" in getattr(item, "fixturenames", ()):
         item.add_marker("linux")
@@ -39,8 +46,10 @@ def pytest_itemcollected(item):
 def pytest_configure(config):
     """One cache for the whole run, workers included, and never the developer's own."""
     config.addinivalue_line("markers", "linux: uses the Linux guest; set by the fixture linux_images")
-    config.addinivalue_line("markers", "long: takes over a minute, so only `make test-long` runs it")
+    config.addinivalue_line("markers", "long: is slow and rarely breaks, so only `make test-long` runs it")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of child processes import the same code.
+    if config.getoption("quick"):
+        config.pluginmanager.register(quick)
     if not hasattr(config, "workerinput"):
         cache = tempfile.mkdtemp(prefix="test-cache-")
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))

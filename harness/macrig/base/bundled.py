@@ -3,9 +3,9 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
+_TOP = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent.parent
 
 
 def bundled(relative: str) -> Path:
     """Return where a shipped file is, given its path in the checkout, such as `fixtures/projects`."""
-    installed = _PACKAGE / "_bundled"
-    return (installed if installed.is_dir() else _PACKAGE.parent.parent) / relative
+    return _TOP / relative

@@ -49,7 +49,7 @@ class Secrets:
         self.on_new: list[Callable[[], None]] = []
         """Called once `secret` has marked a value, to mask what was written before."""
         self._lock = threading.RLock()
-        self._environment: object = None
+        self._environment: Mapping[str, str] | None = None
         self._whole: frozenset[str] = frozenset()
         self._distinctive: frozenset[str] = frozenset()
         self._pieces: set[str] = set()
@@ -94,7 +94,9 @@ class Secrets:
         if current != self._environment:
             with self._lock:
                 seen = dict(current)
-                self.add_variables(os.environ.copy())
+                # pytest changes one variable three times in each test, so only the changed ones are examined.
+                changed = seen.items() - (self._environment or {}).items()
+                self.add_variables({os.fsdecode(name): os.fsdecode(value) for name, value in sorted(changed)})
                 self._environment = seen
         return len(self.names)
 

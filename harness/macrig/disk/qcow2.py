@@ -32,7 +32,10 @@ def _ends(path: Path, file: BinaryIO, size: int) -> Iterator[int]:
     """Yield the end of each part that might lie past `size`. A table's own end is yielded before the table is read."""
 
     def table(offset: int, entries: int) -> tuple[int, ...]:
-        return struct.unpack(f">{entries}Q", os.pread(file.fileno(), entries * 8, offset))
+        """Read a table without the unused pairs of entries at its end, which are nearly all of a small overlay's."""
+        data = os.pread(file.fileno(), entries * 8, offset)
+        used = min(entries, (len(data.rstrip(b"\0")) + 15) // 16 * 2) if len(data) == entries * 8 else entries
+        return struct.unpack_from(f">{used}Q", data)
 
     yield _HEADER.size
     version, bits, disk_size, l1_entries, l1_offset, counts_offset, counts_clusters, features = (

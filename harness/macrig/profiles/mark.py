@@ -26,6 +26,8 @@ class Mark:
 
     @classmethod
     def of(cls, keywords: Mapping[str, object]) -> "Mark":
+        if not keywords:
+            return cls()
         if (prepare := keywords.get("prepare")) is not None and not callable(prepare):
             raise InputError(f"prepare must be a function that takes vm, not {prepare!r}")
         mark = build(cls, as_toml_gives({**keywords, "prepare": None}))
@@ -33,5 +35,7 @@ class Mark:
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
         """Return `profile` with the files that this mark attaches and installs. Their paths count from `folder`."""
+        if not (self.attach or self.install):
+            return profile
         installs = [Install(str(as_path(file, folder)), to) for file, to in map(split_install, self.install)]
         return profile.attaching([as_path(path, folder) for path in self.attach]).installing(installs)

@@ -1,0 +1,39 @@
+"""The pytest plugin behind `--quick`, which leaves out each test that needs QEMU, a browser or a second Python.
+
+A test that asks for such a fixture is deselected. Any other is skipped at the moment when it would start one.
+"""
+
+import multiprocessing.process
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+_SLOW_FIXTURES = {"vm", "now", "forks", "browser", "linux_images"}
+_SLOW_PROGRAMS = re.compile(r"qemu-system.*|python.*|pytest|macrig")
+
+
+def pytest_collection_modifyitems(config, items):
+    slow = {item: _SLOW_FIXTURES.intersection(getattr(item, "fixturenames", ())) for item in items}
+    config.hook.pytest_deselected(items=[item for item in items if slow[item]])
+    items[:] = [item for item in items if not slow[item]]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _skip_at_a_slow_program():
+    start = subprocess.Popen.__init__
+
+    def start_if_quick(process, args, *more, **options):
+        program = Path(args if isinstance(args, str | os.PathLike) else args[0]).name
+        if _SLOW_PROGRAMS.fullmatch(program):
+            pytest.skip(f"--quick does not start {program}")
+        start(process, args, *more, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(subprocess.Popen, "__init__", start_if_quick)
+        patch.setattr(
+            multiprocessing.process.BaseProcess, "start", lambda _: pytest.skip("--quick does not fork")
+        )
+        yield
