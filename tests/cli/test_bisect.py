@@ -36,6 +36,7 @@ def verdicts(result):
     }
 
 
+@pytest.mark.long
 def test_builds(user):
     red_night(user)
     contents = ("fine", "odd", "loses QEMU", "fine", "broken")
@@ -52,6 +53,7 @@ def test_builds(user):
     assert [run["verdict"] for run in runs] == ["passed", "failed"]
 
 
+@pytest.mark.long
 def test_commits_are_built_in_a_worktree_and_the_checkout_is_left_alone(user):
     def git(*words):
         identity = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]

@@ -64,6 +64,7 @@ def test_what_cannot_run_is_refused_before_a_boot(user):
     assert not (user.path / "reports").exists()
 
 
+@pytest.mark.long
 def test_the_cmake_example_passes_only_a_program_that_passed(user):
     """Retro68 is not here, so `add_application` does nothing, and the program is put where it would build it."""
     shutil.copytree(ROOT / "examples/ctest", user.path, dirs_exist_ok=True)

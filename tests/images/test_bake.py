@@ -6,6 +6,7 @@ import shutil
 import socket
 from pathlib import Path
 
+import pytest
 from macrig.disk.files import open_volumes
 from support import disks
 from support.images import add, digest
@@ -21,6 +22,7 @@ def bake(user, request, *flags, restart=False):
     return user.finish(process, "restart\n" * restart + json.dumps(request) + "\n")
 
 
+@pytest.mark.long
 def test_a_bake_becomes_the_next_version_only_if_it_qualifies(user, disk):
     assert add(user, disk).status == 0
     profile, first = user.path / "vm-images/mine.toml", user.path / "vm-images/mine-1.img"

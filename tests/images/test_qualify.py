@@ -1,5 +1,6 @@
 """`macrig image qualify`."""
 
+import pytest
 from macrig import ClassicFile
 from macrig.disk.reference import reference_files, write_reference_disk
 from support.images import failing
@@ -19,6 +20,7 @@ def test_a_wrong_path_to_the_projects_folder(user):
     assert "Set projects under [wire]" in check["remedy"]
 
 
+@pytest.mark.long
 def test_a_guest_without_now_gets_advice_that_fits(user, linux_images):
     added = user.macrig("image", "add", "linux", linux_images / "boot.img").refused(
         0, "wire = false", "--like os9"

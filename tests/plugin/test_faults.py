@@ -35,7 +35,9 @@ def test_a_missing_part_is_named_and_the_guest_still_shuts_down(user, fault, wor
     assert sum(not check["ok"] for check in result.events("check")) == 1
 
 
-@pytest.mark.parametrize(("fault", "activity"), [("boot-alert", "waiting"), ("hang", "hung")])
+@pytest.mark.parametrize(
+    ("fault", "activity"), [("boot-alert", "waiting"), pytest.param("hang", "hung", marks=pytest.mark.long)]
+)
 def test_a_boot_that_never_ends(user, fault, activity):
     result = with_fault(user, fault)
     failure = result.rung["failure"]

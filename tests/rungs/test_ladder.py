@@ -5,6 +5,7 @@ import os
 import pty
 import sys
 
+import pytest
 from PIL import Image
 from support import app_stand_in
 from support.projects import passing_cases
@@ -61,6 +62,7 @@ def test_the_whole_ladder(user):
     user.macrig("gate", user.out).refused(1, "emulator")
 
 
+@pytest.mark.long
 def test_the_ladder_on_a_host_with_the_apps_habits(user):
     user.profile("app", f'host.name = "now-app"\nhost.command = {json.dumps(APP_COMMAND)}')
     result = user.ladder("--image", "app")

@@ -27,6 +27,7 @@ def bench():
         yield bench
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("planned", PLANS, ids=lambda planned: planned.kind.replace(" ", "-"))
 def test_a_hit_run_breaks_no_rule(bench, planned):
     if planned.target == "disk" and sys.platform != "linux":

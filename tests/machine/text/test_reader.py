@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from macrig.machine.geometry import Box
 from macrig.machine.text.ocr import Models
 from macrig.machine.text.phrases import find_phrase
@@ -91,6 +92,7 @@ def test_a_region_cuts_no_word_and_the_arrow_makes_no_other_number():
     assert not any(find_phrase(covered, f"{rest} items") for rest in ("10", "0"))
 
 
+@pytest.mark.long
 def test_screens_of_mac_os(shared):
     folder, present, missed = shared / "now/upstream/screens", 0, []
     for labels in json.loads((folder / "labels.json").read_text()):

@@ -19,8 +19,10 @@ HOLD_REPLIES = (
     ("change", "words"),
     [
         ("wire.port = 5251", "It dials port 5250, not 5251"),
-        ('wire.address = "10.0.2.9"', "It tries to reach 10.0.2.2, not 10.0.2.9"),
-        (HOLD_REPLIES, "asked for a DHCP lease and never used one"),
+        pytest.param(
+            'wire.address = "10.0.2.9"', "It tries to reach 10.0.2.2, not 10.0.2.9", marks=pytest.mark.long
+        ),
+        pytest.param(HOLD_REPLIES, "asked for a DHCP lease and never used one", marks=pytest.mark.long),
     ],
     ids=["port", "address", "lease"],
 )
@@ -44,6 +46,7 @@ def test_any_capture_gets_a_diagnosis(frames, tail):
     assert (category == "no-network") == all(len(body) < 28 for _, body in frames)
 
 
+@pytest.mark.long
 def test_a_guest_that_has_its_lease_and_dials_nothing(user, linux_images, monkeypatch):
     """Its boot is captured. It is diagnosed before the worker is asked, and after: it then looks for QEMU's address."""
     launch = EmulatedMac._launch

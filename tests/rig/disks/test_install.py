@@ -16,6 +16,7 @@ EXTENSION = "System Folder:Extensions:NOW Extension"
 EMPTY = "def test_it(vm): pass"
 
 
+@pytest.mark.long
 def test_a_second_build_replaces_the_running_one(user):
     out = user.path / "tonight"
     subprocess.run(
