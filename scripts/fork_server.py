@@ -118,8 +118,8 @@ def run(
         return subprocess.CompletedProcess(fork.args, status, out.read(), err.read())
 
 
-def _fork_children(address: str) -> None:
-    """From now on, each `python -m macrig...` that macrig starts as a `Child`, such as its host, is a fork too."""
+def forking_popen(address: str) -> type:
+    """Return a `Popen` that makes a fork of each `python -m macrig...` that is started as a `Child`, such as a host."""
 
     class Popen(subprocess.Popen[Any]):
         def __new__(cls, args: Any, *_: Any, **options: Any) -> Any:
@@ -132,7 +132,7 @@ def _fork_children(address: str) -> None:
                 folder = Path(options["cwd"] or ".").absolute()
                 return Fork(words[2:], options["env"], folder, descriptors, options["process_group"], address)
 
-    subprocess.Popen = Popen  # type: ignore[misc, assignment]
+    return Popen
 
 
 def _serve(listener: socket.socket) -> socket.socket:
@@ -182,10 +182,9 @@ def _answer(connection: socket.socket, address: str) -> None:
     tempfile.tempdir = None
     sys.path[:0] = [str(Path.cwd()), *filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))]
     sys.argv = arguments
-    if (
-        ADDRESS not in environment
-    ):  # Else it is a run of macrig's own tests, which must go as it does in `make test`.
-        _fork_children(address)
+    # Only a run of macrig's own tests is given the address, and it must go just as it does in `make test`.
+    if ADDRESS not in environment:
+        subprocess.Popen = forking_popen(address)  # type: ignore[misc, assignment]
     runpy.run_module(arguments[0], run_name="__main__", alter_sys=True)
 
 

@@ -1,5 +1,6 @@
 """A user's project in a folder of its own, in which real pytest and macrig processes run."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import macrig
@@ -133,9 +135,16 @@ class UserProject:
         out, err = process.communicate(typed, timeout=SECONDS)
         return Result(process.returncode, out, err, self.out)
 
+    @contextlib.contextmanager
     def open_vm(self, *arguments, **options):
         """In this process. `result` then reads its run folder."""
-        return macrig.open_vm(*arguments, root=self.path, out=self.out, **options)
+        address = os.environ.get(fork_server.ADDRESS)
+        popen = fork_server.forking_popen(address) if address else subprocess.Popen
+        with (
+            mock.patch.object(subprocess, "Popen", popen),
+            macrig.open_vm(*arguments, root=self.path, out=self.out, **options) as vm,
+        ):
+            yield vm
 
     @property
     def result(self):

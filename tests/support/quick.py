@@ -26,7 +26,7 @@ def _skip_at_a_slow_program():
     start = subprocess.Popen.__init__
 
     def start_if_quick(process, args, *more, **options):
-        program = Path(args if isinstance(args, str | os.PathLike) else args[0]).name
+        program = Path(os.fsdecode(args[0] if isinstance(args, list | tuple) else args)).name
         if _SLOW_PROGRAMS.fullmatch(program):
             pytest.skip(f"--quick does not start {program}")
         start(process, args, *more, **options)
