@@ -17,7 +17,7 @@ def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
     user.macrig("init").refused(0, command)
     git(user, "add", "--all")
     git(user, "commit", "-qm", "Begin")
-    user.finish(user.start("pytest")).refused(0, "2 passed")
+    user.python("pytest").refused(0, "2 passed")
     user.macrig(*command.split()).refused(0, "Proved: 1 of 1", "proves nothing on Mac OS")
     user.macrig(*command.split(), "--with", "ladder").refused(1, "preflight")
     user.write("vm-images/mymac-1.img", "licensed")
@@ -28,7 +28,7 @@ def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
     )
     git(user, "add", "--all")
     git(user, "commit", "-qm", "Add tests")
-    user.finish(user.start("pytest", "-k", "new or skipped or quits")).refused(1, "1 failed")
+    user.python("pytest", "-k", "new or skipped or quits").refused(1, "1 failed")
     left_out = "test_it_saves_a_document [missing]"
     user.macrig(*command.split()).refused(1, "test_new [failed]", "test_skipped [skipped]", left_out)
 

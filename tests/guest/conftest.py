@@ -8,6 +8,12 @@ from support.bare_guest import BareGuest
 from support.guest_fixtures import make_disk, native  # noqa: F401
 
 
+def pytest_itemcollected(item):
+    """A test that boots a guest of its own spends seconds in the firmware, and only a change to the guest breaks it."""
+    if "boot" in getattr(item, "fixturenames", ()):
+        item.add_marker("long")
+
+
 @pytest.fixture
 def guest(native):  # noqa: F811
     with native() as guest:

@@ -26,7 +26,7 @@ def test_an_unrelated_run_loads_nothing_and_writes_nothing(user):
 
 
 def test_with_nothing_configured_the_reference_guest_runs_and_says_so(user):
-    result = user.tests("def test_it(vm): pass").finish(user.start("pytest", "-p", "no:logging"))
+    result = user.tests("def test_it(vm): pass").python("pytest", "-p", "no:logging")
     assert result.status == 0, result.text
     assert "Evidence level: reference" in result.out
     (run,) = (user.path / "reports").iterdir()
@@ -148,13 +148,11 @@ def test_only_what_pytest_means_to_run_is_planned(user):
     user.tests("def test_a(vm): pass\ndef test_b(vm): assert not os.environ.get('FAIL')")
     pytest_with_cache = ("pytest", FIRMWARE, f"--macrig-out={user.out}")
     for flag in ("--setup-plan", "--setup-only", "--fixtures-per-test"):
-        assert (user.finish(user.start(*pytest_with_cache, flag)).status, user.out.exists()) == (0, False)
+        assert (user.python(*pytest_with_cache, flag).status, user.out.exists()) == (0, False)
     user.environment = {"FAIL": "1"}
-    user.finish(user.start(*pytest_with_cache)).refused(1)
+    user.python(*pytest_with_cache).refused(1)
     user.environment = {}
-    assert user.finish(user.start(*pytest_with_cache, "--lf", "test_it.py")).passed().outcomes == {
-        "test_b": "passed"
-    }
+    assert user.python(*pytest_with_cache, "--lf", "test_it.py").passed().outcomes == {"test_b": "passed"}
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ RUNGS = [
 APP_COMMAND = [sys.executable, app_stand_in.__file__, "{port}", "{wire_port}", "{root}", "{token_file}"]
 
 
+@pytest.mark.long
 def test_the_whole_ladder(user):
     result = user.ladder("--json").passed()
     assert json.loads(result.out) == result.run

@@ -123,7 +123,7 @@ class UserProject:
     def start_pytest(self, *arguments, **options):
         return self.start(*self._pytest_command(arguments), **options)
 
-    def _run(self, *command, typed):
+    def python(self, *command, typed=None):
         """Run `python -m COMMAND` to its end, in a fork that has macrig's dependencies loaded where it can."""
         environment = self._whole_environment()
         if not fork_server.can_fork(environment):
@@ -151,10 +151,10 @@ class UserProject:
         return Result(0, "", "", self.out)
 
     def pytest(self, *arguments, typed=None):
-        return self._run(*self._pytest_command(arguments), typed=typed)
+        return self.python(*self._pytest_command(arguments), typed=typed)
 
     def macrig(self, *arguments, typed=None):
-        return self._run("macrig", *arguments, typed=typed)
+        return self.python("macrig", *arguments, typed=typed)
 
     def ladder(self, *arguments):
         return self.macrig("ladder", "--out", self.out, *arguments)

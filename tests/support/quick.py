@@ -5,6 +5,7 @@ A test that asks for such a fixture is deselected. Any other is skipped at the m
 
 import multiprocessing.process
 import os
+import pty
 import re
 import subprocess
 from pathlib import Path
@@ -36,4 +37,5 @@ def _skip_at_a_slow_program():
         patch.setattr(
             multiprocessing.process.BaseProcess, "start", lambda _: pytest.skip("--quick does not fork")
         )
+        patch.setattr(pty, "fork", lambda: pytest.skip("--quick does not start a program on a terminal"))
         yield

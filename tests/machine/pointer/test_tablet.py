@@ -11,6 +11,7 @@ def seen(vm):
     return dict(fact.split("=") for fact in run(vm, "pointer").split())
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("linux_images")
 @pytest.mark.macrig(image=EXAMPLE / "vm-images/tablet.toml")
 def test_each_click_arrives_at_its_pixel(vm):

@@ -46,6 +46,7 @@ def test_a_writable_packed_disk_has_free_space(user):
         assert abs(attached(user.path, [], name)[0] - mebibytes) <= 1
 
 
+@pytest.mark.long
 @on_linux
 def test_linux_grows_the_trees_of_a_packed_disk_and_leaves_it_sound(vm):
     for command in ("mount /dev/sdb2 /cd hfs", "churn /cd/Many 3000", "umount /cd"):
