@@ -58,7 +58,7 @@ class Qualifier:
                 self._record("check", name=name, ok=False, problem=str(error))
                 errors.append(error)
         if errors:
-            raise type(errors[0])("\n".join(map(str, errors)), category=errors[0].category)
+            raise type(errors[0])("\n".join(map(str, errors)), category=Category(errors[0].category))
         return identity
 
     def _check_probe(self) -> Identity:
