@@ -1,7 +1,7 @@
 """Acceptance tests for classic Mac software, on private QEMU mac99 machines.
 
-The names in `__all__` are the public surface. They load on first use, since pytest imports this package
-in every run. PYTEST_DONT_REWRITE
+The names in `__all__` are the public surface. The types that they return can be imported from here too, for
+annotations. All load on first use, since pytest imports this package in every run. PYTEST_DONT_REWRITE
 """
 
 import os
@@ -20,16 +20,36 @@ if TYPE_CHECKING:
     from macrig.base.masking import secret
     from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
     from macrig.classic.files import ClassicFile
+    from macrig.machine.firmware import Firmware as Firmware
+    from macrig.machine.geometry import Box as Box
+    from macrig.machine.geometry import Point as Point
+    from macrig.machine.keyboard import Keyboard as Keyboard
+    from macrig.machine.network import GuestNetwork as GuestNetwork
+    from macrig.machine.pointer.mouse import Mouse as Mouse
+    from macrig.machine.qmp import Qmp as Qmp
+    from macrig.machine.screen import Screen as Screen
+    from macrig.machine.serial import Serial as Serial
     from macrig.now.api import Now
+    from macrig.now.client.files import GuestFiles as GuestFiles
+    from macrig.now.client.results import Report as Report
+    from macrig.now.client.transport import Host as Host
+    from macrig.now.formats.receipts import BuildReceipt as BuildReceipt
+    from macrig.now.formats.states import BuildState as BuildState
     from macrig.now.projects.building import Build, BuildFailed, Candidate, Product
     from macrig.now.projects.project import Project
     from macrig.now.projects.sources import Sources
+    from macrig.now.switchboard.tap import WireTap as WireTap
     from macrig.rig.checkpoint import Checkpoint
+    from macrig.rig.disks.released import ReleasedDisks as ReleasedDisks
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
     from macrig.ui.applications import Application
+    from macrig.ui.controls import Control as Control
+    from macrig.ui.controls import Field as Field
+    from macrig.ui.controls import MenuItem as MenuItem
     from macrig.ui.crashes import Crashed
     from macrig.ui.dialogs import Dialog
+    from macrig.ui.expectations import Expectation as Expectation
     from macrig.ui.expectations import expect
     from macrig.ui.locators import Locator
     from macrig.ui.windows import Window
@@ -64,23 +84,45 @@ __all__ = [
     "secret",
 ]
 
-_HOMES = (
-    "base.errors",
-    "base.masking",
-    "classic.files",
-    "base.request_errors",
-    "ui.crashes",
-    "ui.expectations",
-    "ui.applications",
-    "now.projects.building",
-    "now.api",
-    "rig.vm",
-    "rig.open_vm",
-)
+_HOMES = {
+    "base.errors": "GateError GuestError GuestTimeout InputError MacrigError RigError",
+    "base.masking": "secret",
+    "base.request_errors": "NeverSent OutcomeUnknown Refused",
+    "classic.files": "ClassicFile",
+    "machine.firmware": "Firmware",
+    "machine.geometry": "Box Point",
+    "machine.keyboard": "Keyboard",
+    "machine.network": "GuestNetwork",
+    "machine.pointer.mouse": "Mouse",
+    "machine.qmp": "Qmp",
+    "machine.screen": "Screen",
+    "machine.serial": "Serial",
+    "now.api": "Now",
+    "now.client.files": "GuestFiles",
+    "now.client.results": "Report",
+    "now.client.transport": "Host",
+    "now.formats.receipts": "BuildReceipt",
+    "now.formats.states": "BuildState",
+    "now.projects.building": "Build BuildFailed Candidate Product",
+    "now.projects.project": "Project",
+    "now.projects.sources": "Sources",
+    "now.switchboard.tap": "WireTap",
+    "rig.checkpoint": "Checkpoint",
+    "rig.disks.released": "ReleasedDisks",
+    "rig.open_vm": "open_vm",
+    "rig.vm": "VM",
+    "ui.applications": "Application",
+    "ui.controls": "MenuItem Control Field",
+    "ui.crashes": "Crashed",
+    "ui.dialogs": "Dialog",
+    "ui.expectations": "expect Expectation",
+    "ui.locators": "Locator",
+    "ui.windows": "Window",
+}
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"macrig.{home}"), name):
-            return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(f"macrig.{home}"), name)
     raise AttributeError(f"module 'macrig' has no attribute {name!r}")

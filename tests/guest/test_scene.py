@@ -1,8 +1,9 @@
 """Arming, menus and processes. What the stand-in has too is in tests/now/wire/test_guests.py."""
 
 import pytest
+from macrig.now.wire.backend import menu_arguments, snapshot_from
 from macrig.now.wire.scene import Scene
-from macrig.now.wire.shutdown import shut_down_arguments
+from macrig.ui.cleanup import shut_down_choice
 from support.bare_guest import refused
 
 EXTENSION = "System Folder:Extensions:NOW Extension"
@@ -31,7 +32,7 @@ def test_the_first_scene_only_arms_the_extension(guest, host):
     assert "now_no_plane" in Scene.parse(host.scene()).incomplete
     assert "menubar" not in host.scene()
     guest.sleep(0.1)
-    assert shut_down_arguments(Scene.parse(host.scene())) == SHUT_DOWN
+    assert menu_arguments(shut_down_choice(snapshot_from(Scene.parse(host.scene())))) == SHUT_DOWN
 
 
 def test_any_request_keeps_it_armed_but_a_pong_does_not(guest, armed):

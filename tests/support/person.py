@@ -8,31 +8,25 @@ import sys
 
 from macrig.base.waiting import Deadline
 from macrig.cli.main import main
-from macrig.now.wire.shutdown import Leaving, shut_down_arguments
+from macrig.now.wire.backend import WireBackend
 from macrig.rig.emulated_mac import EmulatedMac
+from macrig.ui.cleanup import Cleanup
 
 
-async def choose_restart(link):
-    await link.command("front", {"target": "Finder"})
-    while isinstance(arguments := shut_down_arguments(scene := await link.scene()), str):
-        pass
-    (menu,) = (menu for menu in scene.menubar.menus if menu.title == "Special")
-    await link.command(
-        "menuact", arguments | {"item": next(i.index for i in menu.items if i.title == "Restart")}
-    )
-
-
-async def work(switchboard, line):
-    link = await switchboard.take_over()
+def work(mac, line):
+    wire = WireBackend(mac.switchboard.take_over, mac.machine.qemu.wait, deadline := Deadline(120))
+    cleanup = Cleanup(wire, (), lambda *_, **__: None, mac.pause, mac.screenshot)
     if line == "restart":
-        return await choose_restart(link)
-    await link.request(json.loads(line), "file.result")
-    return await Leaving((), lambda *_, **__: None, None).choose_shut_down(link, Deadline(60))
+        choice, seen = cleanup.reach_finder(deadline)
+        (restart,) = (item for item in choice.menu.items if item.title == "Restart")
+        return wire.perform(choice._replace(element=restart), seen, deadline.remaining)
+    wire._ask(lambda link: link.request(json.loads(line), "file.result"))
+    return cleanup.choose_shut_down(deadline)
 
 
 def show_screen(mac, real=EmulatedMac.show_screen):
     print(real(mac), flush=True)
-    mac.machine.qemu.wait(work(mac.switchboard, sys.stdin.readline().strip()), 120)
+    work(mac, sys.stdin.readline().strip())
     return ""
 
 

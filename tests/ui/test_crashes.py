@@ -3,9 +3,14 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from macrig.ui.crashes import crash_in
+from macrig.now.views import LIMITS
+from macrig.ui import crashes
 
 ALERT = "The application “{}” has unexpectedly quit, because an error of type {} occurred."
+
+
+def crash_in(text, ended):
+    return crashes.crash_in(text, ended, LIMITS.placeholder)
 
 
 @given(st.from_regex(r"[!-\]_-~é]([ !-\]_-~é]?[!-\]_-~é]){0,15}", fullmatch=True), st.integers(-32768, 32767))

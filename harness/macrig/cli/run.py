@@ -12,9 +12,9 @@ from macrig.base.masking import masked
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
 from macrig.cli.program_output import judge
-from macrig.now.client.launching import load_program
 from macrig.rig.open_vm import open_vm
 from macrig.ui.crashes import Crashed
+from macrig.ui.launching import load_program
 
 CRASHED, TIMED_OUT, DIRTY, NOT_PASSED = 4, 5, 6, 7
 

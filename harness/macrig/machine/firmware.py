@@ -22,7 +22,7 @@ class Firmware:
         self._machine = machine
 
     @step
-    def run(self, line: str, timeout: float = 30) -> str:
+    def run(self, line: str, timeout: float | None = None) -> str:
         """Run one line of Forth and return what it printed: `vm.firmware.run("2 3 + .") == "5"`.
 
         Raises GuestError if the firmware reports an error, and GuestTimeout if no prompt comes in `timeout`
@@ -30,7 +30,7 @@ class Firmware:
         """
         if len(line) > MAX_LINE or not (line.isascii() and line.isprintable()):
             raise InputError(f"the firmware takes one line of at most {MAX_LINE} ASCII characters. Split it.")
-        machine, deadline = self._machine(), Deadline(timeout)
+        deadline = (machine := self._machine()).deadline(timeout)
         start = len(self._until_prompt(0, deadline, "no Open Firmware prompt on the serial port"))
         machine.record("serial-input", text=f"{line}\r")
         machine.qemu.wait(machine.serial.write(f"{line}\r".encode()))

@@ -3,26 +3,10 @@
 from collections.abc import Callable
 
 from macrig.base.errors import InputError
-from macrig.base.key_layout import PLAIN, SHIFTED
+from macrig.base.key_layout import MODIFIERS, NAMED, PLAIN, SHIFTED, split_chord
 from macrig.base.steps import step
-from macrig.base.toml_tables import suggestion
 from macrig.machine.key_pace import pacing
 from macrig.machine.machine import Machine
-
-_MODIFIERS = {
-    "command": "meta_l",
-    "cmd": "meta_l",
-    "option": "alt",
-    "control": "ctrl",
-    "ctrl": "ctrl",
-    "shift": "shift",
-}
-_NAMED = {
-    **{name: name for name in ("tab", "up", "down", "left", "right", "home", "end")},
-    **{f"f{number}": f"f{number}" for number in range(1, 13)},
-    **{"return": "ret", "enter": "kp_enter", "escape": "esc", "space": "spc", "delete": "backspace"},
-    **{"pageup": "pgup", "pagedown": "pgdn"},
-}
 
 
 def keys_for_character(character: str) -> list[str]:
@@ -34,18 +18,9 @@ def keys_for_character(character: str) -> list[str]:
 
 
 def keys_for_chord(chord: str) -> list[str]:
-    keys, rest = [], chord
-    while (name := rest.partition("-")[0].lower()) in _MODIFIERS and rest.partition("-")[2]:
-        keys.append(_MODIFIERS[name])
-        rest = rest.partition("-")[2]
-    if len(rest) == 1:
-        # Menus write Command-Q with a capital, and mean no shift key.
-        return list(dict.fromkeys([*keys, *keys_for_character(rest.lower() if keys else rest)]))
-    if rest.lower() not in (names := _NAMED | _MODIFIERS):
-        raise InputError(
-            f"there is no key {rest!r} in {chord!r}. {suggestion(rest.partition('-')[0], names)}"
-        )
-    return [*keys, names[rest.lower()]]
+    held, key = split_chord(chord)
+    last = keys_for_character(key) if len(key) == 1 else [MODIFIERS.get(key) or NAMED[key].qemu]
+    return list(dict.fromkeys([*(MODIFIERS[name] for name in held), *last]))
 
 
 class Keyboard:

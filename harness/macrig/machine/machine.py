@@ -13,6 +13,7 @@ from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
 from macrig.base.masking import masked
 from macrig.base.recording import Record
+from macrig.base.waiting import Deadline
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
@@ -22,6 +23,8 @@ from macrig.profiles.hardware import Hardware
 
 _CAPTURE = "boot.pcap"
 _CAPTURE_BYTES = 4 * 1024 * 1024
+
+_SHORTEST_DEFAULT_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Machine:
         serial_note: str | None = None,
         viewer: Viewer | None = None,
         monitor_seconds: float = MONITOR_SECONDS,
+        timeout: float = 0,
     ) -> None:
         """Start QEMU. Given the `memory` of a saved state, it waits for the device state instead of booting.
 
@@ -68,6 +72,7 @@ class Machine:
         self.places = places
         self.network = network
         self.record = record
+        self._timeout = max(timeout, _SHORTEST_DEFAULT_SECONDS)
         self._viewer = viewer
         self.hardware = hardware
         self.restored_clock: RestoredClock | None = None
@@ -104,6 +109,10 @@ class Machine:
             if self.camera:
                 undo.callback(self.camera.close)
             self._undo = undo.pop_all()
+
+    def deadline(self, timeout: float | None) -> Deadline:
+        """Start a wait of `timeout` seconds, or by default of the profile's `deadlines.scene` and at least 30."""
+        return Deadline(self._timeout if timeout is None else timeout)
 
     def twin(self, memory: MappedMemory) -> "Machine":
         """Start a second QEMU that this machine can migrate into. It writes no logs to the run folder."""

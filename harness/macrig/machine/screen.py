@@ -22,7 +22,8 @@ from macrig.machine.title_bars import without_titles
 class Screen:
     """`vm.screen`: screenshots, and waits for pictures and text. A region is (left, top, right, bottom).
 
-    Each wait raises GuestTimeout after `timeout` seconds. Reading text needs the extra `ocr`.
+    Each wait raises GuestTimeout after `timeout` seconds, by default the profile's `deadlines.scene`.
+    Reading text needs the extra `ocr`.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Screen:
         mask: list[Edges] | None = None,
         tolerance: float = 0.0,
         ignore_pointer: bool = False,
-        timeout: float = 30,
+        timeout: float | None = None,
     ) -> None:
         """Wait until the screen looks like `image`, a file that is looked for beside the test.
 
@@ -73,7 +74,7 @@ class Screen:
             store_pattern(path, still, region)
             machine.record("screen-updated", image=path.name)
         pattern = Pattern(path, region, mask, tolerance, ignore_pointer=ignore_pointer)
-        deadline = Deadline(timeout)
+        deadline = self._machine().deadline(timeout)
         for screen in changing_screens(machine, deadline):
             if (comparison := pattern.compare(screen)).matches:
                 machine.screenshot(path.stem)
@@ -94,14 +95,23 @@ class Screen:
 
     @step
     def find(
-        self, image: str | Path, *, region: Edges | None = None, nth: int | None = None, timeout: float = 30
+        self,
+        image: str | Path,
+        *,
+        region: Edges | None = None,
+        nth: int | None = None,
+        timeout: float | None = None,
     ) -> Box:
         """Wait until a small `image`, a file beside the test, is somewhere on the screen, and return its box.
 
         If it is in several places, choose one as for `wait_for_text`.
         """
         check_nth(nth)
-        picture, deadline, name = Picture(self._images / image), Deadline(timeout), Path(image).name
+        picture, deadline, name = (
+            Picture(self._images / image),
+            self._machine().deadline(timeout),
+            Path(image).name,
+        )
         for screen in changing_screens(self._machine(), deadline):
             if box := chosen(name, places := picture.find(screen, region and as_box(region)), nth):
                 mark_target(around(places) if nth is None else box)
@@ -122,7 +132,7 @@ class Screen:
 
     @step
     def wait_for_text(
-        self, text: str, *, region: Edges | None = None, nth: int | None = None, timeout: float = 30
+        self, text: str, *, region: Edges | None = None, nth: int | None = None, timeout: float | None = None
     ) -> Box:
         """Wait until the screen has `text`, as whole words and in the same case, and return its box.
 
@@ -135,7 +145,7 @@ class Screen:
             raise InputError(
                 f"wait_for_text takes plain text, not {text!r}. Search vm.screen.text() for a pattern."
             )
-        deadline = Deadline(timeout)
+        deadline = self._machine().deadline(timeout)
         for screen in changing_screens(self._machine(), deadline):
             places = without_titles(screen, find_phrase(lines := self._read(screen, region), text))
             if box := chosen(repr(text), places, nth):
@@ -156,15 +166,15 @@ class Screen:
         *,
         region: Edges | None = None,
         mask: list[Edges] | None = None,
-        timeout: float = 30,
+        timeout: float | None = None,
     ) -> None:
         """Wait until the screen, or its `region` less the boxes in `mask`, has not changed for `seconds`."""
         self._still_screen(seconds, timeout, lambda screen: compared_pixels(screen, region, mask or []))
 
     def _still_screen(
-        self, seconds: float, timeout: float, part: Callable[[Image.Image], bytes]
+        self, seconds: float, timeout: float | None, part: Callable[[Image.Image], bytes]
     ) -> Image.Image:
-        deadline, still, screen = Deadline(timeout), Deadline(seconds), self.capture()
+        deadline, still, screen = self._machine().deadline(timeout), Deadline(seconds), self.capture()
         earlier = part(screen)
         while not still.expired:
             if deadline.expired:

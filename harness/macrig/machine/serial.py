@@ -25,13 +25,15 @@ class Serial:
         return self._machine().serial.output.decode("mac_roman")
 
     @step
-    def expect(self, pattern: str | re.Pattern[str], timeout: float = 30) -> re.Match[str]:
+    def expect(self, pattern: str | re.Pattern[str], timeout: float | None = None) -> re.Match[str]:
         """Wait for a regular expression and return the match: `vm.serial.expect(r"(\\d+) MB")[1]`.
 
         Raises GuestTimeout if it has not appeared in `timeout` seconds.
         """
         machine = self._machine()
-        match = _Reader(machine, machine.serial.matched).search(re.compile(pattern), timeout)
+        match = _Reader(machine, machine.serial.matched).search(
+            re.compile(pattern), machine.deadline(timeout).seconds
+        )
         machine.serial.matched += match.end()
         return match
 

@@ -1,4 +1,4 @@
-"""The `now` fixture's object: applications, files and the development loop, through a host."""
+"""The `now` fixture's object: applications, files and projects, through a NOW host."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,31 +9,32 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.steps import offscreen_step, step
 from macrig.classic.files import ClassicFile
-from macrig.now.client import launching
+from macrig.now.client.backend import desktop_of
 from macrig.now.client.files import GuestFiles
-from macrig.now.client.paths import GuestPath
 from macrig.now.client.results import Report
 from macrig.now.client.session import Session
-from macrig.now.client.transport import Json
+from macrig.now.client.transport import Host, Json
 from macrig.now.formats.ckproject import MANIFEST, manifest_file
 from macrig.now.formats.receipts import BuildReceipt
 from macrig.now.projects.building import Build
 from macrig.now.projects.project import PROJECTS, Project, too_large_for_a_request
 from macrig.now.projects.sources import DEFAULT_CREATOR, Content, Sources, new_manifest, sample
+from macrig.ui import launching
 from macrig.ui.applications import Application
+from macrig.ui.files import GuestPath
 from macrig.userfiles.notices import listed, tell
 
 
 class Now:
-    """A booted, qualified guest and its host."""
+    """The `now` fixture: a running guest that has NOW, and the host through which a test reaches it."""
 
     def __init__(self, session: Session) -> None:
-        self.host = session.host
-        self.files = GuestFiles(session)
+        self.host: Host = session.host
+        self.files: GuestFiles = GuestFiles(session)
         self.toolchain = session.toolchain
-        """The qualified toolchain's pin, such as `mpw-0001-0000002a@structural-1`; empty with none."""
+        """The exact version of the guest's toolchain, such as `mpw-0001-0000002a@structural-1`, or `""`."""
         self.features = session.features
-        """What the host promises beyond the NOW app, such as `attempt-replay`."""
+        """The host's optional features, such as `attempt-replay`. The NOW app has none."""
         self.projects_folder = session.context.projects_folder
         self._session = session
 
@@ -46,22 +47,33 @@ class Now:
 
     @step
     def launch(self, program: GuestPath) -> Application:
-        """Launch an application by its path in the guest or its name. A `Path` is sent to the guest first."""
-        return launching.launch(self._session, self.files, program)
+        """Launch an application and return it: `now.launch("Applications:Notes")`.
+
+        `program` is a path in the guest, a name that only one application has, or the `Path` of a file on this
+        computer, which is copied to the guest first. Raises `GuestError` if it cannot be found or launched.
+        """
+        return launching.launch(desktop_of(self._session), self.files, program)
 
     @step
     def application(self, name: str, timeout: float | None = None) -> Application:
-        """One that is running, or soon will be."""
-        return launching.running(self._session, name, timeout)
+        """Wait until an application with this name is running, and return it. Raises `GuestTimeout` if none is."""
+        self._session.arm_scene()
+        return launching.running(desktop_of(self._session), self.files, name, timeout)
 
     @step
     def run(self, file: GuestPath | ClassicFile, timeout: float | None = None) -> str:
-        """Run an application from this computer to its end, and return what it wrote to `out` beside itself."""
-        return launching.run(self._session, self.files, file, timeout)
+        """Run an application from this computer to its end, and return what it wrote to the file `out` beside it.
+
+        Raises `Crashed` if it crashes, and `GuestTimeout` if it has not ended after `timeout` seconds.
+        """
+        return launching.run(desktop_of(self._session), self.files, file, timeout)
 
     @step
     def command(self, verb: str, /, **arguments: str | int) -> Json:
-        """Any of the guest's commands, sent once. Returns its rows by label, with repeats one to a line."""
+        """Send any of the guest's commands, once: `now.command("front", target="Finder")`.
+
+        Returns the answer's rows by label, with repeated labels joined by line ends. Raises `Refused` if it fails.
+        """
         self._session.require("commands", "send any command")
         output = self._session.call("macrig_command", {"verb": verb, "arguments": arguments})["completed"]
         rows: Json = {}
@@ -70,7 +82,7 @@ class Now:
         return rows or dict(output["details"])
 
     def sample(self, name: str) -> Sources:
-        """The sample `hello`, `repair` or `slow`, in the language of this guest's toolchain."""
+        """Return the sources of the sample `hello`, `repair` or `slow`, in the language of this guest's toolchain."""
         self._session.require_toolchain()
         return sample(name, self.toolchain)
 
@@ -84,7 +96,7 @@ class Now:
         creator: str = DEFAULT_CREATOR,
         encoding: str = "utf-8",
     ) -> Project:
-        """A project on the host, from files by their path or from a folder whose text is in `encoding`.
+        """Create a project on the host, from files by their paths or from a folder whose text is in `encoding`.
 
         By default the source named Main is compiled and linked, and each `.r` file is added with Rez.
         `actions` replaces that: `["compile|A.c|Build/A.c.o", "link|Build/A.c.o|{product}"]`.
@@ -111,7 +123,7 @@ class Now:
         creator: str = DEFAULT_CREATOR,
         encoding: str = "utf-8",
     ) -> str:
-        """The same in the guest's Projects folder, as a person there would have it. Returns its ID."""
+        """Create a project in the guest's Projects folder, with `create_project`'s arguments. Returns its ID."""
         self._session.require_toolchain()
         return self._put_project(name, name, _loaded(sources, encoding), actions, creator)
 
@@ -136,24 +148,25 @@ class Now:
 
     @offscreen_step
     def import_project(self, project_id: str) -> Project:
-        """Take a verified copy of a project in the guest. Edits reach the guest only by promotion."""
+        """Copy a project from the guest to the host, and return it. Edits reach the guest only by `promote`."""
         self._session.require_toolchain()
         self._session.do("import", projectID=project_id)
         return Project(self._session, project_id)
 
     @offscreen_step
     def projects(self) -> dict[str, str]:
-        """The names of the host's projects, by ID."""
+        """Return the names of the host's projects, by ID."""
         listed = self._session.query(PROJECTS, {"operation": "list"})["projects"]
         return {project["projectID"]: project["name"] for project in listed}
 
     @offscreen_step
     def loop_status(self) -> Report:
+        """Return the host's report of its projects, staged candidates and any build that is running."""
         return self._session.ask("loop-status")
 
     @offscreen_step
     def resume_build(self) -> Build:
-        """The guest's latest build, found from `loop-status` alone, as a client with no memory must."""
+        """Return the guest's latest build, found from `loop_status` alone. Raises `GuestError` if there is none."""
         for _ in self._session.tries(seconds := self._session.context.redial_seconds):
             status = self.loop_status()
             if rows := status.group("active-build"):
@@ -173,17 +186,17 @@ class Now:
 
     @offscreen_step
     def guest_session(self) -> str:
-        """The ID of the guest's connection to the host, which each redial replaces. Waits for one."""
+        """Wait until the guest is connected to the host, and return that connection's ID. A redial changes it."""
         return str(self._session.query("now_list_processes")["snapshot"]["sessionID"])
 
     @step
     def call(self, tool: str, arguments: Json | None = None) -> Json:
-        """Any of the host's tools, called once. A refusal raises `Refused`."""
+        """Call any of the host's tools once: `now.call("now_list_processes")`. A refusal raises `Refused`."""
         return self._session.call(tool, arguments or {})
 
     @contextmanager
     def speaking_protocol(self, companion_protocol: int) -> Iterator[None]:
-        """Be a client that was written for another release of the host."""
+        """Within this block, claim another version of the host's protocol, to test how the host refuses it."""
         ours, self._session.protocol = self._session.protocol, companion_protocol
         try:
             yield

@@ -107,6 +107,7 @@ class Deadlines:
     redial: float = 60
     build: float = 900
     scene: float = 60
+    """The default `timeout` of every wait in a test. The waits of `vm` get at least 30."""
     shutdown: float = 180
     monitor: float = 20
     """How long QEMU itself may take to answer before it counts as frozen."""

@@ -194,6 +194,7 @@ class EmulatedMac:
             life=self._life,
             viewer=self._setup.launch.viewer,
             monitor_seconds=self._profile.settings.deadlines.monitor,
+            timeout=self._profile.settings.deadlines.scene,
             **restoring,
         )
         self._awaits_gate = True

@@ -1,4 +1,4 @@
-"""Mac OS's Finder, as it is seen and driven from outside, for a guest without NOW."""
+"""Seeing and driving the Finder by the screen's pixels and the pointer, for a guest without NOW."""
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout
@@ -10,6 +10,8 @@ from macrig.machine.screen import camera_of, capture
 from macrig.machine.text.phrases import find_phrase, what_was_read
 from macrig.machine.title_bars import BAR_HEIGHT
 from macrig.rig.vm import VM
+from macrig.ui.backend import Action, Facts, Limits
+from macrig.ui.model import FINDER, AppView, MenuView, Snapshot
 
 _DIMMED = 90
 
@@ -41,15 +43,36 @@ def wait_for_finder(machine: Machine, vm: VM, still_seconds: float, deadline: De
     )
 
 
-def choose_shut_down(machine: Machine, vm: VM, deadline: Deadline) -> None:
-    """No alert is answered, since that could hide a fault."""
-    if not _has_menu(machine, "Special"):
-        vm.menu("Application", "Finder", timeout=deadline.remaining)
-    vm.menu("Special", "Shut Down", timeout=deadline.remaining)
+class PixelBackend:
+    """The back end of `ui` for Shut Down by pointer. It reads only the menu bar, so it answers no alert."""
+
+    limits = Limits()
+
+    def __init__(self, machine: Machine, vm: VM, deadline: Deadline) -> None:
+        self._machine = machine
+        self._vm = vm
+        self._deadline = deadline
+        self._has_asked_for_finder = False
+
+    def read(self, newer_than: Snapshot | None, timeout: float, *, programs_only: bool = False) -> Snapshot:
+        if programs_only or not _has_menu(self._machine, "Special"):
+            return Snapshot(unread="the menu bar has no Special menu, or an alert has dimmed it")
+        unread = "only the menu bar's titles are read"
+        return Snapshot(
+            (AppView(FINDER, front=True, unread=unread, menus=(MenuView("Special", (), unread),)),)
+        )
+
+    def perform(self, action: Action, seen: Snapshot | None, timeout: float) -> Facts:
+        if action.menu and action.element:
+            self._vm.menu(action.menu.title, action.element.title, timeout=self._deadline.remaining)
+        elif action.verb == "activate" and not self._has_asked_for_finder:
+            self._has_asked_for_finder = True
+            self._vm.menu("Application", FINDER, timeout=self._deadline.remaining)
+        return {}
 
 
 def _has_menu(machine: Machine, title: str) -> bool:
-    """Whether the menu bar has this title in black. An alert dims it."""
+    """Return whether the menu bar has this title in black. An alert dims the titles."""
     screen = capture(machine)
     lines = camera_of(machine).reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
     return any(min(screen.crop(box).convert("L").tobytes()) < _DIMMED for box in find_phrase(lines, title))

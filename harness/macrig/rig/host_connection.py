@@ -6,27 +6,30 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.categories import Category
-from macrig.base.errors import InputError, RigError
+from macrig.base.errors import GuestTimeout, InputError, RigError
 from macrig.now.api import Now
-from macrig.now.client.inspection import check_for_crash, locator_lines
+from macrig.now.client.backend import desktop_of
 from macrig.now.client.qualification import qualify
 from macrig.now.client.session import Context, Session
 from macrig.now.host_process.builtin import BuiltinHost
 from macrig.now.host_process.external import AttachedHost, CommandHost
 from macrig.now.switchboard.tap import WireTap
 from macrig.rig.mac import Mac, Setup
+from macrig.ui.inspection import locator_lines
 
 _NOT_STORE = "traffic*"
 """The built-in host's record of its traffic is evidence, so it is never rewound."""
 
 
 class Connection:
-    """Making one starts the host, which then loads while the machine does. The host lasts through restarts."""
+    """A machine's NOW host. It starts at once, so that it loads while the machine does, and lasts through restarts."""
 
     def __init__(self, mac: Mac, setup: Setup, note_crash: Callable[[Exception], None]) -> None:
         profile, events = setup.profile, setup.events
         if profile.settings.wire is None:
-            raise InputError(f"`now` needs a guest that runs NOW, and {profile.path} has no [wire].")
+            raise InputError(
+                f"`now` needs a guest that runs NOW, and {profile.path} has no [wire]. Use `vm`."
+            )
         self._mac = mac
         self._setup = setup
         self._now: Now | None = None
@@ -56,25 +59,33 @@ class Connection:
 
     @property
     def now(self) -> Now | None:
-        """None until `qualify` has passed."""
+        """The `now` fixture's object, or None until `qualify` has passed."""
         return self._now
 
     @property
     def launched(self) -> set[str]:
+        """The names of the programs that the test launched or took up."""
         return self._session.launched
 
     def require_own_host(self) -> None:
+        """Raise `InputError` unless macrig started the host, and so can save and restore its store."""
         if not self._host.can_restart:
             raise InputError(
                 "macrig did not start this host, so it cannot save its store. Use the built-in host."
             )
 
     def raise_unnoticed_crash(self) -> None:
-        """Raise for a program that crashed without the test being told."""
-        check_for_crash(self._session)
+        """Raise `Crashed` if a program has crashed and the test has not been told."""
+        desktop_of(self._session).raise_unnoticed_crash()
 
     def locators(self) -> list[str]:
-        return locator_lines(self._session)
+        """Return Python source for a locator of everything on the desktop."""
+        self._session.arm_scene()
+        desktop = desktop_of(self._session)
+        for _ in desktop.tries(deadline := desktop.deadline(None)):
+            if not (snapshot := desktop.backend.read(None, 0)).unread:
+                return locator_lines(snapshot, "now")
+        raise GuestTimeout(f"the desktop could not be read in {deadline}: {snapshot.unread}")
 
     def save(self, folder: Path) -> dict[str, Any]:
         """End the host, and copy its store into `folder`. Returns what `qualify` needs, to go on from there."""
@@ -95,7 +106,7 @@ class Connection:
         self._is_joined = False
 
     def qualify(self, saved: dict[str, Any] | None = None) -> Now:
-        """Give the host the guest's line, and check what only a host can ask about. Each life needs this."""
+        """Connect the host to the guest, check them both, and return `now`. It is needed after each boot or rewind."""
         record, name = self._setup.events.record, self._setup.profile.settings.host.name
         if not self._is_joined:
             self._host.join(self._mac.switchboard, self._mac.pause)

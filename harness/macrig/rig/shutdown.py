@@ -1,7 +1,7 @@
-"""The orderly ends of a life: the guest is asked to power off, by its profile's route, or restarts itself."""
+"""The orderly ends of a boot: the guest is asked to power off, by its profile's route, or restarts itself."""
 
-import asyncio
 import contextlib
+import time
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,6 @@ from macrig.base import background
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, MacrigError, RigError
 from macrig.base.recording import Record
-from macrig.base.request_errors import NeverSent
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.machine.machine import Machine
@@ -19,7 +18,8 @@ from macrig.rig.user_functions import load_function
 from macrig.rig.vm import VM
 
 if TYPE_CHECKING:
-    from macrig.now.wire.shutdown import Leaving
+    from macrig.now.wire.backend import WireBackend
+    from macrig.ui.cleanup import Cleanup
 
 _LAST_LOOK_SECONDS = 5.0
 
@@ -36,60 +36,84 @@ def shut_down(
 
     With the route `none` it only checks that QEMU still runs. A crash is raised last, so the disks are clean.
     """
+    deadline = Deadline(profile.settings.deadlines.shutdown)
     if profile.settings.shutdown.route != "finder" and not launched:
-        return _power_off(machine, switchboard, vm, profile, None)
-    with _leaving(launched, record, machine.screenshot) as leaving:
-        return _power_off(machine, switchboard, vm, profile, leaving)
+        return _power_off(machine, vm, profile, deadline, record)
+    from macrig.now.wire.backend import WireBackend  # 12 ms, which other routes are spared.
+
+    wire = WireBackend(switchboard.take_over, machine.qemu.wait, deadline)
+    with _cleaning(wire, launched, record, machine.qemu.pause, machine.screenshot) as cleanup:
+        return _power_off(machine, vm, profile, deadline, record, wire, cleanup)
 
 
 def end_programs(
     switchboard: Switchboard, profile: Profile, launched: Collection[str], record: Record
 ) -> None:
-    """For a real Mac, which stays on."""
-    if launched:
-        with _leaving(launched, record, lambda _: None) as leaving:
-            deadline = Deadline(profile.settings.deadlines.shutdown)
-            background.run(_over_the_wire(switchboard, leaving, deadline, by_finder=False))
-            if leaving.stayed:
-                raise GuestTimeout(
-                    f"a program was asked to quit, and still runs after {deadline}", category=Category.NO_EXIT
-                )
+    """End the programs that the test `launched` on a real Mac, look for a crash, and leave the Mac on."""
+    if not launched:
+        return
+    from macrig.now.wire.backend import WireBackend
+
+    deadline = Deadline(profile.settings.deadlines.shutdown)
+    wire = WireBackend(switchboard.take_over, background.run, deadline)
+    with _cleaning(wire, launched, record, time.sleep, lambda _: None) as cleanup:
+        cleanup.end_programs(Deadline(deadline.seconds / 2))
+        cleanup.reach_finder(deadline)
+        if cleanup.stayed:
+            message = f"a program was asked to quit, and still runs after {deadline}"
+            raise GuestTimeout(message, category=Category.NO_EXIT)
 
 
 @contextlib.contextmanager
-def _leaving(
-    launched: Collection[str], record: Record, screenshot: Callable[[str], object]
-) -> Iterator["Leaving"]:
-    from macrig.now.wire.shutdown import Leaving  # 12 ms, which other routes are spared.
+def _cleaning(
+    wire: "WireBackend",
+    launched: Collection[str],
+    record: Record,
+    pause: Callable[[float], None],
+    screenshot: Callable[[str], object],
+) -> Iterator["Cleanup"]:
+    """A block that clears the desktop. The first crash that it finds is raised at the end, ahead of any error."""
+    from macrig.ui.cleanup import Cleanup
 
-    leaving = Leaving(launched, record, lambda name: asyncio.to_thread(screenshot, name))
+    cleanup = Cleanup(wire, launched, record, pause, screenshot)
     try:
-        yield leaving
+        yield cleanup
     except MacrigError as error:
-        if leaving.stayed:
-            error.add_note(printable(f"  {' and '.join(leaving.stayed)} would not quit"))
-        if leaving.crash is None:
+        if cleanup.stayed:
+            error.add_note(printable(f"  {' and '.join(cleanup.stayed)} would not quit"))
+        if not cleanup.crashes:
             raise
-        leaving.crash.add_note(f"  then: {error}")
-    if leaving.crash:
-        raise leaving.crash
+        cleanup.crashes[0].add_note(f"  then: {error}")
+    finally:
+        wire.close()
+    if cleanup.crashes:
+        raise cleanup.crashes[0]
 
 
 def _power_off(
-    machine: Machine, switchboard: Switchboard, vm: VM, profile: Profile, leaving: "Leaving | None"
+    machine: Machine,
+    vm: VM,
+    profile: Profile,
+    deadline: Deadline,
+    record: Record,
+    wire: "WireBackend | None" = None,
+    cleanup: "Cleanup | None" = None,
 ) -> None:
     qemu, shutdown = machine.qemu, profile.settings.shutdown
-    deadline = Deadline(profile.settings.deadlines.shutdown)
     try:
         qemu.wait(qemu.execute("query-status"))
-        if leaving and shutdown.route != "test":
-            qemu.wait(_over_the_wire(switchboard, leaving, deadline, by_finder=shutdown.route == "finder"))
+        if wire and cleanup and shutdown.route != "test":
+            cleanup.end_programs(Deadline(deadline.seconds / 2))
+            (cleanup.choose_shut_down if shutdown.route == "finder" else cleanup.reach_finder)(deadline)
+            wire.close()
         if shutdown.route == "none":
             return
         if shutdown.route == "menu":
-            from macrig.rig.finder import choose_shut_down  # It needs Pillow, which takes 14 ms.
+            from macrig.rig.finder import PixelBackend  # It needs Pillow, which takes 14 ms.
+            from macrig.ui.cleanup import Cleanup
 
-            choose_shut_down(machine, vm, deadline)
+            pixels = PixelBackend(machine, vm, deadline)
+            Cleanup(pixels, (), record, qemu.pause, machine.screenshot).choose_shut_down(deadline)
         if shutdown.route == "function" and shutdown.function:
             load_function(shutdown.function, profile)(vm)
     except RigError as error:
@@ -104,38 +128,17 @@ def _power_off(
         steps = {"finder": chosen, "menu": chosen, "test": "the test was to shut it down"}
         after = steps.get(shutdown.route, f"{shutdown.function} ran")
         said = [f"{after}, and the guest did not power off in {deadline}"]
-        if leaving and shutdown.route == "finder":
-            with contextlib.suppress(MacrigError, TimeoutError):
-                said += qemu.wait(_obstacles(switchboard, leaving), _LAST_LOOK_SECONDS)
+        if wire and cleanup and shutdown.route == "finder":
+            wire.deadline = Deadline(_LAST_LOOK_SECONDS)
+            with contextlib.suppress(MacrigError):
+                said += cleanup.obstacles()
         raise GuestTimeout(printable(". ".join(said)), category=Category.NO_POWER_OFF)
     if not qemu.powered_off:
         raise qemu.stop_error()
 
 
-async def _obstacles(switchboard: Switchboard, leaving: "Leaving") -> list[str]:
-    with contextlib.closing(await switchboard.take_over()) as link:
-        return await leaving.obstacles(link)
-
-
-async def _over_the_wire(
-    switchboard: Switchboard, leaving: "Leaving", deadline: Deadline, *, by_finder: bool
-) -> None:
-    while True:
-        try:
-            link = await asyncio.wait_for(switchboard.take_over(), deadline.remaining or 0.001)
-        except TimeoutError:
-            raise GuestTimeout(
-                f"the guest did not dial in {deadline}, so it could not be asked to shut down"
-            ) from None
-        # A line that closed before the request left is followed by a redial.
-        with contextlib.closing(link), contextlib.suppress(NeverSent):
-            await leaving.end_programs(link, Deadline(deadline.seconds / 2))
-            await (leaving.choose_shut_down if by_finder else leaving.look_for_crash)(link, deadline)
-            return
-
-
 def wait_for_reset(machine: Machine, seconds: float) -> None:
-    """Returns once the guest has reset the machine, which ends its QEMU."""
+    """Wait until the guest has reset the machine, which ends its QEMU."""
     qemu = machine.qemu
     if not qemu.wait_for_exit(seconds):
         qemu.check()

@@ -98,7 +98,7 @@ class VM:
         return Mouse(self._machine)
 
     @step
-    def menu(self, title: str, *items: str, nth: int | None = None, timeout: float = 30) -> None:
+    def menu(self, title: str, *items: str, nth: int | None = None, timeout: float | None = None) -> None:
         """Choose from the menu bar by pointer: `vm.menu("Special", "Shut Down")`. It needs the extra `ocr`.
 
         If several items have the last name, `nth` says which, counting from 0 at the top.

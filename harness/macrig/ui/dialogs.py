@@ -1,81 +1,88 @@
-"""A dialog as it was at one moment, which `Application.dialog` gives."""
+"""A dialog as it was at one moment, which `Application.dialog` returns."""
+
+from typing import Any
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.request_errors import Refused
-from macrig.base.steps import mark_target, step
+from macrig.base.steps import step
 from macrig.base.text import printable
-from macrig.now.client.transport import Json
-from macrig.now.client.views import AppView, Element, WindowView
-from macrig.ui.desktop import READ_AGAIN, Desktop
-from macrig.ui.titles import matches
+from macrig.base.waiting import Deadline
+from macrig.ui.backend import Action, TryAgain
+from macrig.ui.locators import Locator, Target
+from macrig.ui.model import AppView
+from macrig.ui.program import Program
+from macrig.ui.queries import DialogButtonQuery
 
 
 class Dialog:
-    """A dialog as it was when it was read. Unlike a locator, it never stands for a later one."""
+    """A program's front dialog as it was when it was read. Unlike a locator, it never stands for a later dialog."""
 
-    def __init__(self, desktop: Desktop, view: AppView) -> None:
-        self._desktop = desktop
-        self._window: WindowView = view.dialogs[0]
-        self._binding = desktop.binding(view.snapshot_id)
+    def __init__(self, program: Program, view: AppView) -> None:
+        self._program = program
+        self._view = view
+        self._window = view.dialogs[0]
+        self._requests = program.perform(Action("describe", view, self._window))
 
     @property
     def text(self) -> str:
-        """Its static and editable text, one item a line."""
+        """The dialog's static and editable text, one item a line."""
         return self._window.text
 
     @property
     def buttons(self) -> list[str]:
-        """The titles of what can be pressed."""
+        """The titles of the enabled buttons, check boxes and radio buttons."""
         return [button.title for button in self._window.buttons]
 
-    def act_arguments(self, title: str) -> Json:
-        """What `press` would send to `now_semantic_ui_act`."""
-        number = self._button(title).number
-        return {
-            "gesture": "dialogItem",
-            "entityID": self._window.entity_id,
-            "itemIndex": number,
-            **self._binding,
-        }
+    def act_arguments(self, title: str) -> dict[str, Any]:
+        """Return the request that `press(title)` would send, for a test that sends it itself."""
+        return dict(self._requests[str(self._button(title).as_read.element.number)])
 
     @step
     def press(self, title: str) -> None:
-        """Press a button, wait for the act to settle, and read the scene until the dialog has gone or changed."""
-        desktop = self._desktop
-        deadline = desktop.deadline(None)
-        mark_target(self._button(title).box)
-        while True:
-            try:
-                operation = desktop.gesture(f"pressing {title}", self.act_arguments(title), deadline)
-                break
-            except Refused as refusal:
-                # Nothing was sent to the guest. If only something else on the screen changed, read it afresh.
-                if refusal.code not in READ_AGAIN or deadline.expired:
-                    raise
-                view = next((view for view in desktop.views(deadline) if not view.unread), None)
-                if view is None or self._window not in view.windows:
-                    raise
-                self._binding = desktop.binding(view.snapshot_id)
-        desktop.keep_receipt("press", button=title, **operation)
-        if all(
-            view.unread or self._window in view.windows for view in desktop.views(deadline, in_front=False)
-        ):
-            message = f"{title} was pressed, and {desktop.name}'s dialog is unchanged after {deadline}"
-            raise desktop.failure(GuestTimeout, message, Category.NO_EFFECT)
+        """Press a button, and wait until the dialog has gone or changed: `app.dialog().press("OK")`.
 
-    def _button(self, title: str) -> Element:
-        found = [button for button in self._window.buttons if matches(title, button.title, button.longest)]
-        if not found:
-            listed = ", ".join(map(repr, self.buttons)) or "none"
-            raise GuestError(
-                f"the dialog has no enabled button {title!r}. It has: {listed}", category=Category.NO_BUTTON
-            )
-        if len(found) > 1:
-            places = " and ".join(str(button.box) for button in found)
-            message = f"the dialog has {len(found)} buttons {title!r}, at {places}. Use a locator's nth()."
+        Raises `GuestError` unless exactly one enabled button has this title, and `Refused` if the dialog has gone.
+        """
+        program, deadline = self._program, self._program.desktop.deadline(None)
+        self._button(title)._act("press", deadline, lambda target: target.action("answer"))
+        views = program.views(deadline, in_front=False)
+        if all(view.unread or self._window in view.windows for view in views):
+            message = f"{title} was pressed, and {program.name}'s dialog is unchanged after {deadline}"
+            raise program.desktop.failure(GuestTimeout, message, Category.NO_EFFECT)
+
+    def _button(self, title: str) -> "_Button":
+        query = DialogButtonQuery(self._window, title)
+        if not (found := query.search(self._view)).matches:
+            raise GuestError(found.instead, category=Category.NO_BUTTON)
+        if (count := len(found.matches)) > 1:
+            places = " and ".join(str(button.box) for button in found.matches)
+            message = f"the dialog has {count} buttons {title!r}, at {places}. Use a locator's nth()."
             raise GuestError(printable(message), category=Category.AMBIGUOUS)
-        return found[0]
+        return _Button(self._program, query, Target(self._view, found))
 
     def __repr__(self) -> str:
         return f"<Dialog {self.text!r} {self.buttons}>"
+
+
+class _Button(Locator):
+    """A locator for a `Dialog`'s button. It does not wait, since a dialog that has gone does not come back."""
+
+    def __init__(self, program: Program, query: DialogButtonQuery, as_read: Target) -> None:
+        super().__init__(program, query)
+        self.as_read = as_read
+        self._title = query.title
+
+    def _ready(self, verb: str, deadline: Deadline, refusal: TryAgain | None) -> Target:
+        if refusal is None:
+            return self.as_read
+        target = next((target for target in self._findings(deadline) if not target.view.unread), None)
+        if target is None or not target.found.matches:
+            raise refusal
+        return target
+
+    def _in_receipt(self) -> dict[str, object]:
+        return {"button": self._title}
+
+    def _explained(self, verb: str, refusal: Refused) -> GuestError:
+        return refusal

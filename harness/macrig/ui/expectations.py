@@ -6,12 +6,12 @@ from collections.abc import Callable
 from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError
 from macrig.base.steps import mark_target, step
-from macrig.now.client.views import Element
-from macrig.ui.locators import Locator, Target, absence, text_problem
+from macrig.ui.locators import Locator, Target, text_problem
+from macrig.ui.model import Element
 from macrig.ui.titles import Title, checked, plain, quoted
 
 Reading = tuple[bool | None, str]
-"""Whether a statement is true, or None if NOW cannot tell; and what was seen."""
+"""Whether a statement is true, or None if that cannot be read; and what was seen."""
 
 
 class Unmet(GuestTimeout, AssertionError):
@@ -19,14 +19,19 @@ class Unmet(GuestTimeout, AssertionError):
 
 
 def expect(locator: Locator) -> "Expectation":
-    """For example, `expect(app.window("Note")).to_be_visible()`."""
+    """Begin an assertion that waits until it holds: `expect(app.window("Note")).to_be_visible()`."""
     if not isinstance(locator, Locator):
         raise InputError(f"expect takes a locator, such as app.window('Note'), not {locator!r}")
     return Expectation(locator)
 
 
 class Expectation:
-    """What NOW cannot tell meets neither a statement nor its negation."""
+    """The assertions that can be made about a locator. `expect` returns one of these.
+
+    Each waits for `timeout` seconds, by default the profile's `deadlines.scene`, and then raises an error that is
+    both an `AssertionError` and a `GuestTimeout`. What cannot be read meets neither an assertion nor its negation.
+    What is not there is hidden, and meets no other assertion.
+    """
 
     def __init__(self, locator: Locator) -> None:
         self._locator = locator
@@ -36,18 +41,22 @@ class Expectation:
 
     @step
     def to_be_visible(self, timeout: float | None = None) -> None:
+        """Wait until the locator has a match on the screen."""
         self._wait("be visible", True, _visible, timeout)
 
     @step
     def to_be_hidden(self, timeout: float | None = None) -> None:
+        """Wait until the locator is known to have no match on the screen."""
         self._wait("be visible", False, _visible, timeout)
 
     @step
     def to_be_enabled(self, timeout: float | None = None) -> None:
+        """Wait until the control or menu item is enabled."""
         self._wait("be enabled", True, _present(_enabled), timeout)
 
     @step
     def to_be_disabled(self, timeout: float | None = None) -> None:
+        """Wait until the control or menu item is there and is disabled."""
         self._wait("be enabled", False, _present(_enabled), timeout)
 
     not_to_be_visible = to_be_hidden
@@ -57,28 +66,32 @@ class Expectation:
 
     @step
     def to_be_checked(self, timeout: float | None = None) -> None:
-        """A menu item is checked if it has a mark."""
+        """Wait until the check box or radio button is on, or the menu item has a mark."""
         self._wait("be checked", True, _present(_checked), timeout)
 
     @step
     def not_to_be_checked(self, timeout: float | None = None) -> None:
+        """Wait until the check box or radio button is off, or the menu item has no mark."""
         self._wait("be checked", False, _present(_checked), timeout)
 
     @step
     def to_have_text(self, text: Title, timeout: float | None = None) -> None:
-        """All of its text, or a pattern that is searched for in it."""
+        """Wait until the whole text equals `text`. A compiled pattern is searched for instead."""
         self._wait_for_text(text, True, timeout, whole=True)
 
     @step
     def not_to_have_text(self, text: Title, timeout: float | None = None) -> None:
+        """Wait until the whole text is known to differ from `text`, or to have no match for a pattern."""
         self._wait_for_text(text, False, timeout, whole=True)
 
     @step
     def to_contain_text(self, text: Title, timeout: float | None = None) -> None:
+        """Wait until `text`, which may be a compiled pattern, occurs somewhere in the text."""
         self._wait_for_text(text, True, timeout, whole=False)
 
     @step
     def not_to_contain_text(self, text: Title, timeout: float | None = None) -> None:
+        """Wait until all of the text has been read, and `text` occurs nowhere in it."""
         self._wait_for_text(text, False, timeout, whole=False)
 
     def _wait_for_text(self, text: Title, wanted: bool, timeout: float | None, *, whole: bool) -> None:
@@ -88,27 +101,27 @@ class Expectation:
     def _wait(
         self, statement: str, wanted: bool, read: Callable[[Target], Reading], timeout: float | None
     ) -> None:
-        desktop, query = self._locator._desktop, self._locator._query
-        expected = f"{query} of {desktop.name} {'to' if wanted else 'not to'} {statement}"
+        program, query, desktop = self._locator._program, self._locator._query, self._locator._desktop
+        expected = f"{query} of {program.name} {'to' if wanted else 'not to'} {statement}"
         for target in self._locator._findings(deadline := desktop.deadline(timeout)):
             truth, seen = read(target)
             if truth is wanted:
                 mark_target(target.element.box if target.found.matches else None)
-                desktop.keep_receipt("expect", expected=expected)
+                program.keep_receipt("expect", expected=expected)
                 return
             if not target.view.running:
-                raise desktop.vanished(f"while the test expected {expected}")
+                raise program.vanished(f"while the test expected {expected}")
         raise desktop.failure(Unmet, f"expected {expected}, and after {deadline} {seen}", Category.UNMET)
 
 
 def _visible(target: Target) -> Reading:
     if target.found.matches:
         return True, "it is visible"
-    return None if target.found.doubt else False, f"it is not found: {absence(target.found)}"
+    return None if target.found.doubt else False, f"it is not found: {target.found.absence}"
 
 
 def _present(read: Callable[[Element], Reading]) -> Callable[[Target], Reading]:
-    """What is not there is neither enabled nor disabled, and so on."""
+    """Wrap a check so that an element that is not there meets neither it nor its negation."""
     return lambda target: read(target.element) if target.found.matches else (None, _visible(target)[1])
 
 

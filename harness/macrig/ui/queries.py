@@ -1,4 +1,4 @@
-"""What a locator looks for, and what it finds in one view. Pure functions."""
+"""What a locator looks for, and what it finds in one view of a program."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.text import one_line
-from macrig.now.client.views import LONGEST_MENU_TITLE, AppView, Element, Kind, MenuView, WindowView
+from macrig.ui.model import AppView, Element, Kind, MenuView, WindowView
 from macrig.ui.titles import Title, matches, nearest, quoted
 
 _LISTED = 12
@@ -14,6 +14,8 @@ _LISTED = 12
 
 @dataclass(frozen=True)
 class Found:
+    """The result of a search, with the window or menu that holds the matches."""
+
     matches: tuple[Element, ...] = ()
     window: WindowView | None = None
     menu: MenuView | None = None
@@ -22,13 +24,17 @@ class Found:
     doubt: str | None = None
     """With no match: why it may be on the screen all the same."""
 
+    @property
+    def absence(self) -> str:
+        return self.instead + (f". {self.doubt}" if self.doubt else "")
+
 
 class Query(Protocol):
     def search(self, view: AppView) -> Found: ...
 
 
 def find(query: Query, view: AppView) -> Found:
-    """At most one match. Two are an error."""
+    """Search a view for at most one match. Raises `GuestError` if there are several."""
     if not view.running:
         return Found(instead=f"{view.name} is not running")
     if view.unread:
@@ -68,7 +74,7 @@ class WindowQuery:
 class ElementQuery:
     window: Query
     kinds: tuple[Kind, ...]
-    """The first names it."""
+    """The kinds that match. Messages name only the first."""
     title: Title | None
 
     def search(self, view: AppView) -> Found:
@@ -92,15 +98,13 @@ class ElementQuery:
         return any(matches(title, text) for text in (label.title, label.title.strip().removesuffix(":")))
 
     def _doubt(self, window: WindowView) -> str | None:
-        if self.kinds[0] in ("field", "label") and not window.is_dialog:
-            return "NOW sees text only in dialogs. Use app.type() and vm.screen for a document's"
+        if self.kinds[0] in ("field", "label") and window.text_unread:
+            return window.text_unread
         if self.title is None:
             return None
         for element in window.elements:
             if element.kind == "control" and element.title and matches(self.title, element.title):
-                return (
-                    f"NOW cannot tell what kind of control {element.title!r} is. window.control() finds any"
-                )
+                return f"macrig cannot tell what kind of control {element.title!r} is. Use window.control()"
             if self.kinds == ("label",) and element.kind == "label" and element.text_doubt:
                 return element.text_doubt
         return None
@@ -111,7 +115,7 @@ class ElementQuery:
 
 
 def _labelled_by(label: Element, fields: list[Element]) -> list[Element]:
-    """The nearest field to the label's right or, with none there, below it."""
+    """Return the nearest field to the label's right or, if there is none there, below it."""
     if label.box is None:
         return []
     left, top, right, bottom = label.box
@@ -129,8 +133,8 @@ class MenuItemQuery:
 
     def search(self, view: AppView) -> Found:
         if not view.menus:
-            return Found(instead=f"{view.name} shows no menus", doubt="NOW could not read its menu bar")
-        menus = [menu for menu in view.menus if matches(self.menu, menu.title, LONGEST_MENU_TITLE)]
+            return Found(instead=f"{view.name} shows no menus", doubt=view.menus_unread)
+        menus = [menu for menu in view.menus if matches(self.menu, menu.title, menu.longest)]
         if not menus:
             titles = [menu.title for menu in view.menus if menu.title.isprintable() and menu.title]
             return Found(instead=_instead("the menu bar", list(map(repr, titles)), self.menu, titles))
@@ -140,11 +144,28 @@ class MenuItemQuery:
             tuple(item for _, item in hits),
             menu=hits[0][0] if hits else None,
             instead=_instead(f"menu {quoted(self.menu)}", list(map(repr, titles)), self.item, titles),
-            doubt=None if all(menu.is_whole for menu in menus) else "NOW could not read all of that menu",
+            doubt=next((menu.unread for menu in menus if menu.unread), None),
         )
 
     def __str__(self) -> str:
         return f"menu item {quoted(self.menu)} > {quoted(self.item)}"
+
+
+@dataclass(frozen=True)
+class DialogButtonQuery:
+    """An enabled button of one particular dialog, for as long as that dialog looks the same."""
+
+    dialog: WindowView
+    title: str
+
+    def search(self, view: AppView) -> Found:
+        buttons = self.dialog.buttons if self.dialog in view.windows else []
+        listed = ", ".join(repr(button.title) for button in buttons) or "none"
+        found = tuple(button for button in buttons if matches(self.title, button.title, button.longest))
+        return Found(found, self.dialog, instead=f"the dialog has no enabled {self}. It has: {listed}")
+
+    def __str__(self) -> str:
+        return f"button {self.title!r}"
 
 
 @dataclass(frozen=True)

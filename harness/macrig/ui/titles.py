@@ -1,4 +1,4 @@
-"""The titles and text that a test gives, set against those that a guest has."""
+"""Comparing the titles and text that a test gives with those on the screen."""
 
 import difflib
 import re
@@ -14,12 +14,12 @@ _TYPED = str.maketrans({"…": "...", "\u2018": "'", "\u2019": "'", "“": '"', 
 
 
 def plain(text: str) -> str:
-    """`text` without the differences that come only from how it was typed."""
+    """Return `text` with one spelling of accents, quotation marks, ellipses and line ends."""
     return re.sub("\r\n?", "\n", unicodedata.normalize("NFC", text)).translate(_TYPED)
 
 
 def as_typed(text: str) -> str:
-    """`text` as a Mac holds it: MacRoman's characters, with CR line ends."""
+    """Return `text` with CR line ends. Raises `InputError` if MacRoman lacks one of its characters."""
     if not isinstance(text, str):
         raise InputError(f"text is given as a str, not as {type(text).__name__}")
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\r").replace("\n", "\r")
@@ -31,7 +31,7 @@ def as_typed(text: str) -> str:
 
 
 def matches(wanted: Title, shown: str, longest: int | None = None) -> bool:
-    """`longest` is the length at which the guest cuts titles of this kind."""
+    """Return whether a title on the screen is the wanted one. `longest` is where the back end cuts such titles."""
     if isinstance(wanted, re.Pattern):
         return any(wanted.search(spelling.strip()) for spelling in (shown, plain(shown)))
     if longest is not None and len(shown) == longest:

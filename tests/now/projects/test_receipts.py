@@ -1,7 +1,7 @@
 """A host or guest that answers about something else is never believed. Here a real host's answers are altered."""
 
 import pytest
-from macrig import GuestError, GuestTimeout
+from macrig import GuestError
 from macrig.now.client.qualification import qualify
 
 ZEROS = "0" * 64
@@ -42,16 +42,6 @@ def test_a_receipt_for_something_else(vm, now, alter, operation, label, value):
         now.create_project("Brief", {"Main.fth": ": main  300 pause ;"}).stage().build().test()
     assert caught.value.category == "identity-mismatch"
     assert ("sealed" in str(caught.value)) == (operation == "stage"), "a later step caught it"
-
-
-def test_a_press_with_no_effect_is_not_a_press(now, alter, monkeypatch):
-    # It goes on running, since the end of its process would be an effect.
-    app = now.create_project("Two", {"Main.fth": ': main s" A" alert s" B" alert ;'}).stage().build().test()
-    dialog, frozen = app.dialog(), now.call("now_semantic_ui_snapshot")["value"]
-    alter(lambda called, result: called.endswith(("snapshot", "wait")) and result.update(value=frozen))
-    monkeypatch.setitem(vars(now._session.context), "scene_seconds", 2)
-    with pytest.raises(GuestTimeout, match="dialog is unchanged"):
-        dialog.press("OK")
 
 
 def test_every_missing_component_is_named_even_if_the_guest_says_qualified(now, alter):

@@ -33,50 +33,52 @@ class Mouse:
         if point := self._pointer.seen():
             return point
         with self._recorded("search") as event:
-            event["point"] = point = self._pointer.reveal(Deadline(10))
+            event["point"] = point = self._pointer.reveal(self._machine().deadline(None))
         return point
 
     @step
-    def move(self, target: Target, *, timeout: float = 10) -> None:
+    def move(self, target: Target, *, timeout: float | None = None) -> None:
         """Move the pointer to `target`, a point or a box: `vm.mouse.move((320, 240))`."""
         with self._recorded("move", point=(point := as_point(target))) as event:
-            self._arrive(point, Deadline(timeout), event)
+            self._arrive(point, self._machine().deadline(timeout), event)
 
     @step
-    def click(self, target: Target, *, timeout: float = 10) -> None:
+    def click(self, target: Target, *, timeout: float | None = None) -> None:
         """Move to `target` and click: `vm.mouse.click(vm.screen.wait_for_text("OK"))`."""
         self._click("click", 1, as_point(target), timeout)
 
     @step
-    def double_click(self, target: Target, *, timeout: float = 10) -> None:
+    def double_click(self, target: Target, *, timeout: float | None = None) -> None:
         """Move to `target`, a point or a box, and click twice."""
         self._click("double_click", 2, as_point(target), timeout)
 
     @step
-    def drag(self, start: Target, end: Target, *, timeout: float = 10) -> None:
+    def drag(self, start: Target, end: Target, *, timeout: float | None = None) -> None:
         """Drag from `start` to `end`. If `end` cannot be reached, return to `start`, let go, and raise GuestTimeout."""
         pointer, origin, goal = self._pointer, as_point(start), as_point(end)
         pointer.require_on_screen(origin, goal)
         with self._recorded("drag", point=origin, to=goal) as event:
-            self._arrive(origin, Deadline(timeout), event)
+            self._arrive(origin, self._machine().deadline(timeout), event)
             with pointer.held():
                 try:
-                    pointer.bring_to(goal, Deadline(timeout))
+                    pointer.bring_to(goal, self._machine().deadline(timeout))
                 except GuestTimeout as error:
                     with suppress(GuestTimeout):
-                        pointer.bring_to(origin, Deadline(timeout))
+                        pointer.bring_to(origin, self._machine().deadline(timeout))
                     message = str(error).replace("no button was pressed", "the drag was given up")
                     raise GuestTimeout(message, category=error.category) from None
                 mark_target(goal)
 
-    def _choose(self, path: tuple[str, ...], nth: int | None, timeout: float) -> None:
+    def _choose(self, path: tuple[str, ...], nth: int | None, timeout: float | None) -> None:
         """Choose a menu item, for `vm.menu`."""
         with self._recorded("menu", path=list(path)) as event:
-            Menus(self._pointer, Deadline(timeout)).choose(path, nth, lambda point: self._note(point, event))
+            Menus(self._pointer, self._machine().deadline(timeout)).choose(
+                path, nth, lambda point: self._note(point, event)
+            )
 
-    def _click(self, action: str, times: int, point: Point, timeout: float) -> None:
+    def _click(self, action: str, times: int, point: Point, timeout: float | None) -> None:
         with self._recorded(action, point=point) as event:
-            self._arrive(point, Deadline(timeout), event)
+            self._arrive(point, self._machine().deadline(timeout), event)
             self._pointer.click(times)
 
     def _arrive(self, point: Point, deadline: Deadline, event: dict[str, Any]) -> None:

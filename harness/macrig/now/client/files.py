@@ -1,4 +1,4 @@
-"""The guest's own files. Paths are inside its share, with `:` between names."""
+"""A running guest's files, through NOW."""
 
 import base64
 import contextlib
@@ -19,12 +19,12 @@ from macrig.classic.origins import origins_of_content, reading
 from macrig.disk.hfs.names import check_name
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
-from macrig.now.projects.sources import Content, as_file
+from macrig.now.formats.content import Content, as_file
+from macrig.ui.files import MAX_BYTES
 from macrig.userfiles.notices import listed, tell
 from macrig.userfiles.reader import Reader
 from macrig.userfiles.unwrapping import NO_TYPE
 
-MAX_BYTES = 64 * 1024 * 1024
 _CHUNK = 8192
 _BUNDLE_REMEDY = (
     "so the Finder shows no icon and opens no documents with it. install= and attach= keep the bit."
@@ -32,18 +32,30 @@ _BUNDLE_REMEDY = (
 
 
 class GuestFiles:
-    """These tools have no attempt IDs, so nothing here is ever sent twice."""
+    """`now.files`: the files in the guest's shared folder. A path has colons between names, as in `Notes:Today`.
+
+    What the guest will not do raises `Refused`. A change is never sent twice.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
 
+    @property
+    def root(self) -> str:
+        """The full path of the shared folder, such as `Macintosh HD`."""
+        if self._session.share_root is None:
+            abilities = self._session.query("now_guest_files_capabilities")["value"]
+            self._session.share_root = abilities.get("rootLabel", "").removesuffix(":")
+        return self._session.share_root
+
     @offscreen_step
     def names(self, folder: str = "") -> list[str]:
+        """Return the names of the files and folders in `folder`, by default the shared folder itself."""
         return [entry["name"] for entry in self._entries(folder)]
 
     @offscreen_step
     def stat(self, path: str) -> Json | None:
-        """`isFolder`, `fileType`, `creator`, `dataBytes`, `resourceBytes` and more; None if it is not there."""
+        """Return `isFolder`, `fileType`, `creator`, `dataBytes`, `resourceBytes` and more, or None if it is absent."""
         try:
             return dict(self._session.query("now_guest_files_stat", {"path": path})["value"])
         except Refused as refusal:
@@ -65,15 +77,17 @@ class GuestFiles:
 
     @offscreen_step
     def make_folder(self, path: str) -> None:
+        """Make a folder. Its parent must exist, and the folder must not."""
         self._session.call("now_guest_files_mutate", {"mutation": "mkdir", "path": path})
 
     @offscreen_step
     def trash(self, path: str) -> None:
+        """Move a file or a folder to the Trash."""
         self._session.call("now_guest_files_mutate", {"mutation": "trash", "path": path})
 
     @offscreen_step
     def get(self, path: str) -> ClassicFile:
-        """A file as it is now, with both forks. One that is not there raises `Refused`."""
+        """Return a file with both forks: `now.files.get("Note").data`. Raises `Refused` if there is no such file."""
         landed = self._session.query("now_guest_files_download", {"path": path})["value"]
         try:
             stream = Path(landed["hostPath"]).read_bytes()
@@ -101,10 +115,10 @@ class GuestFiles:
 
     @offscreen_step
     def put(self, path: str, content: Content | os.PathLike[str]) -> None:
-        """A new file, with both forks. To replace one, `trash` it first.
+        """Write a new file with both forks: `now.files.put("Letter", "Dear Sir")`. To replace one, `trash` it first.
 
-        A `Path` is a file, a folder or a container's contents on this computer. If `path` ends in a colon, it
-        goes into that folder under its own name.
+        `content` is text, bytes, a `ClassicFile`, or the `Path` of a file, a folder or an archive's contents on this
+        computer. If `path` ends in a colon, a `Path` goes into that folder under its own name.
         """
         if not isinstance(content, os.PathLike) and not path.rpartition(":")[2]:
             raise InputError(
@@ -147,7 +161,7 @@ class GuestFiles:
 
 
 def _read(source: os.PathLike[str], to: str) -> tuple[dict[str, ClassicFile], list[str]]:
-    """The files by their paths in the guest, and every folder that they need, each after its parent."""
+    """Return the files by their paths in the guest, and every folder that they need, each after its parent."""
     contents = Reader(MAX_BYTES).read(source)
     tell(contents.notes)
     files, folders = contents.placed(to)

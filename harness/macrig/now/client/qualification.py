@@ -1,4 +1,4 @@
-"""What must be true of a host and its guest before any loop. Each check stands on its own."""
+"""The checks that a NOW host and its guest must pass before a test uses them."""
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
@@ -9,10 +9,12 @@ from macrig.now.formats.receipts import Environment
 from macrig.now.wire.scene import MIRROR_IS_OFF
 
 Problem = tuple[Category, str] | None
-"""A category and a message."""
+"""The category and message of a failed check, or None if the check passed."""
 
 
 def qualify(session: Session) -> None:
+    """Wait for the guest to reach the host. Raise `GuestError` if either of them is not set up for tests."""
+    session.share_root = None
     health = _wait_for_guest(session)
     compatibility, guest = health["compatibility"], health["guest"]
     session.features = frozenset(compatibility.get("features", ()))

@@ -11,7 +11,7 @@ _LONGEST_LIST = 24
 
 
 def problem_in(result: Json) -> tuple[str, str] | None:
-    """The code and message, if the result is a refusal."""
+    """Return the code and message of a result that is a refusal, or else None."""
     for key in _PROBLEM_KEYS:
         if isinstance(problem := result.get(key), dict):
             return str(problem.get("code")), str(problem.get("message"))
@@ -20,12 +20,13 @@ def problem_in(result: Json) -> tuple[str, str] | None:
 
 @dataclass(frozen=True)
 class Report:
-    """Named groups of label and value rows. Names and labels can repeat."""
+    """A host's report: named groups of label and value rows. `report["Label"]` reads a row of the first group."""
 
     groups: list[tuple[str, list[tuple[str, str]]]]
 
     @classmethod
     def of(cls, result: Json) -> "Report":
+        """Read the report in a tool's result."""
         groups = result["completed"]["groups"]
         return cls(
             [(group["name"], [(row["label"], row["value"]) for row in group["rows"]]) for group in groups]
@@ -33,22 +34,23 @@ class Report:
 
     @property
     def rows(self) -> list[tuple[str, str]]:
-        """Those of the first group, which is the only one in most reports."""
+        """The rows of the first group, which is the only group in most reports."""
         return self.groups[0][1] if self.groups else []
 
     def values(self, label: str) -> list[str]:
+        """Return every value that has this label in the first group."""
         return [value for name, value in self.rows if name == label]
 
     def __getitem__(self, label: str) -> str:
         return dict(self.rows)[label]
 
     def group(self, name: str) -> dict[str, str]:
-        """The first group of this name; empty if there is none."""
+        """Return the rows of the first group with this name, or an empty dict if there is none."""
         return next((dict(rows) for group, rows in self.groups if group == name), {})
 
 
 def abridged(value: Any) -> Any:
-    """For the evidence: without file contents, and with nothing long."""
+    """Return a copy of a request or result for the evidence, without file contents or anything long."""
     if isinstance(value, dict):
         hidden = ("contentsBase64", "data")
         return {

@@ -1,4 +1,4 @@
-"""Calls to one host, and the rules for repeating them."""
+"""Calls to one NOW host, and the rules for when a call may be repeated."""
 
 import time
 import uuid
@@ -15,6 +15,7 @@ from macrig.base.waiting import Deadline, pauses
 from macrig.now.client.results import Report, abridged, problem_in
 from macrig.now.client.transport import Host, Json, Transport
 from macrig.now.formats.receipts import TEST_SCHEMA
+from macrig.ui.identity import Identity
 
 COMPANION_PROTOCOL = 15
 SCHEMAS = ["ckproject/1", TEST_SCHEMA, "mirror-operation/1"]
@@ -35,7 +36,7 @@ _ASK_AGAIN = (
 
 @dataclass(frozen=True)
 class Context:
-    """What the driver needs from the rig."""
+    """What a session needs from the test's machine and profile."""
 
     record: Callable[..., None]
     pause: Callable[[float], None]
@@ -52,19 +53,24 @@ class Context:
 
 
 class Session:
+    """One test's conversation with a NOW host. Every call is recorded in the test's events."""
+
     def __init__(self, host: Host, context: Context) -> None:
         self.host = host
         self.context = context
         self.features: frozenset[str] = frozenset()
-        """What the host promises beyond the NOW app, which promises none of them."""
+        """The host's optional features, such as `attempt-replay`. The NOW app has none."""
         self.toolchain = ""
         self.launched: set[str] = set()
         """The names of the programs that the test launched or took up, which end before Shut Down."""
+        self.identities: list[Identity] = []
+        self.share_root: str | None = None
+        """The full path of the guest's shared folder, once it has been asked for."""
         self.protocol = COMPANION_PROTOCOL
         self.transport = Transport(host)
 
     def call(self, tool: str, arguments: Json, correlation: str | None = None, seconds: float = 0) -> Json:
-        """Send it once. Raises `Refused`, `NeverSent` or `OutcomeUnknown`."""
+        """Call a tool once, and return its result. Raises `Refused`, `NeverSent` or `OutcomeUnknown`."""
         self._refuse_what_would_crash_the_app(tool, arguments)
         params: Json = {"name": tool, "arguments": arguments}
         if self.features:
@@ -107,9 +113,9 @@ class Session:
         final: tuple[str, ...] = (),
         patience: float | None = None,
     ) -> Json:
-        """A call that changes nothing, so it is repeated until the guest is there to answer.
+        """Call a tool that changes nothing, and repeat the call until the guest is there to answer.
 
-        A refusal whose code is `final` is not repeated. `patience` lengthens the time for a redial.
+        A refusal whose code is in `final` is raised at once. `patience` lengthens the wait for the guest.
         """
         last: Exception | None = None
         for _ in self.tries(seconds := max(self.context.redial_seconds, patience or 0)):
@@ -127,7 +133,7 @@ class Session:
         raise GuestTimeout(f"the guest gave no answer in {seconds:g} s: {last}", category=Category.NO_ANSWER)
 
     def mutate(self, tool: str, arguments: Json, correlation: str | None = None) -> Json:
-        """One attempt. It is sent again only with the same ID, and only to a host that says it replays."""
+        """Call a tool that changes something. It is sent again only with the same ID, to a host that replays it."""
         attempt = arguments | {"attemptID": str(uuid.uuid4())}
         tries: Iterator[None] | None = None
         unknown = False
@@ -150,14 +156,15 @@ class Session:
                 why = printable(error.reason if isinstance(error, Refused) else str(error)).rstrip(".")
                 raise OutcomeUnknown(
                     f"{_name(tool, arguments)} (attempt {attempt['attemptID']}) may or may not have happened. "
-                    f"{why[:1].upper()}{why[1:]}. now.loop_status() shows what stands."
+                    f"{why[:1].upper()}{why[1:]}. now.loop_status() shows the present state."
                 ) from None
 
     def ask(self, operation: str, correlation: str | None = None, **arguments: object) -> Report:
+        """Run a development operation that changes nothing, and return its report."""
         return Report.of(self.query(DEVELOPMENT, {"operation": operation, **arguments}, correlation))
 
     def do(self, operation: str, correlation: str | None = None, **arguments: object) -> Report:
-        """A development mutation, whose receipt goes into the evidence."""
+        """Run a development operation that changes something, record its receipt, and return its report."""
         result = self.mutate(DEVELOPMENT, {"operation": operation, **arguments}, correlation)
         report = Report.of(result)
         self.keep_receipt(operation, dict(report.rows), correlation, result)
@@ -166,6 +173,7 @@ class Session:
     def keep_receipt(
         self, operation: str, facts: Json, correlation: str | None, result: Json | None = None
     ) -> None:
+        """Record the facts of a finished operation, for the test's receipt."""
         stamps = {
             "attempt": (result or {}).get("attemptID"),
             "replayed": bool((result or {}).get("replayed")),
@@ -173,15 +181,17 @@ class Session:
         self.context.record("receipt", operation=operation, facts=facts, correlation=correlation, **stamps)
 
     def arm_scene(self) -> None:
-        """The guest can show only a program that has run since its first scene was asked for."""
+        """Start the reading of scenes. The guest can show only a program that has run since then."""
         self.query("now_semantic_ui_start")
 
-    def require(self, feature: str, purpose: str, remedy: str = "") -> None:
+    def require(self, feature: str, purpose: str) -> None:
+        """Raise `InputError` unless the host has `feature`."""
         if feature not in self.features:
-            message = f"only the built-in host can {purpose}: the NOW app has no tool for it. {remedy}"
-            raise InputError(message.strip(), category=Category.UNSUPPORTED)
+            message = f"only the built-in host can {purpose}: the NOW app has no tool for it."
+            raise InputError(message, category=Category.UNSUPPORTED)
 
     def require_toolchain(self) -> None:
+        """Raise `InputError` if the profile says that the guest has no toolchain."""
         if not self.context.has_toolchain:
             raise InputError(
                 "projects need a toolchain in the guest, and the profile has wire.toolchain = false. "
@@ -190,7 +200,7 @@ class Session:
             )
 
     def tries(self, seconds: float) -> Iterator[None]:
-        """For a polling loop: yields at once, then after growing pauses, until the time is up."""
+        """Drive a polling loop: yield at once, then after growing pauses, until the time is up."""
         deadline = Deadline(seconds)
         for pause in pauses():
             yield

@@ -1,6 +1,6 @@
-"""MCP over HTTP, as plainly as both hosts speak it: one request a connection, one JSON reply.
+"""A small MCP client over HTTP: one request a connection, and one JSON reply.
 
-The official client cannot say whether a failed request ever left, and everything here turns on that.
+The official client cannot say whether a failed request was ever sent, which decides whether it may be repeated.
 """
 
 import contextlib
@@ -28,30 +28,36 @@ _REJECTIONS = {
 
 
 class Host(Protocol):
-    """`now.host`. Its address is read for each request, since a restart can change it."""
+    """`now.host`: the NOW host that the test uses. A restart can change its `url` and `token`."""
 
     kind: str
     url: str
     token: str
 
     @property
-    def can_restart(self) -> bool: ...
+    def can_restart(self) -> bool:
+        """Whether macrig started this host, and so can kill and restart it."""
 
     def check(self) -> None:
-        """Raise if the host is known to be dead."""
+        """Raise `RigError` if the host is known to be dead."""
 
-    def kill(self) -> None: ...
+    def kill(self) -> None:
+        """End the host's process at once, as a crash would."""
 
-    def restart(self) -> None: ...
+    def restart(self) -> None:
+        """Start the host again with the projects that it had stored."""
 
 
 class Transport:
+    """One MCP session with a host. It is opened on first use, and again if the host has forgotten it."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._session: dict[str, str] = {}
         self._ids = itertools.count(1)
 
     def request(self, method: str, params: Json, seconds: float) -> Json:
+        """Send one request and return its result. Raises `NeverSent`, `OutcomeUnknown` or `Refused`."""
         if not self._session:
             self._open_session()
         status, _, reply = self._post(method, params, seconds)
@@ -61,7 +67,7 @@ class Transport:
         return self._result(params.get("name", method), status, reply)
 
     def close(self) -> None:
-        """The app keeps only 8 sessions, and none ends by itself for half an hour."""
+        """End the session. The NOW app keeps only 8 sessions, and none ends by itself for half an hour."""
         if self._session:
             with contextlib.suppress(RigError):
                 self._exchange("DELETE", None, 2)

@@ -8,11 +8,15 @@ from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.request_errors import Refused
 from macrig.base.steps import offscreen_step, step
 from macrig.base.text import printable
+from macrig.now.client.backend import desktop_of
+from macrig.now.client.files import GuestFiles
 from macrig.now.client.session import Session
 from macrig.now.formats.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.now.formats.states import BuildState
 from macrig.now.projects.build_log import build_log
 from macrig.ui.applications import Application
+from macrig.ui.identity import Identity
+from macrig.ui.launching import adopt, starting
 
 
 @dataclass(frozen=True)
@@ -197,33 +201,37 @@ class Product:
     @step
     def test(self) -> Application:
         """Launch the product, check that the new process is this very build, and return the running application."""
-        receipt = TestReceipt.from_rows(self._launch("test"))
+        app, rows = self._launch("test")
+        receipt = TestReceipt.from_rows(rows)
         require_same(
             "test",
             project=(receipt.project_id, self._lineage.project_id),
             toolchain=(receipt.toolchain, self.receipt.toolchain),
         )
-        return self._application("test", receipt)
+        self._require_this_product("test", receipt)
+        return app
 
     @step
     def run(self) -> Application:
         """Launch the product and return the running application, without the project's test plan that `test` runs."""
-        return self._application("run", RunReceipt.from_rows(self._launch("run")))
+        app, rows = self._launch("run")
+        self._require_this_product("run", RunReceipt.from_rows(rows))
+        return app
 
-    def _launch(self, operation: str) -> list[tuple[str, str]]:
-        session, correlation = self._lineage.session, self._lineage.correlation
+    def _launch(self, operation: str) -> tuple[Application, list[tuple[str, str]]]:
+        lineage, session = self._lineage, self._lineage.session
+        desktop = desktop_of(session, lineage.correlation)
         session.arm_scene()
-        session.launched.add(self._lineage.product_name)
-        return session.do(operation, correlation, productRef=self.receipt.product_ref).rows
+        with starting(desktop, identity := Identity(lineage.product_name, lineage.creator)):
+            app = adopt(desktop, GuestFiles(session), identity)
+            return app, session.do(operation, lineage.correlation, productRef=self.receipt.product_ref).rows
 
-    def _application(self, kind: str, receipt: TestReceipt | RunReceipt) -> Application:
+    def _require_this_product(self, kind: str, receipt: TestReceipt | RunReceipt) -> None:
         require_same(
             kind,
             product=(receipt.product_ref, self.receipt.product_ref),
             product_digest=(receipt.product_digest, self.receipt.product_digest),
         )
-        lineage = self._lineage
-        return Application(lineage.session, lineage.product_name, lineage.creator, lineage.correlation)
 
     def __repr__(self) -> str:
         return f"<Product {self._lineage.product_name!r} {self.receipt.product_ref}>"

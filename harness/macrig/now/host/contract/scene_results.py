@@ -48,6 +48,7 @@ class Entity(Model):
     name: str
     title: str | None = None
     signature: str | None = None
+    serial: list[int] | None = None
     front: bool
     visible: bool | None = None
     presence_reason: str | None = None

@@ -101,6 +101,7 @@ def _process_entity(entity_id: str, process: Process) -> r.Entity:
         kind="process",
         name=process.name,
         signature=process.signature,
+        serial=list(process.psn),
         front=process.front,
         presence_reason=process.error,
         actionable=True,

@@ -1,24 +1,25 @@
-"""One application as one snapshot shows it: its windows, what they hold, and its menus. Pure functions."""
+"""Converts a NOW scene, in the form that a host publishes, to `ui`'s model. NOW's limits are all stated here."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+import re
+from dataclasses import replace
+from typing import Any
 
-from macrig.now.client.transport import Json
-from macrig.ui.crashes import PLACEHOLDER
+from macrig.ui.backend import Limits
+from macrig.ui.model import AppView, Box, Element, Kind, MenuView, Snapshot, WindowView
 
-Box = tuple[int, int, int, int]
-Kind = Literal[
-    "window",
-    "menu item",
-    "button",
-    "check box",
-    "radio button",
-    "button of unknown kind",
-    "field",
-    "label",
-    "control",
-]
-BUTTONS: tuple[Kind, ...] = ("button", "check box", "radio button", "button of unknown kind")
+Json = dict[str, Any]
+
+LIMITS = Limits(
+    no_submenus="NOW cannot see into a submenu. Choose that item with vm.menu or its key.",
+    no_modifiers="NOW can send no modifiers. Use vm.keyboard.press, or choose the menu item.",
+    longest_fill=255,
+    longest_typing=256,
+    placeholder=re.compile(r"\^[0-3]"),  # Where ParamText puts its strings as a dialog is drawn.
+    own_programs=("New Old World",),
+)
+NOT_ASKED_FOR = "only the list of programs was read"
+_NO_EXTENSION = "is the NOW Extension loaded?"
+_NO_TEXT = "NOW sees text only in dialogs. Use app.type() and vm.screen for a document's text"
 
 # The guest cuts titles and text at these lengths.
 LONGEST_WINDOW_TITLE = 47
@@ -28,7 +29,7 @@ LONGEST_CONTROL_TITLE = 31
 LONGEST_TEXT = 159
 
 _TWO_LINES = 24  # In pixels, of the small system font.
-_DIALOG = 2
+DIALOG = 2
 _TITLE_BAR = 20
 """A window's rectangle is its content and this much above it, whether or not it has a title bar."""
 _DIALOG_KINDS: dict[str | None, Kind] = {
@@ -40,110 +41,30 @@ _DIALOG_KINDS: dict[str | None, Kind] = {
 }
 
 
-@dataclass(frozen=True)
-class Element:
-    """Something that a locator can find. Two are equal when they look the same."""
-
-    kind: Kind
-    title: str
-    enabled: bool = True
-    checked: bool | None = None
-    text: str = ""
-    box: Box | None = None
-    longest: int | None = None
-    """The length at which the guest cuts the title."""
-    text_is_cut: bool = False
-    text_may_be_missing: bool = False
-    """It reads as empty, and has room for several lines, which NOW would not report."""
-    focused: bool = False
-    number: int | None = None
-    """Its place in its dialog's item list, or in its menu."""
-    ref: str | None = field(default=None, compare=False)
-
-    @property
-    def text_doubt(self) -> str | None:
-        """Why `text` may not be all that the screen shows."""
-        if self.text_may_be_missing:
-            return "NOW reports a text of several lines as empty, unless it is a field with the focus"
-        if self.text_is_cut:
-            return f"NOW reports only the first {LONGEST_TEXT} characters of a text"
-        if self.kind != "field" and PLACEHOLDER.search(self.text):
-            return "NOW reports ^0 to ^3 in place of what ParamText shows there"
-        return None
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.title!r}" if self.kind != "field" else f"field holding {self.text!r}"
+def snapshot_of(scene: Json, handle: object) -> Snapshot:
+    """Convert a scene. `handle` is whatever the back end will need to act on it."""
+    processes = (entity for entity in scene["entities"] if entity["kind"] == "process")
+    return Snapshot(tuple(_app(process, scene) for process in processes), handle=handle)
 
 
-@dataclass(frozen=True)
-class WindowView(Element):
-    entity_id: str = ""
-    is_dialog: bool = False
-    elements: tuple[Element, ...] = ()
-    """Only those that are on the screen."""
-    unread: str | None = None
-    """Why it may hold more than `elements`."""
-
-    @property
-    def text_doubt(self) -> str | None:
-        texts = (element for element in self.elements if element.kind in ("label", "field"))
-        return next(filter(None, (element.text_doubt for element in texts)), None)
-
-    @property
-    def buttons(self) -> list[Element]:
-        """What can be pressed now."""
-        return [item for item in self.elements if item.kind in BUTTONS and item.enabled and item.title]
-
-    def summary(self) -> str:
-        said = f" saying {self.text[:80]!r}" if self.text else ""
-        buttons = ", ".join(repr(button.title) for button in self.buttons)
-        return f"{self}{said}" + (f" with {buttons}" if buttons else "")
+def serial_of(process: Json) -> tuple[int, int] | None:
+    """Return a process's serial number. The NOW app, unlike the built-in host, does not give it."""
+    return (serial[0], serial[1]) if (serial := process.get("serial")) else None
 
 
-@dataclass(frozen=True)
-class MenuView:
-    id: int
-    title: str
-    items: tuple[Element, ...]
-    is_whole: bool
-
-
-@dataclass(frozen=True)
-class AppView:
-    name: str
-    running: bool = True
-    front: bool = False
-    unread: str | None = None
-    """Why nothing can be said of its windows."""
-    windows: tuple[WindowView, ...] = ()
-    """The visible ones, front first."""
-    menus: tuple[MenuView, ...] = ()
-    """Only the front application's are known."""
-    snapshot_id: int = field(default=0, compare=False)
-
-    @property
-    def dialogs(self) -> list[WindowView]:
-        return [window for window in self.windows if window.is_dialog]
-
-    def summary(self) -> str:
-        return "; ".join(window.summary() for window in self.windows) or "no window"
-
-
-def view_of(snapshot: Json, name: str) -> AppView | None:
-    """None if the snapshot has no such process. Of two with one name, it is the one in front."""
-    named = [e for e in snapshot["entities"] if e["kind"] == "process" and e["name"] == name]
-    if not named:
-        return None
-    process = max(named, key=lambda entity: entity["front"])
-    owned = {entity["id"] for entity in snapshot["entities"] if entity.get("ownerID") == process["id"]}
-    surfaces = [s for s in snapshot["surfaces"] if s["entityID"] in owned and s["visible"]]
+def _app(process: Json, scene: Json) -> AppView:
+    owned = {entity["id"] for entity in scene["entities"] if entity.get("ownerID") == process["id"]}
+    surfaces = [s for s in scene["surfaces"] if s["entityID"] in owned and s["visible"]]
+    menus = tuple(map(_menu, scene["menus"])) if process["front"] else ()
+    unread = _why_unread(process, scene)
     return AppView(
-        name=name,
+        name=process["name"],
         front=process["front"],
-        unread=_why_unread(process, snapshot),
+        unread=unread,
         windows=tuple(map(_window, sorted(surfaces, key=lambda surface: surface["z"]))),
-        menus=tuple(map(_menu, snapshot["menus"])) if process["front"] else (),
-        snapshot_id=snapshot["metadata"]["snapshotID"],
+        menus=menus,
+        menus_unread=None if menus else f"NOW could not read its menu bar: {unread or _NO_EXTENSION}",
+        serial=serial_of(process),
     )
 
 
@@ -166,6 +87,7 @@ def _menu(menu: Json) -> MenuView:
             item["enabled"],
             checked=item["marked"],
             text=item["title"],
+            text_doubt=_placeholders(item["title"]),
             longest=LONGEST_MENU_ITEM,
             number=item["index"],
         )
@@ -174,7 +96,10 @@ def _menu(menu: Json) -> MenuView:
     )
     # A menu whose items pass the guest's limit is reported with none.
     is_whole = 0 < len(menu["items"]) == menu.get("itemTotal", len(menu["items"]))
-    return MenuView(menu["id"], "Apple" if menu["apple"] else menu["title"], items, is_whole)
+    title, unread = "Apple" if menu["apple"] else menu["title"], "NOW could not read all of that menu"
+    return MenuView(
+        title, items, None if is_whole else unread, LONGEST_MENU_TITLE, (menu["id"], menu.get("left"))
+    )
 
 
 def _window(surface: Json) -> WindowView:
@@ -190,27 +115,29 @@ def _window(surface: Json) -> WindowView:
             if _is_shown(c, surface) and c.get("rect") not in places
         ),
     )
-    is_dialog, unread = surface.get("kind") == _DIALOG or bool(items), None
+    is_dialog, unread = surface.get("kind") == DIALOG or bool(items), None
     if surface["itemTotal"] > len(surface["items"]):
         unread = "the host cut the list of that window's items"
     elif is_dialog and not items:
         unread = "NOW could not read that dialog's items"
     elif not is_dialog and surface["controlsState"] not in ("complete", "empty"):
         unread = "NOW could not read that window's controls"
-    texts = [element for element in elements if element.kind in ("label", "field") and element.text]
+    texts = [element for element in elements if element.kind in ("label", "field")]
     return WindowView(
         "window",
         surface["title"],
-        text="\n".join(element.text for element in texts),
+        text="\n".join(element.text for element in texts if element.text),
+        text_doubt=next(filter(None, (element.text_doubt for element in texts)), None),
         text_is_cut=any(element.text_is_cut for element in texts),
         text_may_be_missing=any(element.text_may_be_missing for element in elements),
         box=_box(surface.get("rect")),
         longest=LONGEST_WINDOW_TITLE,
-        ref=surface.get("ref"),
-        entity_id=surface["entityID"],
+        handle=surface.get("ref"),
+        id=surface["entityID"],
         is_dialog=is_dialog,
         elements=elements,
         unread=unread,
+        text_unread=None if is_dialog else _NO_TEXT,
     )
 
 
@@ -229,14 +156,21 @@ def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
         control = next((c for c in controls if c.get("rect") == item.get("rect")), None)
         if control and control.get("kind") == "pushButton":
             return replace(_control(control, surface), number=item["number"])
-        title = control["title"] if control else ""
-        return Element("control", title, item["enabled"], box=_place(item, surface), ref=item.get("ref"))
+        title, box = control["title"] if control else "", _place(item, surface)
+        known = {"text": item["title"], "number": item["number"], "handle": item.get("ref")}
+        return Element("control", title, item["enabled"], box=box, **known)
     kind, text = _DIALOG_KINDS[item["kind"]], item["title"]
     if focused := kind == "field" and "text" in item:
         # The item's own value is blank if it has more than one line.
         text = surface.get("text", {}).get("content", item["text"])
     is_text, box = kind in ("field", "label"), _place(item, surface)
     is_tall = box is not None and box[3] - box[1] >= _TWO_LINES
+    is_cut, may_be_missing = len(text) >= LONGEST_TEXT, is_text and is_tall and not (text or focused)
+    doubt = None if kind == "field" else _placeholders(text)
+    if may_be_missing:
+        doubt = "NOW reports a text of several lines as empty, unless it is a field with the focus"
+    elif is_cut:
+        doubt = f"NOW reports only the first {LONGEST_TEXT} characters of a text"
     return Element(
         kind,
         item["title"],
@@ -246,18 +180,24 @@ def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
         text=text.replace("\r", "\n"),
         box=box,
         longest=LONGEST_TEXT if is_text else LONGEST_CONTROL_TITLE,
-        text_is_cut=len(text) >= LONGEST_TEXT,
-        text_may_be_missing=is_text and is_tall and not (text or focused),
+        text_doubt=doubt,
+        text_is_cut=is_cut,
+        text_may_be_missing=may_be_missing,
         focused=focused,
         number=item["number"],
-        ref=item.get("ref"),
+        handle=item.get("ref"),
     )
+
+
+def _placeholders(text: str) -> str | None:
+    found = LIMITS.placeholder.search(text)
+    return "NOW reports ^0 to ^3 in place of what ParamText shows there" if found else None
 
 
 def _control(control: Json, surface: Json) -> Element:
     """Mac OS draws push buttons, check boxes and radio buttons with one definition, so NOW sees one kind."""
     # In a dialog, what has a title and no kind is more often a group box or a separator.
-    untold = control.get("kind") is None and surface.get("kind") != _DIALOG
+    untold = control.get("kind") is None and surface.get("kind") != DIALOG
     is_button = control.get("kind") in ("pushButton", "checkBox", "radioButton") or untold
     return Element(
         "button of unknown kind" if is_button and control["title"] else "control",
@@ -265,9 +205,10 @@ def _control(control: Json, surface: Json) -> Element:
         control["enabled"],
         checked=bool(control["value"]) if "value" in control else None,
         text=control["title"],
+        text_doubt=_placeholders(control["title"]),
         box=_place(control, surface),
         longest=LONGEST_CONTROL_TITLE,
-        ref=control.get("ref"),
+        handle=control.get("ref"),
     )
 
 

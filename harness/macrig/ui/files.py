@@ -1,34 +1,54 @@
-"""From the path that a test gives to the full one that the guest's verbs take."""
+"""A running guest's files, and how the path that a test gives is resolved among them."""
 
 import os
 import secrets
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Protocol
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.classic.files import ClassicFile
 from macrig.classic.origins import reading
-from macrig.now.client.files import MAX_BYTES, GuestFiles
-from macrig.now.client.session import Session
-from macrig.now.client.transport import Json
 from macrig.ui.titles import nearest
 from macrig.userfiles.notices import listed, tell
 from macrig.userfiles.reader import Reader
 
 GuestPath = str | os.PathLike[str]
 """Text is a path in the guest, with colons. A `Path` is a file on this computer."""
+Entry = dict[str, Any]
+"""A file or folder: `name`, `isFolder`, and for a file `fileType` and `creator`."""
+MAX_BYTES = 64 * 1024 * 1024
 
 
-def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: bool) -> tuple[str, Json]:
-    """The full path, and the file's entry if it is in the share.
+class Files(Protocol):
+    """The files of a running guest. Paths have colons between names, and begin inside the folder `root`."""
 
-    A path that does not begin in the share is taken to begin with a volume's name. Unless the file
+    @property
+    def root(self) -> str: ...
+
+    def names(self, folder: str = "") -> list[str]: ...
+
+    def stat(self, path: str) -> Entry | None: ...
+
+    def get(self, path: str) -> ClassicFile: ...
+
+    def put(self, path: str, content: ClassicFile) -> None: ...
+
+    def make_folder(self, path: str) -> None: ...
+
+    def trash(self, path: str) -> None: ...
+
+
+def locate(files: Files, path: GuestPath, *, must_exist: bool) -> tuple[str, Entry]:
+    """Return a file's full path, and its entry if it is inside `files.root`. A `Path` is first copied there.
+
+    A path that does not begin in that folder is taken to begin with a volume's name. Unless the file
     `must_exist`, a bare name is left for the guest to search for.
     """
     if not isinstance(path, str):
-        path = send(files, Path(path))
-    root = session.query("now_guest_files_capabilities")["value"].get("rootLabel", "").removesuffix(":")
+        path = put_in_new_folder(files, *load(Path(path)))
+    root = files.root
     inside = path[len(root) + 1 :] if path.lower().startswith(f"{root.lower()}:") else path.removeprefix(":")
     if not inside or "\0" in inside:
         raise InputError(f"{path!r} names no file. Write a path such as 'Applications:Notes'.")
@@ -55,20 +75,14 @@ def locate(files: GuestFiles, session: Session, path: GuestPath, *, must_exist: 
 
 
 def spelling_hint(path: str) -> str:
-    """For a path that the guest does not have."""
+    """Return advice, if there is any, about a path that the guest does not have."""
     if os.access(path, os.F_OK):
         return f" It is on this computer. Give it as Path({path!r}) to have it sent."
     return " A path in the guest has colons between its names." if "/" in path else ""
 
 
-def send(files: GuestFiles, local: Path) -> str:
-    """Put a file of this computer's in a new folder of the share, and return its path there."""
-    name, file = load(local)
-    return put_in_new_folder(files, name, file)
-
-
 def load(local: Path) -> tuple[str, ClassicFile]:
-    """The one file at `local`, in any form, and its name on a Mac."""
+    """Read the one file at `local`, in any form that macrig reads. Return its name on a Mac and its content."""
     with reading(local) as origins:
         contents = Reader(MAX_BYTES).read(local)
     tell(contents.notes)
@@ -78,7 +92,7 @@ def load(local: Path) -> tuple[str, ClassicFile]:
     return path.rpartition(":")[2], replace(file, _origins=tuple(origins))
 
 
-def put_in_new_folder(files: GuestFiles, name: str, file: ClassicFile) -> str:
+def put_in_new_folder(files: Files, name: str, file: ClassicFile) -> str:
     folder = f"macrig {secrets.token_hex(4)}"
     files.make_folder(folder)
     files.put(f"{folder}:{name}", file)

@@ -1,12 +1,8 @@
-"""Looking at the whole desktop, for the rig and the shell."""
+"""Listing the locators for everything on the desktop, for `macrig shell`."""
 
-import uuid
 from collections.abc import Iterator
 
-from macrig.now.client.session import Session
-from macrig.now.client.views import AppView, Element, Kind, WindowView, view_of
-from macrig.ui.crashes import FINDER
-from macrig.ui.desktop import Desktop
+from macrig.ui.model import AppView, Element, Kind, Snapshot, WindowView
 from macrig.ui.queries import ElementQuery, WindowQuery
 
 _FINDERS: dict[Kind, tuple[str, tuple[Kind, ...]]] = {
@@ -20,29 +16,13 @@ _FINDERS: dict[Kind, tuple[str, tuple[Kind, ...]]] = {
 """For each kind of element, the `Window` method that finds it and the kinds that this finds."""
 
 
-def check_for_crash(session: Session) -> None:
-    """Raise `Crashed` if an application that the test launched has crashed unnoticed. The front one stays so."""
-    processes = session.query("now_list_processes")["snapshot"]["processes"]
-    gone = sorted(session.launched - {process["name"] for process in processes})
-    if not gone:
-        return
-    _desktop(session, " or ".join(gone)).look_for_crash()
-    front = next((process["name"] for process in processes if process["front"]), FINDER)
-    desktop = _desktop(session, front)
-    list(desktop.views(desktop.deadline(0)))
+def locator_lines(snapshot: Snapshot, fixture: str) -> list[str]:
+    """Return Python source for a locator of each window, element and menu item. Each line begins with `fixture`."""
+    views = sorted((view for view in snapshot.apps if not view.unread), key=lambda view: not view.front)
+    return [line for view in views for line in _lines_of(view, f"{fixture}.application({view.name!r})")]
 
 
-def locator_lines(session: Session) -> list[str]:
-    """Python source for a locator of each window, element and menu item that NOW can see. It changes nothing."""
-    session.arm_scene()
-    snapshot = session.query("now_semantic_ui_snapshot")["value"]["snapshot"]
-    names = dict.fromkeys(e["name"] for e in snapshot["entities"] if e["kind"] == "process")
-    views = [view for name in names if (view := view_of(snapshot, name)) and not view.unread]
-    return [line for view in sorted(views, key=lambda view: not view.front) for line in lines_of(view)]
-
-
-def lines_of(view: AppView) -> Iterator[str]:
-    app = f"now.application({view.name!r})"
+def _lines_of(view: AppView, app: str) -> Iterator[str]:
     for window in view.windows:
         rivals = WindowQuery(window.title).search(view).matches
         yield (source := f"{app}.window({window.title!r}){_nth(window, rivals)}")
@@ -64,7 +44,3 @@ def _calls(window: WindowView) -> Iterator[str]:
 
 def _nth(element: Element, matches: tuple[Element, ...]) -> str:
     return f".nth({matches.index(element)})" if len(matches) > 1 else ""
-
-
-def _desktop(session: Session, name: str) -> Desktop:
-    return Desktop(session, name, "", str(uuid.uuid4()))

@@ -3,19 +3,22 @@
 import json
 import re
 import unicodedata
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from macrig import Application, GuestError, GuestTimeout, InputError, expect
-from macrig.now.client.views import view_of
+from macrig import GuestError, GuestTimeout, InputError, expect
 from macrig.now.host.scene.generation import Generation
+from macrig.now.views import snapshot_of
+from macrig.now.wire.backend import snapshot_from
 from macrig.now.wire.scene import Scene
-from macrig.now.wire.shutdown import dismissals
+from macrig.ui.desktop import ways_out
 from macrig.ui.dialogs import Dialog
 from macrig.ui.queries import find
 from macrig.ui.titles import matches
+from support.scripted import ScriptedMac, clock  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("clock")
 
 SCENES = [
     "date-and-time",
@@ -28,17 +31,18 @@ SCENES = [
 ]
 
 
-def snapshot_of(document):
-    return Generation.of(Scene.parse(document), 1, "guest-1-session").snapshot.to_json()
+def through_a_host(document):
+    return snapshot_of(Generation.of(Scene.parse(document), 1, "guest-1-session").snapshot.to_json(), 1)
 
 
 def application(document, name):
     """An application that shows this scene for ever, with every wait over after one look."""
-    view = view_of(snapshot_of(document), name)
-    context = SimpleNamespace(scene_seconds=0, screenshot=lambda _: None)
-    session = SimpleNamespace(context=context, features={"snapshot-acts"}, keep_receipt=lambda *_: None)
-    app = Application(session, name, "", "")
-    app._desktop.views = lambda *_, **__: iter([view])
+    view = next(app for app in through_a_host(document).apps if app.name == name)
+    mac = ScriptedMac(timeout=0)
+    mac.start(name)
+    app = mac.application(name)
+    app._program.views = lambda *_, **__: iter([view])
+    app._program.perform = lambda _: {}
     app.view = view
     return app
 
@@ -81,19 +85,37 @@ def test_all_that_a_scene_shows_is_found_by_its_title_inside_its_window(document
     assert found
 
 
-def test_hidden_buttons_and_group_boxes_cannot_be_pressed(document, recorded):
+@pytest.mark.parametrize("scene", SCENES)
+def test_a_scene_reads_the_same_over_the_wire_as_through_a_host(document, scene):
+    def reading(snapshot):
+        return [
+            (
+                app.name,
+                app.serial,
+                app.front,
+                app.unread,
+                [menu[:4] for menu in app.menus],
+                [(w.title, w.box, w.text, w.unread, [str(e) for e in w.elements]) for w in app.windows],
+            )
+            for app in snapshot.apps
+        ]
+
+    assert reading(snapshot_from(Scene.parse(document(scene)))) == reading(through_a_host(document(scene)))
+
+
+def test_hidden_buttons_and_group_boxes_cannot_be_pressed(recorded):
     explorer = recorded("ie-error-alert", "Internet Explorer")
-    assert Dialog(explorer._desktop, explorer.view).buttons == ["OK"]
+    assert Dialog(explorer._program, explorer.view).buttons == ["OK"]
     assert explorer.window("Error").text == "Security failure.  The server reply is invalid."
     expect(explorer.window("Error").button("Next")).to_be_hidden()
-    assert [item.title for item in dismissals(Scene.parse(document("ie-error-alert")).windows[0])] == ["OK"]
+    assert [item.title for item in ways_out(explorer.view.windows[0])] == ["OK"]
 
-    clock = recorded("date-and-time", "Date & Time")
+    panel = recorded("date-and-time", "Date & Time")
     buttons = ["Date Formats…", "Time Formats…", "Set Time Zone…", "On", "Off", "Clock Options…"]
-    assert Dialog(clock._desktop, clock.view).buttons == buttons
-    unmet(expect(clock.window().button("Current Date")).to_be_visible, "cannot tell what kind")
-    unmet(expect(clock.window().button("Current Date")).to_be_hidden, "cannot tell what kind")
-    expect(clock.window().control("Current Date")).to_be_visible()
+    assert Dialog(panel._program, panel.view).buttons == buttons
+    unmet(expect(panel.window().button("Current Date")).to_be_visible, "cannot tell what kind")
+    unmet(expect(panel.window().button("Current Date")).to_be_hidden, "cannot tell what kind")
+    expect(panel.window().control("Current Date")).to_be_visible()
 
 
 def test_states_are_read_and_long_titles_match_what_is_left_of_them(recorded):
@@ -128,7 +150,6 @@ def test_a_disabled_button_is_waited_for_and_a_dialog_in_front_is_named(recorded
     app = recorded("quit-modal", "Date & Time")
     with pytest.raises(GuestTimeout, match=r"could not press button 'Done'.*it is disabled"):
         app.window("Set Time Zone").button("Done").press()
-    app._desktop.call = lambda *_, **__: {}
     with pytest.raises(GuestTimeout, match="'Set Time Zone' is in front of it"):
         app.window("Date & Time").button("Date Formats…").press()
 
@@ -178,7 +199,7 @@ def test_a_dialog_has_no_hidden_button_and_does_not_choose_between_two():
     app = dialog_of(
         ("pushButton", "OK", 0), ("pushButton", "OK", 60), ("pushButton", "More", 16_500), (None, "Box", 120)
     )
-    dialog = Dialog(app._desktop, app.view)
+    dialog = Dialog(app._program, app.view)
     assert dialog.buttons == ["OK", "OK"]
     with pytest.raises(GuestError, match="2 buttons 'OK'"):
         dialog.act_arguments("OK")
