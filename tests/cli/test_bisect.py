@@ -80,8 +80,8 @@ def test_commits_are_built_in_a_worktree_and_the_checkout_is_left_alone(user):
     assert "the build left no build/App.txt" in result.out
     assert (git("status", "--porcelain=v2", "--branch"), git("worktree", "list")) == before
     assert (user.path / "make.sh").read_text() == "work in progress"
-    (last,) = out.glob("01-*/run.json")
-    assert json.loads(last.read_text())["plan"]["options"]["commit"] == commits[4]
+    tries = [json.loads(path.read_text()) for path in out.glob("01-*/run.json")]
+    assert {each["plan"]["options"]["commit"] for each in tries} == {commits[4]}
     user.macrig("bisect", "run", "--good", "HEAD", "--bad", "HEAD~2", "--build", "true").refused(
         2, "wrong way"
     )

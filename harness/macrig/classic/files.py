@@ -18,6 +18,8 @@ HAS_BUNDLE = 0x2000
 
 @dataclass(frozen=True)
 class MacFile:
+    """A file's data fork, resource fork, type, creator and Finder flags."""
+
     data: bytes
     resource: bytes = b""
     type: str = "TEXT"

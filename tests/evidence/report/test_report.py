@@ -101,6 +101,7 @@ def test_guest_text_stays_text(macrig, tmp_path):
     gate = macrig("gate", run, "--markdown", "audit.md", "--html", "audit.html")
     rendered = [GITHUB.render(path.read_text()) for path in (run / "summary.md", tmp_path / "audit.md")]
     for html in (*rendered, (tmp_path / "audit.html").read_text()):
+        html = html.replace('<a href="run/index.html">', "")  # The audit's own link to the run.
         assert "&lt;b&gt;x" in html and "<b>x" not in html and "<a " not in html and "<em>" not in html
     for text in (gate.out, macrig("report", run).out):
         assert "\\x1b[2J" in text and "\x1b[2J" not in text

@@ -86,6 +86,7 @@ class BuildReceipt:
 
     @classmethod
     def from_rows(cls, rows: Rows) -> Self:
+        """Parse the guest's rows of label and value. Raises ReceiptError if one is missing or malformed."""
         row = _Fields("build receipt", dict(rows))
         state = BuildState(row.take("State", "|".join(BuildState)))
         if row.take("Job") == "none":
