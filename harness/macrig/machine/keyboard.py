@@ -24,7 +24,8 @@ def keys_for_chord(chord: str) -> list[str]:
 
 
 class Keyboard:
-    """Input is recorded, with secrets masked. Nothing confirms a key but its effect: wait for that."""
+    """`vm.keyboard`: a US keyboard. Keys are recorded, with secrets masked. Wait for their effect after
+    sending them."""
 
     def __init__(self, machine: Callable[[], Machine]) -> None:
         if machine().camera is None:
@@ -35,12 +36,12 @@ class Keyboard:
 
     @step
     def type(self, text: str) -> None:
-        """`vm.keyboard.type("2 3 + .\\n")`"""
+        """Type `text`: `vm.keyboard.type("2 3 + .\\n")`. Raises InputError for a character that no key types."""
         self._send([keys_for_character(character) for character in text.replace("\r\n", "\n")], text=text)
 
     @step
     def press(self, chord: str) -> None:
-        """One key, with any modifiers: `"return"`, `"command-q"`, `"command-shift-3"`."""
+        """Press a key with any modifiers, such as `"return"` or `"command-q"`. Raises InputError for an unknown key."""
         self._send([keys_for_chord(chord)], chord=chord)
 
     def _send(self, chords: list[list[str]], **typed: str) -> None:
