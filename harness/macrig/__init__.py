@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError
     from macrig.base.masking import secret
     from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
-    from macrig.classic.files import ClassicFile
     from macrig.machine.firmware import Firmware as Firmware
     from macrig.machine.geometry import Box as Box
     from macrig.machine.geometry import Point as Point
@@ -53,6 +52,7 @@ if TYPE_CHECKING:
     from macrig.ui.expectations import expect
     from macrig.ui.locators import Locator
     from macrig.ui.windows import Window
+    from macrig.userfiles.classic_file import ClassicFile
 
 __all__ = [
     "VM",
@@ -88,7 +88,7 @@ _HOMES = {
     "base.errors": "GateError GuestError GuestTimeout InputError MacrigError RigError",
     "base.masking": "secret",
     "base.request_errors": "NeverSent OutcomeUnknown Refused",
-    "classic.files": "ClassicFile",
+    "userfiles.classic_file": "ClassicFile",
     "machine.firmware": "Firmware",
     "machine.geometry": "Box Point",
     "machine.keyboard": "Keyboard",

@@ -8,20 +8,21 @@ from pathlib import Path, PurePosixPath
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.steps import offscreen_step, step
-from macrig.classic.files import ClassicFile
 from macrig.now.client.backend import desktop_of
 from macrig.now.client.files import GuestFiles
 from macrig.now.client.results import Report
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Host, Json
 from macrig.now.formats.ckproject import MANIFEST, manifest_file
+from macrig.now.formats.content import Content
 from macrig.now.formats.receipts import BuildReceipt
 from macrig.now.projects.building import Build
 from macrig.now.projects.project import PROJECTS, Project, too_large_for_a_request
-from macrig.now.projects.sources import DEFAULT_CREATOR, Content, Sources, new_manifest, sample
+from macrig.now.projects.sources import DEFAULT_CREATOR, Sources, new_manifest, sample
 from macrig.ui import launching
 from macrig.ui.applications import Application
 from macrig.ui.files import GuestPath
+from macrig.userfiles.classic_file import ClassicFile
 from macrig.userfiles.notices import listed, tell
 
 

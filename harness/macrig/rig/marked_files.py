@@ -20,7 +20,7 @@ def recording_marked_files(mark: Mark, folder: Path, events: EventLog) -> Iterat
 
     def record() -> None:
         if mark.attach or mark.install:
-            from macrig.classic.origins import origins_of  # The reader takes 10 ms to import.
+            from macrig.userfiles.origins import origins_of  # The reader takes 10 ms to import.
 
             # An attached disk can be large, and the cache remembers its digest between runs.
             digest = partial(file_digest, cache=Cache())

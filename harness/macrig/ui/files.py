@@ -2,16 +2,15 @@
 
 import os
 import secrets
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
-from macrig.classic.files import ClassicFile
-from macrig.classic.origins import reading
 from macrig.ui.titles import nearest
+from macrig.userfiles.classic_file import ClassicFile
 from macrig.userfiles.notices import listed, tell
+from macrig.userfiles.origins import reading
 from macrig.userfiles.reader import Reader
 
 GuestPath = str | os.PathLike[str]
@@ -89,7 +88,7 @@ def load(local: Path) -> tuple[str, ClassicFile]:
     if len(contents.files) != 1:
         raise InputError(f"{local} is not one file. It holds: {listed(contents.files) or 'nothing'}.")
     [(path, file)] = contents.files.items()
-    return path.rpartition(":")[2], replace(file, _origins=tuple(origins))
+    return path.rpartition(":")[2], ClassicFile(*file.fields(), _origins=tuple(origins))
 
 
 def put_in_new_folder(files: Files, name: str, file: ClassicFile) -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError, MacrigError
 from macrig.base.request_errors import Refused
-from macrig.classic.files import ClassicFile
 from macrig.ui.applications import Application
 from macrig.ui.backend import Action
 from macrig.ui.desktop import Desktop
@@ -17,6 +16,7 @@ from macrig.ui.identity import Identity
 from macrig.ui.model import FINDER, AppView
 from macrig.ui.program import Program
 from macrig.ui.titles import matches, nearest
+from macrig.userfiles.classic_file import ClassicFile
 
 OUTPUT = "out"
 """The file beside a program that holds its output, as with Retro68's LaunchAPPL."""

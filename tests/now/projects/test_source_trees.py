@@ -68,6 +68,7 @@ def test_a_tree_as_it_was_cloned(tmp_path):
     untouched = {
         "table": b"\0\n\r\n\1\2",
         "lib.a": b"!<arch>\n\0\n",
+        "control": b"\1\n\2",
         "high": b"\xff\n\xfe",
         "README.md": "a → b\n".encode(),
         "Old.sit": stuffed({"App": APP}),

@@ -14,14 +14,15 @@ from macrig.base.errors import InputError, RigError
 from macrig.base.request_errors import Refused
 from macrig.base.steps import offscreen_step
 from macrig.classic import macbinary
-from macrig.classic.files import HAS_BUNDLE, ClassicFile
-from macrig.classic.origins import origins_of_content, reading
+from macrig.classic.files import HAS_BUNDLE, MacFile
 from macrig.disk.hfs.names import check_name
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
 from macrig.now.formats.content import Content, as_file
 from macrig.ui.files import MAX_BYTES
+from macrig.userfiles.classic_file import ClassicFile
 from macrig.userfiles.notices import listed, tell
+from macrig.userfiles.origins import origins_of_content, reading
 from macrig.userfiles.reader import Reader
 from macrig.userfiles.unwrapping import NO_TYPE
 
@@ -101,7 +102,7 @@ class GuestFiles:
         with contextlib.suppress(OSError):
             Path(landed["hostPath"]).unlink()  # The NOW app runs out of names for them otherwise.
         if landed["container"] == "macbinary":
-            return macbinary.decode(stream)[1]
+            return ClassicFile(*macbinary.decode(stream)[1].fields())
         # The NOW app lets the guest choose, which sends only the data fork of a file that has one.
         if (entry := self.stat(path)) is None:
             raise RigError(f"{path!r} left the guest as it was fetched, so its resource fork is unknown")
@@ -145,7 +146,7 @@ class GuestFiles:
             if refusal.code != "now-files-exists":
                 raise
 
-    def _upload(self, path: str, file: ClassicFile) -> None:
+    def _upload(self, path: str, file: MacFile) -> None:
         stream = macbinary.encode(path.rpartition(":")[2], file)
         measured = {
             "bytes": len(stream),
@@ -160,7 +161,7 @@ class GuestFiles:
         self._session.call("now_guest_files_upload_commit", upload, seconds=60 + len(stream) / 2048)
 
 
-def _read(source: os.PathLike[str], to: str) -> tuple[dict[str, ClassicFile], list[str]]:
+def _read(source: os.PathLike[str], to: str) -> tuple[dict[str, MacFile], list[str]]:
     """Return the files by their paths in the guest, and every folder that they need, each after its parent."""
     contents = Reader(MAX_BYTES).read(source)
     tell(contents.notes)

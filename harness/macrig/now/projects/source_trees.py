@@ -113,8 +113,8 @@ def _in_ascii(name: str) -> str:
     return "".join(c if c.isascii() else "_" for c in letters if not unicodedata.combining(c))
 
 
-def _is_needed(path: str, content: str | ClassicFile) -> bool:
-    has_resources = isinstance(content, ClassicFile) and bool(content.resource)
+def _is_needed(path: str, content: str | MacFile) -> bool:
+    has_resources = isinstance(content, MacFile) and bool(content.resource)
     return suffix(path) in (*_SOURCES, ".rsrc") or path == ACTIONS or has_resources
 
 

@@ -11,9 +11,7 @@ from macrig.base.errors import InputError
 from macrig.base.toml_tables import suggestion
 from macrig.classic.files import MacFile
 from macrig.now.formats.ckproject import MANIFEST, FinderInfo, Manifest
-from macrig.now.formats.content import Content as Content
-from macrig.now.formats.content import as_file as as_file
-from macrig.now.formats.content import data_fork, mac_text
+from macrig.now.formats.content import Content, as_file, data_fork, mac_text
 from macrig.now.projects.source_trees import (
     ACTIONS,
     COMPILED,
