@@ -60,9 +60,7 @@ class Expectation:
         self._wait("be enabled", False, _present(_enabled), timeout)
 
     not_to_be_visible = to_be_hidden
-    not_to_be_hidden = to_be_visible
     not_to_be_enabled = to_be_disabled
-    not_to_be_disabled = to_be_enabled
 
     @step
     def to_be_checked(self, timeout: float | None = None) -> None:
