@@ -27,7 +27,7 @@ test-linux: test-setup
 	$(BIN)/pytest -n auto --dist worksteal -m linux $(ARGS)
 
 test-long: test-setup
-	$(BIN)/pytest -n auto --dist worksteal -m long $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -m long --junitxml=reports/tests-long.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -36,7 +36,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 mutants: test-setup
-	$(BIN)/python scripts/mutants.py --jobs 2 --json reports/mutants.json $(ARGS)
+	$(BIN)/python scripts/mutants.py --jobs 3 --json reports/mutants.json $(ARGS)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -80,7 +80,7 @@ def conditions() -> dict[str, object]:
 
 
 def shown_to_pass(tests: set[str], junit: Path, commit: str) -> set[str]:
-    """Return those of these pytest IDs that passed in a JUnit file, if `make test` wrote it for this commit."""
+    """Return those of these pytest IDs that passed in a JUnit file, if it was written for this commit."""
     try:
         suite = ElementTree.parse(junit).find("testsuite")
     except (OSError, ElementTree.ParseError):
@@ -258,7 +258,8 @@ def main() -> int:
     # A test that fails anyway would kill every mutant, so each must have passed on this very code.
     unproven = {mutant.test for mutant in mutants}
     if stamp["commit"] and not stamp["dirty"]:
-        unproven -= shown_to_pass(unproven, ROOT / "reports/tests.xml", str(stamp["commit"]))
+        for junit in ("tests.xml", "tests-long.xml"):
+            unproven -= shown_to_pass(unproven, ROOT / "reports" / junit, str(stamp["commit"]))
 
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     (ROOT / ".native_cache").mkdir(exist_ok=True)

@@ -54,7 +54,9 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Mix the many machines and the many loops."""
-    items.sort(key=lambda item: item.callspec.params["number"] if hasattr(item, "callspec") else 0)
+    numbers = {item: item.callspec.params["number"] if hasattr(item, "callspec") else 0 for item in items}
+    # In a very short soak some kinds get no number, and pytest would report each of those as a skipped test.
+    items[:] = sorted((item for item in items if isinstance(numbers[item], int)), key=numbers.__getitem__)
 
 
 @pytest.hookimpl(wrapper=True)

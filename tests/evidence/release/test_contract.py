@@ -196,9 +196,10 @@ def test_macrigs_own_contract_reads_the_files_beside_it(macrig, tmp_path):
     (tmp_path / "reports").mkdir()
     contract = shutil.copy(bundled("reports/macrig.toml"), tmp_path / "reports")
     patterns = load_contract(bundled("reports/macrig.toml")).goal[1].tests
-    (tmp_path / "reports/tests.xml").write_text(
-        suite("".join(f'<testcase name="{p[:-1]}x"/>' for p in patterns))
-    )
+    for name in ("tests.xml", "tests-long.xml"):
+        (tmp_path / "reports" / name).write_text(
+            suite("".join(f'<testcase name="{p[:-1]}x"/>' for p in patterns))
+        )
     assert macrig("gate", run, "--contract", contract).status == 1
     (tmp_path / "reports/mutants.json").write_text(json.dumps(KILLED))
     assert macrig("gate", run, "--contract", contract).status == 0
