@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class BuildState(StrEnum):
+    """How far a build in the guest has got."""
+
     IDLE = "idle"
     QUEUED = "queued"
     RUNNING = "running"
@@ -13,6 +15,7 @@ class BuildState(StrEnum):
 
     @property
     def terminal(self) -> bool:
+        """Whether the build has ended, so that its state will not change again."""
         return self in (BuildState.SUCCEEDED, BuildState.FAILED, BuildState.CANCELLED)
 
 
