@@ -39,6 +39,7 @@ mutants: test-setup
 	$(BIN)/python scripts/mutants.py --jobs 3 --json reports/mutants.json $(ARGS)
 
 bench: setup
+	@sh scripts/hfsprogs.sh .hfsprogs
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: setup
@@ -56,6 +57,7 @@ run-packages:
 
 test-packages:
 	@sh scripts/system-packages.sh test
+	@sh scripts/hfsprogs.sh .hfsprogs
 
 guest:
 	@$(MAKE) --no-print-directory --silent .venv/installed

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, linux, loops, machines, pointing, reading
+from benchmarks import gate, linux, loops, machines, pointing, reading, volume_writing
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "reading": reading.reading,
     "pointing": pointing.pointing,
     "gate": gate.gate,
+    "volume-writing": volume_writing.volume_writing,
     "unused": machines.unused,
     "restores": linux.restores,
     "private-memory": linux.private_memory,

@@ -5,6 +5,7 @@ import struct
 from macrig.base.errors import InputError
 from macrig.classic.files import MacFile
 from macrig.classic.names import decoded
+from macrig.classic.slices import Stream
 
 DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 SINGLE_MAGIC = b"\x00\x05\x16\x00"
@@ -38,22 +39,22 @@ def _encode(magic: bytes, file: MacFile, more: dict[int, bytes]) -> bytes:
     return _HEADER.pack(magic, 0x20000, len(parts)) + table + b"".join(parts.values())
 
 
-def decode_double(stream: bytes, data: bytes) -> MacFile:
+def decode_double(stream: Stream, data: bytes) -> MacFile:
     parts = _parts(stream, DOUBLE_MAGIC)
     return classic_file(data, parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))
 
 
-def decode_single(stream: bytes) -> tuple[str, MacFile]:
+def decode_single(stream: Stream) -> tuple[str, MacFile]:
     """Read an AppleSingle stream, and return the file's name, which may be empty, and the file."""
     parts = _parts(stream, SINGLE_MAGIC)
     file = classic_file(parts.get(_DATA, b""), parts.get(_RESOURCE, b""), parts.get(_FINDER_INFO, b""))
     return decoded(parts.get(_NAME, b"")), file  # UTF-8 from macOS, MacRoman from a classic Mac
 
 
-def _parts(stream: bytes, magic: bytes) -> dict[int, bytes]:
-    if len(stream) < _HEADER.size or not stream.startswith(magic):
+def _parts(stream: Stream, magic: bytes) -> dict[int, bytes]:
+    if len(stream) < _HEADER.size or stream[:4] != magic:
         raise InputError("It does not begin with an AppleDouble or AppleSingle header.")
-    table_end = _HEADER.size + _HEADER.unpack_from(stream)[2] * _ENTRY.size
+    table_end = _HEADER.size + _HEADER.unpack(stream[: _HEADER.size])[2] * _ENTRY.size
     if table_end > len(stream):
         raise InputError("It is cut short.")
     places = {

@@ -6,6 +6,7 @@ import struct
 
 from macrig.base.errors import InputError
 from macrig.classic.files import MacFile
+from macrig.classic.slices import Stream
 
 BLOCK = 128
 MACBINARY_II, MACBINARY_III = 129, 130
@@ -39,10 +40,16 @@ def check(name: str, file: MacFile) -> None:
 
 def decode(stream: bytes) -> tuple[str, MacFile]:
     """Read a MacBinary stream into a name and a file. Like the NOW guest, this needs the last fork padded too."""
-    if len(stream) < BLOCK or stream[0] or stream[74] or not 1 <= stream[1] <= 63:
+    return _decode(stream, len(stream))
+
+
+def _decode(stream: Stream, length: int) -> tuple[str, MacFile]:
+    """Decode the stream as if it were cut or padded to `length` bytes."""
+    header = stream[:BLOCK]
+    if len(header) < BLOCK or header[0] or header[74] or not 1 <= header[1] <= 63:
         raise InputError("This is not MacBinary: it does not begin with a 128-byte MacBinary header.")
     _, name, kind, creator, high, data_size, resource_size, low, extra, version, _ = _HEADER.unpack_from(
-        stream
+        header
     )
     if version < MACBINARY_II:
         low = extra = 0  # MacBinary I has neither these fields nor a CRC.
@@ -51,9 +58,9 @@ def decode(stream: bytes) -> tuple[str, MacFile]:
     data_at = BLOCK + _padded(extra)
     resource_at = data_at + _padded(data_size)
     size = resource_at + _padded(resource_size)
-    if len(stream) != size:
+    if length != size:
         raise InputError(
-            f"The MacBinary stream has {len(stream)} bytes, but its header calls for {size} "
+            f"The MacBinary stream has {length} bytes, but its header calls for {size} "
             "(each fork is padded to 128 bytes)."
         )
     return name.decode("mac_roman"), MacFile(
@@ -81,11 +88,11 @@ def is_macbinary(stream: bytes, named_so: bool) -> bool:
     return (named_so and has_codes) or (fits and (named_so or has_codes))
 
 
-def unwrap(stream: bytes) -> tuple[str, MacFile]:
+def unwrap(stream: Stream) -> tuple[str, MacFile]:
     """Read a user's MacBinary file as `decode` does, but allow missing padding and a trailing comment."""
     if len(stream) < BLOCK:
         raise InputError("The MacBinary file is cut short inside its header.")
-    size, (data_size, resource_size) = _size(stream), struct.unpack_from(">II", stream, 83)
+    size, (data_size, resource_size) = _size(stream[:BLOCK]), struct.unpack(">II", stream[83:91])
     # Many encoders do not pad the last fork.
     if len(stream) < size - -(resource_size or data_size) % BLOCK:
         raise InputError(
@@ -93,7 +100,7 @@ def unwrap(stream: bytes) -> tuple[str, MacFile]:
         )
     # A Get Info comment may follow, and then the padding of XMODEM. Other bytes mean a transfer as text.
     has_only_padding = not stream[size + _padded(int.from_bytes(stream[99:101])) :].strip(b"\0\x1a")
-    return decode(stream[:size].ljust(size, b"\0") if has_only_padding else stream)
+    return _decode(stream, size if has_only_padding else len(stream))
 
 
 def data_fork_place(head: bytes, file_size: int) -> tuple[int, int] | None:

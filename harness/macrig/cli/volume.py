@@ -112,6 +112,29 @@ def get(
 
 
 @app.command()
+def put(
+    image: Annotated[Path, typer.Argument(help="A raw or qcow2 image. It is never changed.")],
+    file: Annotated[str, typer.Argument(help="A file in any form, a folder, or a path such as App.zip/App.")],
+    to: Annotated[
+        str,
+        typer.Argument(metavar="VOLUME:PATH", help="Where it goes. End with a colon for into that folder."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The new image: raw if it ends in .img, otherwise qcow2.")
+    ],
+    force: Force = False,
+) -> None:
+    """Make a copy of an image with a file or a folder added. It replaces files of the same name."""
+
+    from macrig.userfiles.putting import put_into_copy  # The reader would add 10 ms to every check.
+
+    refuse_to_replace(output, force)
+    for note in put_into_copy(image, file, to, output):
+        say(note, err=True)
+    say(f"wrote {output}")
+
+
+@app.command()
 def pack(
     folder: Annotated[str, typer.Argument(help="A folder, a file in any form, or a path such as App.zip/.")],
     output: ImageToWrite,

@@ -49,7 +49,7 @@ class OpenVolume:
     def __init__(self, header: Header) -> None:
         volume = read_volume(header)
         self.name, self.format, self.state = volume.name, volume.format, volume.state
-        self._forks = Forks(header)
+        self.header, self._forks = header, Forks(header)
 
     @property
     def blessed(self) -> str | None:

@@ -1,5 +1,7 @@
 """Reading an image through QEMU's own block layer: qemu-nbd, and just enough of an NBD client."""
 
+import io
+import os
 import shutil
 import socket
 import struct
@@ -13,9 +15,11 @@ from macrig.disk.chain import ImageFile, UnreadableImage
 from macrig.disk.qemu_tools import find_tool, tool_environment
 
 _REPLY_SECONDS = 30
-_LARGEST_READ = 16 * 1024 * 1024
+_LARGEST_READ = 4 * 1024 * 1024
 _FIXED_NEWSTYLE_NO_ZEROES = 3
 _OPTION_EXPORT_NAME = 1
+_WRITE, _FLUSH = 1, 3
+_WRITE_SECONDS = 600
 _REQUEST_MAGIC = 0x25609513
 _REPLY_MAGIC = 0x67446698
 # Socket activation: the server is handed a socket on which we are already waiting, so there is nothing to poll.
@@ -32,8 +36,26 @@ class NbdDisk:
         self.size = int.from_bytes(self._receive(10)[:8])
 
     def read(self, offset: int, length: int) -> bytes:
-        starts = range(offset, offset + length, _LARGEST_READ)
-        return b"".join(self._request(at, min(_LARGEST_READ, offset + length - at)) for at in starts)
+        data = io.BytesIO()  # Joining the pieces would hold a large file in memory twice.
+        for at in range(offset, offset + length, _LARGEST_READ):
+            data.write(self._request(at, min(_LARGEST_READ, offset + length - at)))
+        return data.getvalue()
+
+    def write(self, offset: int, data: bytes | bytearray) -> None:
+        """Raise `OSError` if QEMU cannot write, as when this computer's disk is full."""
+        if data:
+            self._change(_WRITE, offset, data)
+
+    def flush(self) -> None:
+        """Make the writes last. The server is killed at the end, and would otherwise lose some."""
+        self._change(_FLUSH, 0, b"")
+
+    def _change(self, command: int, offset: int, data: bytes | bytearray) -> None:
+        self._connection.sendall(
+            struct.pack(">IHHQQI", _REQUEST_MAGIC, 0, command, 0, offset, len(data)) + data
+        )
+        if error := int.from_bytes(self._receive(16)[4:8]):
+            raise OSError(error, os.strerror(error))
 
     def _request(self, offset: int, length: int) -> bytes:
         try:
@@ -56,10 +78,11 @@ class NbdDisk:
 
 
 @contextmanager
-def open_through_qemu(image: ImageFile) -> Iterator[NbdDisk]:
-    command = [find_tool("qemu-nbd"), "--read-only", f"--format={image.format}", str(image.path)]
+def open_through_qemu(image: ImageFile, *, writable: bool = False) -> Iterator[NbdDisk]:
+    mode = "--cache=writeback" if writable else "--read-only"
+    command = [find_tool("qemu-nbd"), mode, f"--format={image.format}", str(image.path)]
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_REPLY_SECONDS)
+        connection.settimeout(_WRITE_SECONDS if writable else _REPLY_SECONDS)
         with _listener_dialled_by(connection) as listener:
             # By itself, qemu-nbd would wait for ever if we died before the handshake.
             server = Child(

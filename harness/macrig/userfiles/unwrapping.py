@@ -9,7 +9,8 @@ from macrig.classic import appledouble, binhex, macbinary
 from macrig.classic.containers import container_of
 from macrig.classic.files import MacFile
 from macrig.classic.names import mac_name
-from macrig.userfiles.file_tree import Node
+from macrig.classic.slices import FileSlices, Stream
+from macrig.userfiles.file_tree import Local, Node
 
 NO_TYPE = "????"
 SOURCE_SUFFIXES = (".a", ".c", ".cp", ".cpp", ".h", ".make", ".p", ".r")
@@ -21,6 +22,7 @@ _NO_CODES = ("\0\0\0\0", "\0\0\0\0")
 _BEING_COPIED = ("brok", "MACS")
 _MACBINARY_SUFFIXES = (".bin", ".macbin", ".macbinary")
 _REMEDY = "Copy it again. For its plain bytes, add :raw to its path."
+_LARGE_FILE_BYTES = 1024 * 1024
 _BLANK_FORK_BYTES = 286
 _BLANK_FORK_WORDS = b"This resource fork intentionally left blank"
 
@@ -110,8 +112,11 @@ def read_file(parts: Parts, *, raw: bool = False) -> Found:
     if wrapper and (file.resource or (file.type, file.creator) != _NO_CODES):
         return Found(name, file, note=f"{node} is {wrapper}, and stays so because it has a type of its own.")
     if wrapper:
+        # A large file is dropped and read again fork by fork, which takes half of the memory.
+        stream = _slices(node) or file.data
+        del file
         try:
-            own_name, file = _unwrapped(wrapper, file.data)
+            own_name, file = _unwrapped(wrapper, stream)
         except InputError as error:
             raise InputError(f"cannot use {node}: {error} {_REMEDY}") from None
         if ":" in own_name:
@@ -126,7 +131,7 @@ def _joined(parts: Parts) -> MacFile:
     file = parts.data.read() if parts.data.is_file else appledouble.classic_file(b"", b"", b"")
     if parts.sidecar:
         try:
-            beside = appledouble.decode_double(parts.sidecar.read().data, file.data)
+            beside = appledouble.decode_double(_slices(parts.sidecar) or parts.sidecar.read().data, file.data)
         except InputError as error:
             raise InputError(f"cannot use {parts.sidecar}: {error} Copy it again, or remove it.") from None
         if len(beside.resource) == _BLANK_FORK_BYTES and _BLANK_FORK_WORDS in beside.resource:
@@ -146,15 +151,16 @@ def _joined(parts: Parts) -> MacFile:
     return file
 
 
-def _unwrapped(wrapper: str, data: bytes) -> tuple[str, MacFile]:
+def _slices(node: Node) -> FileSlices | None:
+    return FileSlices(node.path) if isinstance(node, Local) and node.size > _LARGE_FILE_BYTES else None
+
+
+def _unwrapped(wrapper: str, data: Stream) -> tuple[str, MacFile]:
     if wrapper == "AppleDouble":
         return "", appledouble.decode_double(data, b"")
-    decoders = {
-        "MacBinary": macbinary.unwrap,
-        "AppleSingle": appledouble.decode_single,
-        "BinHex": binhex.decode,
-    }
-    return decoders[wrapper](data)
+    if wrapper == "BinHex":
+        return binhex.decode(data[:])
+    return macbinary.unwrap(data) if wrapper == "MacBinary" else appledouble.decode_single(data)
 
 
 def _typed(name: str, file: MacFile) -> MacFile:

@@ -11,12 +11,11 @@ from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import ROOT_ID, ROOT_PARENT_ID, DamagedVolume, Fork, Header
 
 MAX_BLOCKS = 2**28
-_IDS_REUSED = 1 << 12
 # Sorting any other character would need Apple's tables.
 _PLAIN_NAME = re.compile(r"[ -_a-~]*")
 
 
-def audit(header: Header) -> None:
+def audit(header: Header, *, compare_thread_names: bool = True) -> None:
     """Check a volume's structures, and raise `DamagedVolume` for the first thing that is wrong."""
     if header.block_count > MAX_BLOCKS:
         raise UnreadableImage(f"it has more than {MAX_BLOCKS} blocks, the limit of the deep check")
@@ -30,7 +29,7 @@ def audit(header: Header) -> None:
     items = [record for record in records if not isinstance(record, Thread)]
     _check_order(records, header, catalog.keys_keep_case)
     _check_hierarchy(items)
-    _check_threads(items, [record for record in records if isinstance(record, Thread)])
+    _check_threads(items, [record for record in records if isinstance(record, Thread)], compare_thread_names)
     _check_counts(items, header)
     _check_blocks([item for item in items if isinstance(item, File)], forks)
 
@@ -65,12 +64,14 @@ def _check_hierarchy(items: list[Folder | File]) -> None:
         raise DamagedVolume(f"{strays[0].name!r} is in no folder that can be reached")
 
 
-def _check_threads(items: list[Folder | File], threads: list[Thread]) -> None:
+def _check_threads(items: list[Folder | File], threads: list[Thread], compare_names: bool) -> None:
     by_id = {thread.id: thread for thread in threads}
     for item in items:
         thread = by_id.pop(item.id, None)
         if thread is None and isinstance(item, File) and not item.has_thread:
             continue
+        if thread and not compare_names:
+            thread = thread._replace(name=item.name)
         if thread != Thread(item.parent_id, item.name, item.id, isinstance(item, Folder)):
             raise DamagedVolume(f"the thread record of {item.name!r} is missing or wrong")
     for thread in by_id.values():
@@ -85,12 +86,12 @@ def _check_counts(items: list[Folder | File], header: Header) -> None:
             f"it holds {files} files and {folders} folders, "
             f"and its header counts {header.file_count} and {header.folder_count}"
         )
-    if max(item.id for item in items) >= header.next_id and not header.attributes & _IDS_REUSED:
+    if max(item.id for item in items) >= header.next_id and not header.reuses_ids:
         raise DamagedVolume("the ID that it would give to its next item is taken")
 
 
 def _check_blocks(files: list[File], forks: Forks) -> None:
-    header, bitmap = forks.header, _read_bitmap(forks)
+    header, bitmap = forks.header, read_bitmap(forks)
     runs = sorted((*run, owner) for owner, fork in _owners(files, header) for run in forks.extents(fork))
     for (start, count, owner), (next_start, _, next_owner) in pairwise(runs):
         if start + count > next_start:
@@ -114,7 +115,7 @@ def _owners(files: list[File], header: Header) -> Iterator[tuple[str, Fork]]:
         yield repr(file.name), file.resource
 
 
-def _read_bitmap(forks: Forks) -> bytes:
+def read_bitmap(forks: Forks) -> bytes:
     header = forks.header
     size = (header.block_count + 7) // 8
     if isinstance(header.bitmap, Fork):

@@ -28,7 +28,7 @@ class BTree:
         self._name, self._file, self._key_length_size = name, file, 2 if is_plus else 1
         if file.size < SECTOR:
             raise self.damage("is missing")
-        start = file.read(0, SECTOR)
+        self.head = start = file.read(0, SECTOR)
         fields = HEADER_RECORD.unpack_from(start, DESCRIPTOR.size)
         self._depth, self._root, self._record_count, self._first_leaf, self._last_leaf = fields[:5]
         self._node_size, _, self._node_count, _ = fields[5:]
@@ -91,10 +91,18 @@ class BTree:
             raise self.damage(f"has an index key that does not match node {number}")
         return number
 
-    def _check_map(self, used: set[int]) -> None:
+    def end_of_used_nodes(self) -> int:
+        """Return an offset in the tree's file from which all nodes are free."""
+        return 8 * len(self._map()[0].rstrip(b"\0")) * int(self._node_size)
+
+    def _map(self) -> tuple[bytes, dict[int, Node]]:
+        """Return a bit for each node, set if it is in use, and the map nodes that hold the later bits."""
         head = self._node(0, HEADER)
         maps = dict(self._linked(head.next, MAP))
-        bits = b"".join(node.records[-1] for node in (head, *maps.values()))
+        return b"".join(node.records[-1] for node in (head, *maps.values())), maps
+
+    def _check_map(self, used: set[int]) -> None:
+        bits, maps = self._map()
         for number in used | set(maps):
             if number // 8 >= len(bits) or not bits[number // 8] & 0x80 >> number % 8:
                 raise self.damage(f"marks node {number} as free, though it is in use")

@@ -1,4 +1,4 @@
-"""Building a whole HFS B-tree from its records."""
+"""Building a whole HFS or HFS+ B-tree from its records."""
 
 import struct
 from itertools import accumulate
@@ -6,68 +6,98 @@ from itertools import accumulate
 from macrig.disk.hfs.btree import DESCRIPTOR, HEADER, HEADER_RECORD, INDEX, LEAF, MAP
 
 NODE = 512
-_HEADER_MAP_BYTES = 256
-_MAP_NODE_BYTES = 492
+# In a header node: where the record for the tree's user begins, and where the map of nodes in use begins.
+_USER_RECORD, _MAP_RECORD = 120, 248
+_ATTRIBUTES_LOW_BYTE, _VARIABLE_INDEX_KEYS = 55, 4
+
+Records = list[tuple[bytes, bytes]]
+"""Keys and values, in order."""
 
 
-def build_tree(records: list[tuple[bytes, bytes]], key_size: int, block_size: int, spare: int) -> bytes:
-    """Build a B-tree from sorted keys and values. It fills whole blocks, and has `spare` bytes of free nodes."""
-    nodes: list[bytes] = []  # Node 0 is the header, so the first of these is node 1.
-    level, height, last_leaf = records, 0, 0
-    while len(level) > 1 or (level and not height):
-        height += 1
-        groups, first = _fill_nodes(level), len(nodes) + 1
-        last = first + len(groups) - 1
-        for number, group in enumerate(groups, first):
-            links = (number + 1 if number < last else 0, number - 1 if number > first else 0)
-            nodes.append(_node(*links, LEAF if height == 1 else INDEX, height, [_record(*r) for r in group]))
-        last_leaf = last_leaf or last
-        level = [(group[0][0].ljust(key_size, b"\0"), n.to_bytes(4)) for n, group in enumerate(groups, first)]
-    root = len(nodes)
+class PackedTree:
+    """Records packed into as few nodes as will hold them.
 
-    def total(used: int) -> int:
-        return used + -used % (block_size // NODE) + spare // NODE
+    `head` is the start of a header node. The tree takes its node size, key size and other settings from it.
+    """
 
-    used = root + 1
-    while total(used) > 8 * (_HEADER_MAP_BYTES + (used - root - 1) * _MAP_NODE_BYTES):
-        used += 1
-    in_use = leading_bits(used, _HEADER_MAP_BYTES + (used - root - 1) * _MAP_NODE_BYTES)
-    for number, at in enumerate(range(_HEADER_MAP_BYTES, len(in_use), _MAP_NODE_BYTES), root + 1):
-        nodes.append(
-            _node(number + 1 if number + 1 < used else 0, 0, MAP, 0, [in_use[at : at + _MAP_NODE_BYTES]])
-        )
+    def __init__(self, records: Records, head: bytes, is_plus: bool) -> None:
+        self._head, self._key_length_size = head, 2 if is_plus else 1
+        node_size, key_size = HEADER_RECORD.unpack_from(head, DESCRIPTOR.size)[5:7]
+        self.node_size: int = node_size
+        padded_size = 0 if is_plus and head[_ATTRIBUTES_LOW_BYTE] & _VARIABLE_INDEX_KEYS else key_size
+        self._header_map_size: int = node_size - 256
+        self._map_size: int = node_size - 20
 
-    fields = (height, root, len(records), min(1, last_leaf), last_leaf, NODE, key_size)
-    header = HEADER_RECORD.pack(*fields, total(used), total(used) - used).ljust(106, b"\0")
-    first_map = root + 1 if used > root + 1 else 0
-    head = _node(first_map, 0, HEADER, 0, [header, bytes(128), in_use[:_HEADER_MAP_BYTES]])
-    return b"".join([head, *nodes]).ljust(total(used) * NODE, b"\0")
+        self._nodes: list[bytes] = []  # Node 0 is the header, so the first of these is node 1.
+        level, height, last_leaf = records, 0, 0
+        while len(level) > 1 or (level and not height):
+            height += 1
+            groups, first = self._fill_nodes(level), len(self._nodes) + 1
+            last, level = first + len(groups) - 1, []
+            for number, (key, group) in enumerate(groups, first):
+                links = (number + 1 if number < last else 0, number - 1 if number > first else 0)
+                self._nodes.append(self._node(*links, LEAF if height == 1 else INDEX, height, group))
+                level.append((key.ljust(padded_size, b"\0"), number.to_bytes(4)))
+            last_leaf = last_leaf or last
+        root = len(self._nodes)
+        self._fields = (height, root, len(records), min(1, last_leaf), last_leaf, self.node_size, key_size)
+
+    def used_nodes(self, total: int) -> int:
+        """Return how many nodes are in use when the tree's file has `total` nodes. A longer file needs more maps."""
+        beyond_header = max(0, total - 8 * self._header_map_size)
+        return 1 + len(self._nodes) + -(-beyond_header // (8 * self._map_size))
+
+    def size_with(self, spare: int, block_size: int) -> int:
+        """Return the size of a file of whole blocks that holds the tree, with `spare` more bytes after them."""
+        size = 0
+        while True:
+            used = self.used_nodes(size // self.node_size) * self.node_size
+            if size >= (needed := used + -used % block_size + spare):
+                return size
+            size = needed
+
+    def encode(self, size: int) -> bytes:
+        """Return the nodes in use, for a file of `size` bytes. They come first, and the rest must be zeros."""
+        total = size // self.node_size
+        used, first_map = self.used_nodes(total), len(self._nodes) + 1
+        in_use = leading_bits(used, self._header_map_size + (used - first_map) * self._map_size)
+        maps = [
+            self._node(number + 1 if number + 1 < used else 0, 0, MAP, 0, [in_use[at : at + self._map_size]])
+            for number, at in enumerate(range(self._header_map_size, len(in_use), self._map_size), first_map)
+        ]
+        counts = HEADER_RECORD.pack(*self._fields, total, total - used)
+        header = counts + self._head[DESCRIPTOR.size + len(counts) : _USER_RECORD]
+        records = [header, self._head[_USER_RECORD:_MAP_RECORD], in_use[: self._header_map_size]]
+        return b"".join([self._node(first_map if maps else 0, 0, HEADER, 0, records), *self._nodes, *maps])
+
+    def _fill_nodes(self, records: Records) -> list[tuple[bytes, list[bytes]]]:
+        """Return the first key and the encoded records of each node of one level."""
+        groups: list[tuple[bytes, list[bytes]]] = []
+        room, length_size = 0, self._key_length_size
+        for key, value in records:
+            record = len(key).to_bytes(length_size) + key + bytes((length_size + len(key)) % 2) + value
+            if len(record) + 2 > room:
+                groups.append((key, []))
+                room = self.node_size - DESCRIPTOR.size - 2
+            groups[-1][1].append(record)
+            room -= len(record) + 2
+        return groups
+
+    def _node(self, following: int, previous: int, kind: int, height: int, records: list[bytes]) -> bytes:
+        offsets = list(accumulate(map(len, records), initial=DESCRIPTOR.size))
+        table = struct.pack(f">{len(offsets)}H", *reversed(offsets))
+        body = DESCRIPTOR.pack(following, previous, kind, height, len(records)) + b"".join(records)
+        return body.ljust(self.node_size - len(table), b"\0") + table
+
+
+def build_tree(records: Records, key_size: int, block_size: int, spare: int) -> bytes:
+    """Return a tree for a new HFS volume. It fills whole blocks, with `spare` bytes of free nodes."""
+    head = bytes(DESCRIPTOR.size) + HEADER_RECORD.pack(0, 0, 0, 0, 0, NODE, key_size, 0, 0)
+    tree = PackedTree(records, head.ljust(NODE, b"\0"), is_plus=False)
+    size = tree.size_with(spare, block_size)
+    return tree.encode(size).ljust(size, b"\0")
 
 
 def leading_bits(count: int, size: int) -> bytes:
     """A bitmap of `size` bytes whose first `count` bits are set."""
     return ((1 << count) - 1 << 8 * size - count).to_bytes(size)
-
-
-def _record(key: bytes, value: bytes) -> bytes:
-    return bytes([len(key)]) + key + bytes(1 - len(key) % 2) + value
-
-
-def _fill_nodes(records: list[tuple[bytes, bytes]]) -> list[list[tuple[bytes, bytes]]]:
-    groups: list[list[tuple[bytes, bytes]]] = []
-    room = 0
-    for record in records:
-        size = len(_record(*record)) + 2
-        if size > room:
-            groups.append([])
-            room = NODE - DESCRIPTOR.size - 2
-        groups[-1].append(record)
-        room -= size
-    return groups
-
-
-def _node(following: int, previous: int, kind: int, height: int, records: list[bytes]) -> bytes:
-    offsets = list(accumulate(map(len, records), initial=DESCRIPTOR.size))
-    table = struct.pack(f">{len(offsets)}H", *reversed(offsets))
-    body = DESCRIPTOR.pack(following, previous, kind, height, len(records)) + b"".join(records)
-    return body.ljust(NODE - len(table), b"\0") + table

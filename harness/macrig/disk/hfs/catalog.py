@@ -58,15 +58,18 @@ Record = Folder | File | Thread
 
 
 def read_records(tree: BTree, is_plus: bool) -> Iterator[Record]:
-    parse = _plus_record if is_plus else _hfs_record
     for key, value in tree.records():
         try:
-            record = parse(key, value)
+            record = read_record(key, value, is_plus)
         except (struct.error, IndexError):
             record = None
         if record is None:
             raise tree.damage("has a damaged record")
         yield record
+
+
+def read_record(key: bytes, value: bytes, is_plus: bool) -> Record | None:
+    return _plus_record(key, value) if is_plus else _hfs_record(key, value)
 
 
 def flag_offsets(tree: BTree, is_plus: bool) -> Iterator[tuple[int, int]]:

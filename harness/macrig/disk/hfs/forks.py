@@ -3,7 +3,7 @@
 import contextlib
 import struct
 from bisect import bisect_right
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 
 from macrig.disk.chain import UnreadableImage
@@ -12,6 +12,7 @@ from macrig.disk.hfs.header import DamagedVolume, Extents, Fork, Header, hfs_ext
 from macrig.disk.image import Region
 
 MAX_TREE_BYTES = 256 * 1024 * 1024
+_CHUNK = 256 * 1024
 
 
 class Forks:
@@ -24,9 +25,7 @@ class Forks:
         blocks = sum(count for _, count in runs)
         while blocks * header.block_size < fork.size:
             # The extents file cannot describe itself.
-            more = (
-                () if fork is header.extents_file else self._overflow.get((fork.file_id, fork.kind, blocks))
-            )
+            more = () if fork is header.extents_file else self.overflow.get((fork.file_id, fork.kind, blocks))
             if not more:
                 raise DamagedVolume(f"file number {fork.file_id} is longer than the blocks that it has")
             runs += more
@@ -64,11 +63,11 @@ class Forks:
         return self.open(fork).read(0, fork.size)
 
     def load_tree(self, name: str, fork: Fork) -> BTree:
-        """Load a whole B-tree in one read, which is far quicker than a read for each node."""
+        """Open a B-tree. It is read in large chunks, which is far quicker than a read for each node."""
         file = self.open(fork)
         if file.size > MAX_TREE_BYTES:
             raise UnreadableImage(f"its {name} is larger than the limit of {MAX_TREE_BYTES >> 20} MiB")
-        return BTree(name, Region.of(file.read(0, file.size)), self.header.is_plus)
+        return BTree(name, _read_in_chunks(file), self.header.is_plus)
 
     def load_whole_catalog(self) -> BTree:
         """The catalog, even where the volume's header counts only its first extents, as some writers leave it."""
@@ -84,7 +83,7 @@ class Forks:
         return self.load_tree("extents file", self.header.extents_file)
 
     @cached_property
-    def _overflow(self) -> dict[tuple[int, int, int], Extents]:
+    def overflow(self) -> dict[tuple[int, int, int], Extents]:
         """Return the overflow extents, keyed by file, fork and the block of the fork at which they begin."""
         plus = self.header.is_plus
         key_layout, value_size = (struct.Struct(">BxII"), 64) if plus else (struct.Struct(">BIH"), 12)
@@ -95,3 +94,15 @@ class Forks:
             kind, file_id, block = key_layout.unpack(key)
             found[file_id, kind, block] = plus_extents(value, 0) if plus else hfs_extents(value, 0)
         return found
+
+
+def _read_in_chunks(file: Region) -> Region:
+    """Read each chunk once, when it is first needed. On a large disk most of a tree is unused, and is never read."""
+    chunk = cache(lambda number: file.read(number * _CHUNK, min(_CHUNK, file.size - number * _CHUNK)))
+
+    def read(offset: int, length: int) -> bytes:
+        # A node's size is a power of two below a chunk's, so no node lies in two chunks.
+        number, at = divmod(offset, _CHUNK)
+        return chunk(number)[at : at + length]
+
+    return Region(read, 0, file.size)

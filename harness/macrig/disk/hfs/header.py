@@ -15,6 +15,7 @@ FIRST_ITEM_ID = 16
 DATA, RESOURCE = 0x00, 0xFF
 UNMOUNTED = 1 << 8
 _BOOT_VOLUME_INCONSISTENT = 1 << 11
+_IDS_REUSED = 1 << 12
 _LOCKED = 1 << 15 | 1 << 7
 _PLUS_FORMATS = {b"H+": "hfs+", b"HX": "hfsx"}
 
@@ -64,6 +65,10 @@ class Header:
     @property
     def is_plus(self) -> bool:
         return self.format != "hfs"
+
+    @property
+    def reuses_ids(self) -> bool:
+        return bool(self.attributes & _IDS_REUSED)
 
     @property
     def is_clean(self) -> bool:
