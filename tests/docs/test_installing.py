@@ -5,7 +5,10 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.long
 def test_a_wheel_that_is_built_from_the_sdist_runs_a_test(user, tmp_path):
     build = [
         sys.executable,

@@ -72,6 +72,7 @@ def test_a_remote_worker_that_dies_leaves_a_try_that_never_ended(user, remotes):
     assert (result.outcomes["test_dies"], len(result.events("rung", "test_dies"))) == ("incomplete", 1)
 
 
+@pytest.mark.long
 def test_the_ladder_runs_on_a_remote_worker(user, remotes):
     user.ladder("--rung", "simple", "--cold", remotes[0][2]).passed()
     assert list(user.out.glob("simple/*-dialog.png"))
