@@ -1,6 +1,8 @@
 # Each target sets up what it needs first. Pass flags with ARGS, as in: make ladder ARGS="--rung simple"
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests spend about a third of their time waiting for a guest, so there are more workers than cores.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) \* 3 / 2)
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -20,14 +22,14 @@ quick: test-setup lint
 	$(BIN)/pytest -q -n auto --dist worksteal --quick -m "not long" $(ARGS)
 
 test: test-setup
-	$(BIN)/pytest -n auto --dist worksteal -m "not long" --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not long" --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
 
 test-linux: test-setup
 	@$(BIN)/python scripts/linux_images.py >/dev/null 2>&1 || fixtures/linux/build.sh
-	$(BIN)/pytest -n auto --dist worksteal -m linux $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m linux $(ARGS)
 
 test-long: test-setup
-	$(BIN)/pytest -n auto --dist worksteal -m long --junitxml=reports/tests-long.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m long --junitxml=reports/tests-long.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from macrig.now.client.transport import Transport
 
 SESSION = '''
@@ -78,6 +79,7 @@ def test_look_lists_lines_that_paste_into_a_test(user):
     user.pytest().passed()
 
 
+@pytest.mark.long
 def test_without_now_look_reads_the_screen(user):
     shutil.copytree(Path(__file__).parents[2] / "examples/any-guest", user.path, dirs_exist_ok=True)
     result = user.macrig("shell", "--vnc", "--image=console", typed="look()\n")

@@ -56,6 +56,7 @@ def test_the_python_examples_pass_in_one_run(user):
     assert user.finish(user.start("note")).passed().rung["name"] == "note"
 
 
+@pytest.mark.long
 def test_the_first_steps_lead_to_a_proved_release(user):
     """The reference guest stands in for Mac OS, under the name of the profile that a new image extends."""
     user.profile("os91")
@@ -100,6 +101,7 @@ def test_the_first_steps_lead_to_a_proved_release(user):
     assert (rung["outcome"], rung["identity"]["disks"][0]["name"]) == ("passed", "mymac-2.qcow2")
 
 
+@pytest.mark.long
 def test_reproducing(user):
     user.macrig("ladder", "--rung=simple", "--fault=no-toolchain", "--out=night").refused(1)
     user.environment = NO_WINDOW
@@ -115,6 +117,7 @@ def test_the_profiles(user, page):
         assert load_profile(path.stem, user.path, fault).settings.wire
 
 
+@pytest.mark.long
 def test_the_linux_example_under_xdist_and_as_a_script(user, linux_images):
     result = user.pytest(ROOT / "examples/linux", "-n", "2").passed()
     assert sorted((rung["start"], rung["restarts"], rung["cleanup"]) for rung in result.run["rungs"]) == [

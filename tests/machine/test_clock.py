@@ -125,6 +125,7 @@ def test_only_a_count_that_goes_on_from_the_given_time_confirms_it(monkeypatch, 
 
 
 @pytest.mark.usefixtures("linux_images")
+@pytest.mark.long
 def test_linux_has_the_chip_set_and_its_own_clock_reported(user):
     with user.open_vm(linux.PROFILE) as vm:
         point = vm.checkpoint()

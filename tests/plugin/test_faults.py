@@ -38,6 +38,7 @@ def test_a_missing_part_is_named_and_the_guest_still_shuts_down(user, fault, wor
 @pytest.mark.parametrize(
     ("fault", "activity"), [("boot-alert", "waiting"), pytest.param("hang", "hung", marks=pytest.mark.long)]
 )
+@pytest.mark.long
 def test_a_boot_that_never_ends(user, fault, activity):
     result = with_fault(user, fault)
     failure = result.rung["failure"]

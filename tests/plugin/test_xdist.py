@@ -26,6 +26,7 @@ def boots(result):
     return sum(event["stage"] == "boot" for name in result.rungs for event in result.events("stage", name))
 
 
+@pytest.mark.long
 def test_one_worker_makes_the_warm_state_while_the_other_waits(user, tmp_path):
     user.cache = tmp_path / "cache"
     result = user.tests(FOUR).pytest("-n", "2").passed()

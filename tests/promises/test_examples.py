@@ -2,11 +2,13 @@
 
 import shutil
 
+import pytest
 from macrig.classic import macbinary
 from macrig.disk.reference import reference_files
 from promises.kept import V2
 
 
+@pytest.mark.long
 def test_the_documented_tests_pass(user):
     shutil.copytree(V2 / "examples", user.path, dirs_exist_ok=True)
     (user.path / "build").mkdir()

@@ -22,5 +22,6 @@ def test_a_profile_loads_with_each_of_its_faults(path):
         assert load_profile(str(path), root, fault).fault == fault
 
 
+@pytest.mark.long
 def test_they_boot(old):
     assert len(old.pytest("test_profiles.py").passed().rungs) == 5

@@ -151,6 +151,7 @@ def test_the_contracts_that_were_shipped_are_audited(ask, contract):
     assert asked <= {each["name"] for each in audit["requirements"]}
 
 
+@pytest.mark.long
 def test_failures_are_reproduced_as_they_were(old):
     def failures(run):
         failed = [rung for rung in run["rungs"] if rung["outcome"] in ("failed", "error")]

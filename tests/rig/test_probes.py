@@ -18,6 +18,7 @@ ON_SCREEN = "machine.screen = true\nworker.still_seconds = 1\n"
     [("", "no sign of life"), ('worker.send = "?"', "no 'hanging' on the serial port")],
     ids=["", "send"],
 )
+@pytest.mark.long
 def test_a_restored_guest_that_is_dead_does_not_pass_on_its_old_output(user, send, words):
     hung = 'disks = [{ builtin = "reference" }]\nmachine.prom_env.macrig-fault = "hang"\n'
     hung += "deadlines = { restore = 3, shutdown = 0.1 }"

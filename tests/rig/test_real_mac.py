@@ -3,6 +3,7 @@
 import contextlib
 import socket
 
+import pytest
 from support.dialling_mac import mac_dialling
 from support.processes import until
 
@@ -12,6 +13,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@pytest.mark.long
 def test_a_mac_that_dials_in(user, tmp_path):
     port = free_port()
     for name in ("Reference Mac", "Lab G4"):

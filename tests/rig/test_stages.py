@@ -7,7 +7,7 @@ COLD_FIRMWARE = ("--macrig-image=firmware", "--macrig-cold")
 
 def test_too_little_room_is_refused_before_qemu_starts(user):
     user.tests(
-        "import macrig.rig.private_folders\nmacrig.rig.places.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass"
+        "import macrig.rig.private_folders\nmacrig.rig.private_folders.MIN_FREE_BYTES = 2**62\ndef test_it(vm): pass"
     )
     result = user.pytest(*COLD_FIRMWARE).refused(1, "MiB are free in")
     assert (result.cause, result.events("qemu-started")) == (("prepare", "host-fault"), [])
@@ -45,7 +45,7 @@ def test_a_state_that_finds_no_room_is_not_blamed_on_the_test(user, writer, mark
             with no_room:
                 yield
 
-        @pytest.mark.macrig(image="firmware", cold=True, {mark})
+        @pytest.mark.macrig(image="firmware", {mark or "cold=True"})
         def test_it(full, vm): {body}
     """)
     assert user.pytest().refused(1, "this computer failed: [Errno 28]").cause[1] == "host-fault"

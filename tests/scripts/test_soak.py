@@ -37,6 +37,7 @@ def test_a_hit_run_breaks_no_rule(bench, planned):
     assert trial.landed
 
 
+@pytest.mark.long
 def test_machines_leave_nothing_in_their_process(bench):
     trial = many_lifecycles(6, bench)
     assert trial.problems == [], bench.output

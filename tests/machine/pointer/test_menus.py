@@ -8,6 +8,7 @@ from macrig.machine.pointer import steering
 from macrig.machine.pointer.menus import Menus
 
 
+@pytest.mark.long
 def test_only_the_named_enabled_item_is_ever_chosen(vm, now, monkeypatch):
     now.launch("Applications:Notes")
     with pytest.raises(GuestTimeout, match=r"menu bar had no 'Fiel'.*nearest is 'File'"):

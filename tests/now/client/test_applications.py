@@ -87,6 +87,7 @@ def test_a_command_gives_its_rows_or_the_guests_refusal(now):
         now.command("launch", name="Notes")
 
 
+@pytest.mark.long
 def test_an_image_with_no_toolchain_runs_applications_and_says_why_it_has_no_projects(user):
     user.profile("plain", 'wire.toolchain = false\nmachine.prom_env.macrig-fault = "no-toolchain"')
     user.tests("""

@@ -36,6 +36,7 @@ def test_any_other_difference_in_a_staged_file_is_refused_by_its_name(now):
 
 
 @pytest.mark.parametrize("fixture", ["now", "vm"])
+@pytest.mark.long
 def test_a_guest_with_mirroring_off_is_told_the_remedy(user, fixture):
     user.profile("off", 'machine.prom_env.macrig-fault = "mirror-off"\ndeadlines.shutdown = 1')
     result = user.tests(f"def test_it({fixture}): pass").pytest("--macrig-image=off", "--macrig-cold")

@@ -173,6 +173,7 @@ def test_a_host_that_cannot_be_checked_is_named_with_the_fix(host):
         check_host(f"http://127.0.0.1:{closed.getsockname()[1]}/mcp", TOKEN)
 
 
+@pytest.mark.long
 def test_with_no_url_the_command_checks_a_built_in_host_with_and_without_the_reference_guest(tmp_path):
     run = macrig("host", "conformance", "--json", env=os.environ | {"MACRIG_CACHE": str(tmp_path)})
     assert run.returncode == 0, run.stdout + run.stderr

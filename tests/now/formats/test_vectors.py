@@ -7,6 +7,7 @@ import pytest
 from macrig import ClassicFile
 from macrig.base.errors import InputError
 from macrig.classic import macbinary
+from macrig.classic.files import product_digest
 from macrig.now.formats import digests
 from macrig.now.formats.ckproject import Manifest
 from macrig.now.formats.ckproject_rules import objections
@@ -50,7 +51,7 @@ def test_digests(vectors):
         tree = {entry["path"]: classic_file(entry) for entry in case["files"]}
         assert digests.counted_paths(tree) == case["treeOrder"]
         assert digests.tree_digest(tree) == case["treeDigest"]
-        assert digests.product_digest(tree[case["productPath"]]) == case["productDigest"]
+        assert product_digest(tree[case["productPath"]]) == case["productDigest"]
         assert digests.product_ref(case["productDigest"]) == case["productRef"]
 
 

@@ -28,7 +28,8 @@ def test_a_host_whose_parent_died_still_ends_with_its_rung(user):
 def test_a_host_that_is_killed_as_it_loads_is_named_without_its_traceback(user):
     user.write("shadow/h11.py", "raise KeyboardInterrupt")
     user.tests("os.environ['PYTHONPATH'] = 'shadow'\ndef test_it(now): pass")
-    assert user.pytest().refused(1, "killed by SIGINT").cause == ("qualify", "host-refused")
+    result = user.finish(user.start_pytest())  # A new process, since a fork has h11 loaded already.
+    assert result.refused(1, "killed by SIGINT").cause == ("qualify", "host-refused")
 
 
 def test_ending_a_host_does_not_wait_for_its_factory_to_load(tmp_path, monkeypatch):

@@ -130,6 +130,7 @@ def test_a_reply_lost_on_the_wire_is_recovered_after_the_redial(vm, now):
 
 
 @pytest.mark.macrig(fault="late-reply")
+@pytest.mark.long
 def test_a_late_success_settles_as_success(vm, now):
     app = now.create_project("Hello", now.sample("hello")).stage().build().test()
     assert len(vm.wire.commands("development-test")) == 1

@@ -26,6 +26,7 @@ HOLD_REPLIES = (
     ],
     ids=["port", "address", "lease"],
 )
+@pytest.mark.long
 def test_a_guest_that_never_dials_is_diagnosed_from_its_traffic(user, change, words):
     user.profile("silent", f"deadlines.boot = 10\n{change}")
     assert words in failing(user.macrig("image", "qualify", "silent", "--json").refused(1))["boots"]["detail"]

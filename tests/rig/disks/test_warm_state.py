@@ -83,6 +83,7 @@ def test_an_image_that_does_not_restore_boots_cold_and_says_so(alone, tmp_path):
         assert "no restoring here" in result.out
 
 
+@pytest.mark.long
 def test_a_restored_guest_that_is_another_is_not_used(alone):
     alone.pytest().passed()
     (manifest,) = alone.cache.glob("v1/warm/*/manifest.json")
@@ -111,6 +112,7 @@ def test_the_key_covers_all_that_could_make_a_state_wrong(tmp_path):
     assert warm_key(patient, [base], "qemu", []) == warm_key(*inputs[0])
 
 
+@pytest.mark.long
 def test_a_warm_state_that_changes_while_in_use_is_not_trusted(user, tmp_path):
     user.cache = tmp_path / "cache"
     user.tests("""
