@@ -7,6 +7,8 @@ import tracemalloc
 
 import pytest
 from macrig.base.errors import InputError
+from macrig.base.scratch import scratch_beside
+from macrig.classic import binhex
 from macrig.classic.files import MacFile
 from macrig.disk.chain import image_chain
 from macrig.disk.check import check_image
@@ -140,12 +142,31 @@ def test_a_kill_leaves_no_output(tmp_path, image, app, hfs, moment):
     assert all(path.name.startswith("unfinished") for path in tmp_path.glob(".*/*"))
     assert image.read_bytes() == hfs
 
+    assert len(list(tmp_path.glob(".*"))) == 1
+    put_into_copy(image, app, "Old Disk:", tmp_path / "new.img")
+    assert not list(tmp_path.glob(".*"))
 
-@pytest.mark.parametrize("form", ["Big.bin", "Big.as", "Big"])
+
+def test_the_scratch_folder_of_a_command_that_is_still_running_is_kept(tmp_path, image, app):
+    with scratch_beside(tmp_path / "other.img") as scratch:
+        put_into_copy(image, app, "Old Disk:", tmp_path / "new.img")
+        assert scratch.is_dir()
+
+
+LARGE_FORMS = {
+    "Big.bin": lambda big: {"Big.bin": forms.macbinary("Big", big)},
+    "Big.as": lambda big: {"Big.as": forms.single(b"Big", big)},
+    "Big": lambda big: {"Big": big.data, "._Big": forms.double(big)},
+    "Big.hqx": lambda big: {"Big.hqx": binhex.encode("Big", big)},
+    "a.zip/Big.bin": lambda big: {"a.zip": forms.zipped({"Big.bin": forms.macbinary("Big", big)})},
+    "a.zip/Big": lambda big: {"a.zip": forms.zipped(forms.FORMS["__MACOSX"]("Big", big))},
+}
+
+
+@pytest.mark.parametrize("form", LARGE_FORMS)
 def test_a_large_file_is_in_memory_only_once(tmp_path, form):
     image, big = formatted(tmp_path / "disk.img", "hfs+", megabytes=32), MacFile(b"d" * 999, b"r" * 2**24)
-    wrapped = {"Big.bin": forms.macbinary("Big", big), "Big.as": forms.single(b"Big", big)}
-    forms.folder_of(tmp_path, wrapped | {"Big": big.data, "._Big": forms.double(big)})
+    forms.folder_of(tmp_path, LARGE_FORMS[form](big))
     tracemalloc.start()
     try:
         put_into_copy(image, tmp_path / form, "Disk:", tmp_path / "new.img")

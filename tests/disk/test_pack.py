@@ -135,7 +135,7 @@ def test_a_guest_has_room_to_write(tmp_path, free):
         ({"a b": SAMPLE, "a\xa0b": SAMPLE}, None, "clashes"),
         ({"a": SAMPLE, "a:b": SAMPLE}, None, "clashes"),
         ({"n" * 32: SAMPLE}, None, "1 to 31"),
-        ({"日本": SAMPLE}, None, "cannot show"),
+        ({"日本": SAMPLE}, None, "only MacRoman names"),
         ({"a": ClassicFile(bytes(800 << 10))}, 800 << 10, "do not fit"),
         ({}, 1000, "800 KB to 2 GB"),
         (dict.fromkeys(map(str, range(MAX_ITEMS + 1)), SAMPLE), None, "at most 32767"),

@@ -23,13 +23,17 @@ def finder_info(file):
     return (codes(file) + file.flags.to_bytes(2)).ljust(32, b"\0")
 
 
-def apple_file(magic, parts):
+def apple_file(magic, parts, order=">"):
     """Laid out from RFC 1740, apart from macrig's encoder."""
     at, table = 26 + 12 * len(parts), b""
     for kind, content in parts.items():
-        table += struct.pack(">III", kind, at, len(content))
+        table += struct.pack(f"{order}III", kind, at, len(content))
         at += len(content)
-    return struct.pack(">II16sH", magic, 0x20000, b"Mac OS X", len(parts)) + table + b"".join(parts.values())
+    return (
+        struct.pack(f"{order}II16sH", magic, 0x20000, b"Mac OS X", len(parts))
+        + table
+        + b"".join(parts.values())
+    )
 
 
 def double(file):
@@ -113,6 +117,11 @@ FORMS = {
     "Retro68": lambda name, file: {"a.macbinary": macbinary(name, file, b"\0\0")},
     "AppleSingle": lambda name, file: {"a.as": single(name.encode("mac_roman"), file)},
     "AppleSingle from macOS": lambda name, file: {"a.as": single(name.encode(), file)},
+    "AppleSingle from Intel": lambda name, file: {
+        "a.as": apple_file(
+            0x51600, {3: name.encode(), 9: finder_info(file), 2: file.resource, 1: file.data}, "<"
+        )
+    },
     "BinHex": lambda name, file: {
         "a.hqx": b"From: me\r\n\r\n" + binhex.encode(name, file).replace(b"\n", b"\r\n")
     },
@@ -125,6 +134,12 @@ FORMS = {
     "X.rsrc": lambda name, file: {f"{name}.rsrc": double(file), name: file.data},
     ".AppleDouble": lambda name, file: {name: file.data, f".AppleDouble/{name}": double(file)},
     "__MACOSX": lambda name, file: {name: file.data, f"__MACOSX/._{name}": double(file)},
+    "CAP": lambda name, file: {
+        name: file.data,
+        f".resource/{name}": file.resource,
+        f".finderinfo/{name}": finder_info(file),
+    },
+    "DAVE": lambda name, file: {name: file.data, f"resource.frk/{name}": double(file)},
     ".finf": lambda name, file: {
         name: file.data,
         f".rsrc/{name}": file.resource,

@@ -9,6 +9,8 @@ from macrig.classic.slices import Stream
 
 DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 SINGLE_MAGIC = b"\x00\x05\x16\x00"
+SWAPPED_SINGLE_MAGIC = SINGLE_MAGIC[::-1]
+"""The `applesingle` of Mac OS X on Intel wrote the header and its table little-endian."""
 _DATA, _RESOURCE, _NAME, _FINDER_INFO = 1, 2, 3, 9
 _HEADER = struct.Struct(">4sI16xH")
 _ENTRY = struct.Struct(">III")
@@ -52,14 +54,15 @@ def decode_single(stream: Stream) -> tuple[str, MacFile]:
 
 
 def _parts(stream: Stream, magic: bytes) -> dict[int, bytes]:
-    if len(stream) < _HEADER.size or stream[:4] != magic:
+    is_swapped = magic == SINGLE_MAGIC and stream[:4] == SWAPPED_SINGLE_MAGIC
+    if len(stream) < _HEADER.size or not (stream[:4] == magic or is_swapped):
         raise InputError("It does not begin with an AppleDouble or AppleSingle header.")
-    table_end = _HEADER.size + _HEADER.unpack(stream[: _HEADER.size])[2] * _ENTRY.size
+    order = "<" if is_swapped else ">"
+    table_end = _HEADER.size + struct.unpack(f"{order}24xH", stream[: _HEADER.size])[0] * _ENTRY.size
     if table_end > len(stream):
         raise InputError("It is cut short.")
-    places = {
-        kind: (at, at + size) for kind, at, size in _ENTRY.iter_unpack(stream[_HEADER.size : table_end])
-    }
+    table = struct.iter_unpack(f"{order}III", stream[_HEADER.size : table_end])
+    places = {kind: (at, at + size) for kind, at, size in table}
     if any(end > max(at, len(stream)) for at, end in places.values()):
         raise InputError("It is cut short.")
     return {

@@ -3,6 +3,8 @@
 import struct
 from typing import Literal, NamedTuple
 
+from macrig.classic.slices import Stream
+
 HEAD_BYTES = 2048
 """How many bytes from a file's start are enough to recognise a container."""
 _ZIP_END = b"PK\5\6"
@@ -17,7 +19,7 @@ class Container(NamedTuple):
     size: int = 0
     """The least size of a whole file, where its header says."""
 
-    def is_cut(self, data: bytes) -> bool:
+    def is_cut(self, data: Stream) -> bool:
         return len(data) < self.size or (self.format == "zip" and _ZIP_END not in data[-_LONGEST_ZIP_END:])
 
 

@@ -1,6 +1,7 @@
 """Names and text between this computer and a classic Mac."""
 
 import os
+import re
 import unicodedata
 
 # What `surrogateescape` makes of each byte that is not UTF-8, and that byte's MacRoman character.
@@ -15,6 +16,12 @@ def decoded(data: bytes) -> str:
 def composed(local_name: str) -> str:
     """Return the name of a file on this computer as composed text, whatever the locale."""
     return decoded(os.fsencode(local_name))
+
+
+def composed_pattern(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+    """Compile a pattern with each accent joined to its letter, as it is in all text from a classic Mac."""
+    given = re.compile(pattern)
+    return re.compile(unicodedata.normalize("NFC", given.pattern), given.flags)
 
 
 def mac_name(local_name: str) -> str:

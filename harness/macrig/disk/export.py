@@ -1,10 +1,10 @@
 """Copying a file or a folder out of a volume, onto this computer."""
 
-import tempfile
 from pathlib import Path
 from typing import Literal
 
 from macrig.base.errors import InputError
+from macrig.base.scratch import scratch_beside
 from macrig.classic import macbinary
 from macrig.classic.appledouble import encode_double
 from macrig.disk.files import Item, OpenVolume
@@ -22,7 +22,7 @@ def local_name(item: Item, form: Form) -> str:
 def export(volume: OpenVolume, item: Item, target: Path, form: Form) -> None:
     """Copy a file or folder to `target`, which appears whole or not at all. Nothing that exists is replaced."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".macrig-", dir=target.parent) as scratch:
+        with scratch_beside(target) as scratch:
             _write(volume, item, Path(scratch, target.name), form)
             places = {item.path: Path(scratch, target.name)}
             for inner in volume.walk(item.path) if item.is_folder else ():

@@ -1,12 +1,12 @@
 """Writing files into a disk image's volumes, in a new image. The original never changes."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from macrig.base.categories import Category
 from macrig.base.errors import InputError
+from macrig.base.scratch import scratch_beside
 from macrig.disk.chain import image_chain, inspect_file
 from macrig.disk.files import OpenVolume, open_volumes
 from macrig.disk.hfs.editor import VolumeEditor, Write
@@ -68,7 +68,7 @@ def edit_image(image: Path, output: Path, *, standalone: bool = False) -> Iterat
         yield disk
         writes = disk.finish()
     try:
-        with tempfile.TemporaryDirectory(prefix=".macrig-", dir=output.parent) as scratch:
+        with scratch_beside(output) as scratch:
             made = Path(scratch, "unfinished-layer").absolute()
             create_overlay(made, image)
             _write(made, writes)

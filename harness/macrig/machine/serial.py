@@ -1,14 +1,16 @@
 """The guest's serial port, for tests."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import pexpect
 from pexpect.spawnbase import SpawnBase
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestError, GuestTimeout, MacrigError
+from macrig.base.errors import GuestError, GuestTimeout, InputError, MacrigError
 from macrig.base.steps import step
+from macrig.classic.names import composed_pattern
 from macrig.machine import serial_port
 from macrig.machine.machine import Machine
 
@@ -32,7 +34,7 @@ class Serial:
         """
         machine = self._machine()
         match = _Reader(machine, machine.serial.matched).search(
-            re.compile(pattern), machine.deadline(timeout).seconds
+            composed_pattern(pattern), machine.deadline(timeout).seconds
         )
         machine.serial.matched += match.end()
         return match
@@ -41,9 +43,13 @@ class Serial:
     def send(self, text: str) -> None:
         """Send `text`, adding no line ending. Raises GuestTimeout if the guest has not read it in 30 s."""
         machine = self._machine()
+        try:
+            data = unicodedata.normalize("NFC", text).encode("mac_roman")
+        except UnicodeEncodeError as error:
+            raise InputError(f"MacRoman has no {error.object[error.start]!r}, so it cannot be sent") from None
         machine.record("serial-input", text=text)
         try:
-            machine.qemu.wait(machine.serial.write(text.encode("mac_roman")), 30)
+            machine.qemu.wait(machine.serial.write(data), 30)
         except TimeoutError:
             raise GuestTimeout("the guest has not read its serial port for 30 s") from None
 
@@ -52,7 +58,7 @@ def ask(machine: Machine, text: str, pattern: str, timeout: float) -> None:
     """Send `text`, and wait for `pattern` in the reply. The reply stays in the log, but is hidden from the test."""
     reader = _Reader(machine, start := len(machine.serial.output))
     Serial(lambda: machine).send(text)
-    del machine.serial.output[start : start + reader.search(re.compile(pattern), timeout).end()]
+    del machine.serial.output[start : start + reader.search(composed_pattern(pattern), timeout).end()]
 
 
 class _Reader(SpawnBase):  # type: ignore[type-arg]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError
 from macrig.base.steps import mark_target, step
+from macrig.classic.names import composed_pattern
 from macrig.ui.locators import Locator, Target, text_problem
 from macrig.ui.model import Element
 from macrig.ui.titles import Title, checked, plain, quoted
@@ -139,7 +140,9 @@ def _text(element: Element, wanted: Title, whole: bool) -> Reading:
         return None, f"its text is unknown: {problem}"
     seen = f"its text is {element.text!r}"
     if isinstance(wanted, re.Pattern):
-        found = any(wanted.search(spelling) for spelling in (element.text, plain(element.text)))
+        found = any(
+            composed_pattern(wanted).search(spelling) for spelling in (element.text, plain(element.text))
+        )
     elif whole:
         found = plain(wanted) == plain(element.text) and not element.text_is_cut
     else:

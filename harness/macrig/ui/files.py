@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import unicodedata
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -47,7 +48,7 @@ def locate(files: Files, path: GuestPath, *, must_exist: bool) -> tuple[str, Ent
     """
     if not isinstance(path, str):
         path = put_in_new_folder(files, *load(Path(path)))
-    root = files.root
+    path, root = unicodedata.normalize("NFC", path), files.root
     inside = path[len(root) + 1 :] if path.lower().startswith(f"{root.lower()}:") else path.removeprefix(":")
     if not inside or "\0" in inside:
         raise InputError(f"{path!r} names no file. Write a path such as 'Applications:Notes'.")

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from macrig.base.errors import InputError
+from macrig.classic.names import composed_pattern
 
 Title = str | re.Pattern[str]
 """The whole title, or a pattern that is searched for in it."""
@@ -33,7 +34,7 @@ def as_typed(text: str) -> str:
 def matches(wanted: Title, shown: str, longest: int | None = None) -> bool:
     """Return whether a title on the screen is the wanted one. `longest` is where the back end cuts such titles."""
     if isinstance(wanted, re.Pattern):
-        return any(wanted.search(spelling.strip()) for spelling in (shown, plain(shown)))
+        return any(composed_pattern(wanted).search(spelling.strip()) for spelling in (shown, plain(shown)))
     if longest is not None and len(shown) == longest:
         return plain(wanted).lstrip().startswith(plain(shown).strip())
     return plain(wanted).strip() == plain(shown).strip()

@@ -10,6 +10,7 @@ from pathlib import Path
 from macrig.base.errors import InputError
 from macrig.classic import appledouble
 from macrig.classic.files import MacFile
+from macrig.classic.slices import LARGE_BYTES, FileSlices, Stream, set_aside
 
 MAX_DEPTH = 100
 
@@ -43,6 +44,10 @@ class Local:
     def size(self) -> int:
         return self.path.stat().st_size if self.is_file else 0
 
+    @property
+    def is_clutter(self) -> bool:
+        return False
+
     def child(self, name: str) -> "Local":
         return Local(self.path / name)
 
@@ -52,6 +57,10 @@ class Local:
     def head(self, size: int) -> bytes:
         with self.path.open("rb") as file:
             return file.read(size)
+
+    def stream(self) -> Stream:
+        """Return the file's plain bytes. A large file is read only as it is sliced."""
+        return FileSlices(self.path.open("rb")) if self.size > LARGE_BYTES else self.path.read_bytes()
 
     def read(self) -> MacFile:
         """Read the file, with the resource fork and Finder info that macOS keeps. Elsewhere its type and creator are
@@ -71,6 +80,8 @@ class Member:
     load: Callable[[], MacFile] | None = None
     inside: dict[str, "Member"] | None = field(default=None, repr=False)
     is_link: bool = False
+    is_clutter: bool = False
+    """Whether it is left out when its folder is read."""
 
     def __str__(self) -> str:
         return self.shown
@@ -91,6 +102,9 @@ class Member:
 
     def head(self, size: int) -> bytes:
         return self.read().data[:size]
+
+    def stream(self) -> Stream:
+        return set_aside(self.read().data)
 
     def read(self) -> MacFile:
         assert self.load

@@ -1,13 +1,13 @@
 """Packing a user's files into a disk image."""
 
 import os
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 from macrig.base.errors import InputError
+from macrig.base.scratch import scratch_beside
 from macrig.classic.files import MAX_ITEMS
-from macrig.classic.names import mac_name
+from macrig.classic.names import composed, mac_name
 from macrig.disk.pack import LARGEST_VOLUME, LONGEST_VOLUME_NAME, pack_disk
 from macrig.userfiles.paths import ALL, as_path
 from macrig.userfiles.reader import Reader, TooLarge
@@ -43,8 +43,9 @@ def pack_folder(
     if name is None:
         name = contents.name or mac_name((source.parent if source.name == ALL else source).stem)
         name = name.encode("mac_roman", "replace").decode("mac_roman")[:LONGEST_VOLUME_NAME]
+    name = composed(name)
     try:
-        with tempfile.TemporaryDirectory(prefix=".macrig-", dir=image.parent) as scratch:
+        with scratch_beside(image) as scratch:
             pack_disk(Path(scratch, "image"), name, contents.files, folders=contents.folders, free=free)
             Path(scratch, "image").replace(image)
     except OSError as error:

@@ -9,16 +9,25 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from macrig.base.errors import InputError
-from macrig.classic.appledouble import decode_double
 from macrig.classic.containers import HEAD_BYTES, container_of
 from macrig.classic.files import MAX_ITEMS, MacFile
 from macrig.classic.names import composed, mac_name
+from macrig.classic.slices import set_aside
 from macrig.userfiles import archives
 from macrig.userfiles.disk_images import image_members
 from macrig.userfiles.file_tree import MAX_DEPTH, Local, Node
 from macrig.userfiles.notices import listed
 from macrig.userfiles.paths import ALL, as_path, without_raw
-from macrig.userfiles.unwrapping import FORK_FOLDERS, Found, Parts, Place, owner_of, read_file, wrapper_of
+from macrig.userfiles.unwrapping import (
+    FORK_FOLDERS,
+    Found,
+    Parts,
+    Place,
+    owner_of,
+    read_file,
+    sidecar_contents,
+    wrapper_of,
+)
 
 MAX_BYTES = 2**31
 CLUTTER = (".DS_Store", ".Spotlight-V100", ".Trashes", ".fseventsd", ".git", "Thumbs.db")
@@ -51,6 +60,7 @@ class Contents:
 
     def placed(self, to: str) -> tuple[dict[str, MacFile], list[str]]:
         """Return the files and folders by their paths once they are put at `to`, or inside it if it ends in a colon."""
+        to = unicodedata.normalize("NFC", to)
         top = (to + self.name if to.endswith(":") or not to else to).removesuffix(":")
         if self.is_file:
             return {top: self.files[self.name]}, []
@@ -92,11 +102,13 @@ class Reader:
     def _read_folder(self, top: Place) -> Contents:
         contents = Contents(mac_name(top.folder.name))
         # Measured first, so that a folder past the limits is refused before any of it is read.
-        items, size = [], 0
-        for item in self._walk(top, (), (), contents.notes):
+        items, size, clutter = [], 0, list[str]()
+        for item in self._walk(top, (), (), contents.notes, clutter):
             items.append(item)
             size += item[1].size
             self._require_room(top.folder, len(items), size)
+        if clutter:
+            contents.notes.append(f"Left out of {top.folder}, as a system's own files: {listed(clutter)}.")
 
         contents.folders = [":".join(names) for names, parts in items if parts.data.is_folder]
         sources = {":".join(names): parts.data for names, parts in items if parts.data.is_folder}
@@ -117,17 +129,21 @@ class Reader:
         return contents
 
     def _walk(
-        self, place: Place, above: Names, entered: tuple[str, ...], notes: list[str]
+        self, place: Place, above: Names, entered: tuple[str, ...], notes: list[str], clutter: list[str]
     ) -> Iterator[tuple[Names, Parts]]:
         """Each file and folder below `place`. `entered` has the real paths of the folders on the way."""
         if len(above) > MAX_DEPTH:
             raise InputError(f"{place.folder} lies in folders nested more than {MAX_DEPTH} deep.")
         entered = (*entered, _real(place.folder))
-        nodes = [node for node in place.folder.children() if node.name not in FORK_FOLDERS]
+        nodes = [n for n in place.folder.children() if not (n.name in FORK_FOLDERS and n.is_folder)]
         owners = {node.name: owner_of(node) for node in nodes}
-        for name in sorted({owner or name for name, owner in owners.items()}):
+        present = {owner or name for name, owner in owners.items()}
+        for name in sorted(present | self._without_data_files(place, above, present, notes)):
             node, names = place.folder.child(name), (*above, mac_name(name))
-            if self.leaves_out(names, node) or name in CLUTTER:
+            if self.leaves_out(names, node):
+                continue
+            if name in CLUTTER or node.is_clutter:
+                clutter += ["/".join(names)] if name in owners else []
                 continue
             is_dead_end = name in owners and not (node.is_file or node.is_folder)
             if self.follow_links and (is_dead_end or (node.is_folder and _real(node) in entered)):
@@ -136,16 +152,40 @@ class Reader:
                 )
                 continue
             parts = Parts(node) if node.is_folder else _parts(place, name)
-            for part in filter(None, parts):
+            for part in (parts.data, *parts.sidecars):
                 if not self.follow_links and (is_dead_end or part.is_link):
                     raise InputError(f"{part} is a link or a device. Put a copy of the file in its place.")
             yield names, parts
             if node.is_folder:
-                yield from self._walk(place.enter(name), names, entered, notes)
+                yield from self._walk(place.enter(name), names, entered, notes, clutter)
+
+    def _without_data_files(
+        self, place: Place, above: Names, present: set[str], notes: list[str]
+    ) -> set[str]:
+        """Return the names of the files that have only a resource fork, in a folder such as `.rsrc`.
+
+        Whatever else lies in such a folder and belongs to no file gets a note.
+        """
+        found = set()
+        for owner, node in place.kept_apart():
+            name = owner or node.name
+            if owner in present or name in CLUTTER or name in FORK_FOLDERS:
+                continue
+            if self.leaves_out((*above, mac_name(name)), place.folder.child(name)):
+                continue
+            if owner and (
+                owner in found or any(file.resource for _, file in sidecar_contents(place.parts(owner)))
+            ):
+                found.add(owner)
+            else:
+                notes.append(f"{node} is left out: it is not the fork of any file in {place.folder}.")
+        return found
 
     def _read_file(self, parts: Parts) -> Found:
         name = composed(parts.data.name)
-        is_raw = parts.data.is_file and any(name == p or fnmatchcase(name, p) for p in self.raw)
+        is_raw = parts.data.is_file and any(
+            name == p or fnmatchcase(name, p) for p in map(composed, self.raw)
+        )
         return read_file(parts, raw=is_raw)
 
     def _require_room(self, node: Node, count: int, size: int) -> None:
@@ -168,7 +208,8 @@ def load_file(source: str | os.PathLike[str], *, raw: bool = False) -> tuple[Mac
 
 def plain_files(path: Path) -> list[Path]:
     """The file at `path` on this computer, and those that hold its other fork and its Finder info."""
-    return [node.path for node in _local_parts(path) if isinstance(node, Local)]
+    parts = _local_parts(path)
+    return [node.path for node in (parts.data, *parts.sidecars) if isinstance(node, Local)]
 
 
 def needs_packing(path: Path) -> bool:
@@ -176,14 +217,13 @@ def needs_packing(path: Path) -> bool:
     parts = _local_parts(path)
     try:
         head = parts.data.head(_DISK_HEAD_BYTES) if parts.data.is_file else b""
-        beside = parts.sidecar and decode_double(parts.sidecar.read().data, b"")
+        has_type = any(file.type.strip("\0") for _, file in sidecar_contents(parts))
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
     if container := container_of(head):
         return container.format != "disk"
     if head.startswith(_QCOW2) or head[_ISO_9660_MARK:].startswith(b"CD001"):
         return False
-    has_type = parts.finder_info or (beside and beside.type.strip("\0"))
     return bool(wrapper_of(path.name, head) or has_type) or parts.data.size < _DISK_HEAD_BYTES
 
 
@@ -209,7 +249,7 @@ def _find(path: Path, stack: ExitStack, notes: list[str]) -> tuple[Place, str | 
             place = place.enter(node.name)
         elif node.is_file and waiting:
             place = Place(_opened(_parts(place, node.name), stack, notes))
-        elif node.is_file or (not waiting and place.sidecar(node.name)):
+        elif node.is_file or (not waiting and place.parts(node.name).sidecars):
             return place, node.name
         elif isinstance(node, Local):
             raise NotFound(f"there is no file or folder {path}.")
@@ -233,7 +273,7 @@ def _named(place: Place, typed: str) -> Node:
 def _parts(place: Place, name: str) -> Parts:
     """Find a file's sidecars. A link that has none of its own uses those of the file that it leads to."""
     parts = place.parts(name)
-    if isinstance(parts.data, Local) and parts.data.is_link and parts.data.is_file and not any(parts[1:]):
+    if isinstance(parts.data, Local) and parts.data.is_link and parts.data.is_file and not parts.sidecars:
         target = parts.data.path.resolve()
         return _find(target.parent, ExitStack(), [])[0].parts(target.name)._replace(data=parts.data)
     return parts
@@ -242,15 +282,15 @@ def _parts(place: Place, name: str) -> Parts:
 def _opened(parts: Parts, stack: ExitStack, notes: list[str]) -> Node:
     """Open the container that `parts` is or wraps, and return its top folder."""
     node = parts.data
-    if isinstance(node, Local):
-        head = node.head(HEAD_BYTES)
-        # An image here may be of any size, so it is read in place.
-        if head.startswith(_QCOW2) or ((kind := container_of(head)) and kind.format == "disk"):
-            return image_members(str(node), node.path, stack, notes)
+    head = node.head(HEAD_BYTES) if isinstance(node, Local) else b""
+    kind = container_of(head)
+    # An image here may be of any size, so it is read in place.
+    if isinstance(node, Local) and (head.startswith(_QCOW2) or (kind and kind.format == "disk")):
+        return image_members(str(node), node.path, stack, notes)
     if parts.size > archives.MAX_BYTES:
         raise InputError(f"{node} is larger than the {archives.MAX_BYTES >> 20} MiB that an archive may be.")
-    data = read_file(parts).file.data
-    if (kind := container_of(data)) is None:
+    data = node.stream() if kind else set_aside(read_file(parts).file.data)
+    if (kind := container_of(data[:HEAD_BYTES])) is None:
         raise InputError(f"{node} is not a folder, an HFS disk image, or a zip or StuffIt archive.")
     if kind.is_cut(data):
         raise InputError(f"{node} holds {kind.what} that is cut short. Copy it again.")

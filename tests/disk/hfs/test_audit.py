@@ -16,6 +16,7 @@ from macrig.disk.pack import pack_disk
 from macrig.disk.qcow2 import refuse_if_cut
 from support import disks
 from support.disks import DIRTY, marked, partitioned, patched, write
+from support.written_volumes import formatted, fsck, put
 
 HEADER, BITMAP, CATALOG = 1024, 2048, 20 * 512 + 5 * 2048
 PLUS_CATALOG_LEAF = 5 * 4096
@@ -58,7 +59,7 @@ HFS_DAMAGE = {
     "the same ID": lambda v: plus_one(v, record(v, b"f01") + 20),
     "out of order": lambda v: v.replace(b"\3f03\2", b"\3f99\2"),
     "should hold 61": lambda v: plus_one(v, v.index(b"\6Folder\0\1") + 12, 2),
-    "thread record of": lambda v: v.replace(b"\6Folder\0\0\0\0", b"\6Fodder\0\0\0\0"),
+    "thread record of": lambda v: v.replace(b"\2\6Folder\0\0\0\0", b"\7\6Folder\0\0\0\0"),
     "damaged record": lambda v: patched(v, record(v, b"f01"), b"\7"),
     "records and should hold": lambda v: plus_one(v, CATALOG + 20),
     "damaged node": lambda v: patched(v, CATALOG + 3 * 512, bytes(512)),
@@ -78,6 +79,21 @@ def test_damage_to_hfs_passes_the_quick_check_and_fails_the_deep_one(packed, wor
     result = check_disk(damaged, deep=True)
     assert result.verdict == "damaged"
     assert words in result.reasons[0]
+
+
+@pytest.mark.parametrize(("format", "encoding"), [("hfs", "mac_roman"), ("hfs+", "utf-16-be")])
+def test_a_wrong_name_in_a_thread_record_is_judged_as_apple_judges_it(tmp_path, format, encoding):
+    put(image := formatted(tmp_path / "image", format), {"Folder:File": ClassicFile(b"x")})
+    volume = image.read_bytes()
+    write(image, patched(volume, volume.rindex("Folder".encode(encoding)), "Fodder".encode(encoding)))
+    if format == "hfs":
+        fsck(image)
+        assert check_image(image, deep=True).verdict == "clean"
+        put(image, {"Folder:Other": ClassicFile(b"y")})
+    else:
+        with pytest.raises(AssertionError):
+            fsck(image)
+        assert "thread record of 'Folder'" in check_image(image, deep=True).reasons[0]
 
 
 def test_leaves_that_are_linked_in_a_loop_end_the_reading(packed):

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from macrig.base.errors import InputError
 from macrig.classic.files import MacFile
+from macrig.disk.check import check_image
 from macrig.disk.files import volumes_of
 from macrig.disk.hfs import names, plus_names
 from macrig.disk.hfs.audit import audit, read_bitmap
@@ -293,7 +294,7 @@ def test_only_free_blocks_are_taken(bitmap, cut, units, unit):
         ("Café:..", "calls illegal"),
         ("x" * 32, "1 to 31 characters"),
         ("Café::File", "1 to 31 characters"),
-        ("猫:File", "a character that a classic Mac cannot show"),
+        ("猫:File", "macrig writes only MacRoman names"),
     ],
 )
 @pytest.mark.parametrize("format", ["hfs", "hfs+"])
@@ -397,6 +398,7 @@ def test_the_catalog_of_mac_os_9_2_2_takes_new_files(shared, tmp_path):
         return volume, {item.path: item for item in volume.walk()}
 
     image = by_mac_os(shared, "os922-zeroed.img.gz", tmp_path)
+    assert check_image(image, deep=True).verdict == "clean"
     before = listing()[1]
     folders = [path for path, item in before.items() if item.is_folder]
     files = {f"{folder}:Médium": SAMPLE for folder in folders} | many(200) | {"System Folder:Finder": LONG}

@@ -61,6 +61,10 @@ def test_a_phrase_may_wrap_but_not_jump():
     assert not find_phrase([line("has unexpectedly"), line("quit today", top=60)], "unexpectedly quit")
 
 
+def test_an_accent_may_follow_its_letter_as_on_macos():
+    assert find_phrase([line("Open Café now")], "Cafe\u0301")
+
+
 def test_empty_text_is_refused():
     with pytest.raises(InputError, match="any screen"):
         find_phrase([line("text")], " ")

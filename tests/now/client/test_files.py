@@ -16,6 +16,8 @@ def test_what_is_put_in_each_form_comes_back(now, tmp_path):
         plain = write("Café", PLAIN)
         now.files.put(f"Forms:{number}:", folder_of(tmp_path / str(number), plain) / next(iter(plain)))
         assert now.files.get(f"Forms:{number}:Café") == PLAIN
+    now.files.put("Forms:Cafe\u0301", PLAIN)
+    assert now.files.get("Forms:Café") == PLAIN
     with pytest.raises(Refused) as refusal:
         now.files.get("Forms:Absent")
     assert refusal.value.code == "now-files-not-found"

@@ -15,7 +15,7 @@ MAX_BLOCKS = 2**28
 _PLAIN_NAME = re.compile(r"[ -_a-~]*")
 
 
-def audit(header: Header, *, compare_thread_names: bool = True) -> None:
+def audit(header: Header) -> None:
     """Check a volume's structures, and raise `DamagedVolume` for the first thing that is wrong."""
     if header.block_count > MAX_BLOCKS:
         raise UnreadableImage(f"it has more than {MAX_BLOCKS} blocks, the limit of the deep check")
@@ -29,7 +29,7 @@ def audit(header: Header, *, compare_thread_names: bool = True) -> None:
     items = [record for record in records if not isinstance(record, Thread)]
     _check_order(records, header, catalog.keys_keep_case)
     _check_hierarchy(items)
-    _check_threads(items, [record for record in records if isinstance(record, Thread)], compare_thread_names)
+    _check_threads(items, [record for record in records if isinstance(record, Thread)], header.is_plus)
     _check_counts(items, header)
     _check_blocks([item for item in items if isinstance(item, File)], forks)
 
@@ -64,13 +64,14 @@ def _check_hierarchy(items: list[Folder | File]) -> None:
         raise DamagedVolume(f"{strays[0].name!r} is in no folder that can be reached")
 
 
-def _check_threads(items: list[Folder | File], threads: list[Thread], compare_names: bool) -> None:
+def _check_threads(items: list[Folder | File], threads: list[Thread], is_plus: bool) -> None:
     by_id = {thread.id: thread for thread in threads}
     for item in items:
         thread = by_id.pop(item.id, None)
         if thread is None and isinstance(item, File) and not item.has_thread:
             continue
-        if thread and not compare_names:
+        # On HFS, Mac OS 9.2.2 can leave a name that is slightly off, and Apple's fsck_hfs accepts any.
+        if thread and not is_plus:
             thread = thread._replace(name=item.name)
         if thread != Thread(item.parent_id, item.name, item.id, isinstance(item, Folder)):
             raise DamagedVolume(f"the thread record of {item.name!r} is missing or wrong")

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from functools import cache, cached_property
 from itertools import accumulate
 
+from macrig.classic.slices import joined
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.hfs.btree import BTree
 from macrig.disk.hfs.header import DamagedVolume, Extents, Fork, Header, hfs_extents, plus_extents
@@ -60,7 +61,8 @@ class Forks:
         raise AssertionError("the extents cover the offset")
 
     def read(self, fork: Fork) -> bytes:
-        return self.open(fork).read(0, fork.size)
+        file, step = self.open(fork), 4 * _CHUNK
+        return joined(file.read(at, min(step, fork.size - at)) for at in range(0, fork.size, step))
 
     def load_tree(self, name: str, fork: Fork) -> BTree:
         """Open a B-tree. It is read in large chunks, which is far quicker than a read for each node."""

@@ -29,8 +29,10 @@ def sort_key(name: str) -> bytes:
 def check_name(name: str, path: str, longest: int = 31) -> None:
     try:
         length = len(name.encode("mac_roman"))
-    except UnicodeEncodeError:
-        raise InputError(f"{path!r} has a character that a classic Mac cannot show. Rename it.") from None
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{path!r} has {name[error.start]!r} in it, and macrig writes only MacRoman names. Rename it."
+        ) from None
     if not 1 <= length <= longest or ":" in name:
         raise InputError(
             f"{path!r} cannot go on an HFS disk: a name is 1 to {longest} characters, with no colon."

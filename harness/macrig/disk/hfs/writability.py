@@ -28,8 +28,7 @@ def require_writable(header: Header, name: str) -> None:
             f'"{name}" has a journal that may hold unfinished changes. Mount and eject it on macOS.',
             category=Category.VOLUME_DIRTY,
         )
-    # Mac OS 9.2.2 can leave a thread record with a name that is slightly off, and Apple's own check accepts that.
-    audit(header, compare_thread_names=False)
+    audit(header)
 
 
 def _journal_is_empty(header: Header) -> bool:

@@ -1,6 +1,7 @@
 """Lines of text as they were read, and finding a phrase among them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -127,6 +128,7 @@ def what_was_read(lines: Sequence[Line], phrase: str) -> str:
 
 def folded(text: str) -> str:
     """`text` without the differences that the screen does not show. A space counts only between digits."""
+    text = unicodedata.normalize("NFC", text)
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(text.split())).translate(_ALIKE)
 
 

@@ -121,6 +121,7 @@ class GuestFiles:
         `content` is text, bytes, a `ClassicFile`, or the `Path` of a file, a folder or an archive's contents on this
         computer. If `path` ends in a colon, a `Path` goes into that folder under its own name.
         """
+        path = unicodedata.normalize("NFC", path)
         if not isinstance(content, os.PathLike) and not path.rpartition(":")[2]:
             raise InputError(
                 f"{path!r} is a folder, and this content has no name. Add one, or give a file as a Path."
