@@ -147,6 +147,13 @@ def test_a_kill_leaves_no_output(tmp_path, image, app, hfs, moment):
     assert not list(tmp_path.glob(".*"))
 
 
+def test_the_output_never_replaces_the_file_that_goes_into_it(image, app):
+    before = app.read_bytes()
+    with pytest.raises(InputError, match="would replace the file"):
+        put_into_copy(image, app, "Old Disk:", app)
+    assert app.read_bytes() == before
+
+
 def test_the_scratch_folder_of_a_command_that_is_still_running_is_kept(tmp_path, image, app):
     with scratch_beside(tmp_path / "other.img") as scratch:
         put_into_copy(image, app, "Old Disk:", tmp_path / "new.img")

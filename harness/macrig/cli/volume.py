@@ -166,6 +166,8 @@ def say(line: str, err: bool = False) -> None:
 
 
 def refuse_to_replace(output: Path, force: bool) -> None:
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Give the name of the image to write, such as disk.img.")
     if output.exists() and not (force and output.is_file()):
         raise InputError(f"{output} already exists. Give another name, or --force to replace a file.")
 

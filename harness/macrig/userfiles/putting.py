@@ -11,6 +11,7 @@ from macrig.classic.files import HAS_BUNDLE, MacFile
 from macrig.disk.hfs.catalog import File
 from macrig.disk.hfs.editor import VolumeEditor
 from macrig.disk.layer import edit_image
+from macrig.userfiles.paths import as_path, on_this_computer
 from macrig.userfiles.reader import Reader
 from macrig.userfiles.unwrapping import NO_TYPE
 
@@ -23,6 +24,8 @@ def put_into_copy(image: Path, source: str | os.PathLike[str], to: str, output: 
     volume_name, colon, path = to.partition(":")
     if not colon:
         raise InputError(f"{to!r} names no volume. Write VOLUME:PATH, such as 'Macintosh HD:Applications:'.")
+    if (outer := on_this_computer(as_path(source))) and outer.resolve() == output.resolve():
+        raise InputError(f"{output} would replace the file that goes into it. Give it another name.")
     contents = Reader().read(source)
     if not contents.files and not contents.folders:
         raise InputError(f"{source} is empty, so there is nothing to put on the volume.")

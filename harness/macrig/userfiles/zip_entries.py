@@ -38,7 +38,7 @@ def facts_of(entry: zipfile.ZipInfo, archive: Stream) -> EntryFacts:
     fields = _fields(entry.extra) | _fields(archive[at : at + extra_size])
     path = _path(entry, fields)
     if path.endswith("/"):
-        return EntryFacts(path.removeprefix(_MACZIP_FORKS))
+        return EntryFacts(path.removeprefix(_MACZIP_FORKS) or "/")
     if field := fields.get(_MACZIP):
         bits, codes = struct.unpack_from("<4xH8s", field)
         is_resource_fork = not bits & _IS_DATA_FORK
