@@ -86,14 +86,9 @@ def test_a_wrong_name_in_a_thread_record_is_judged_as_apple_judges_it(tmp_path, 
     put(image := formatted(tmp_path / "image", format), {"Folder:File": ClassicFile(b"x")})
     volume = image.read_bytes()
     write(image, patched(volume, volume.rindex("Folder".encode(encoding)), "Fodder".encode(encoding)))
-    if format == "hfs":
-        fsck(image)
-        assert check_image(image, deep=True).verdict == "clean"
-        put(image, {"Folder:Other": ClassicFile(b"y")})
-    else:
-        with pytest.raises(AssertionError):
-            fsck(image)
-        assert "thread record of 'Folder'" in check_image(image, deep=True).reasons[0]
+    fsck(image)
+    assert check_image(image, deep=True).verdict == "clean"
+    put(image, {"Folder:Other": ClassicFile(b"y")})
 
 
 def test_leaves_that_are_linked_in_a_loop_end_the_reading(packed):

@@ -342,15 +342,6 @@ def test_damage_that_would_make_a_write_destroy_something_is_refused(tmp_path, v
             put(write(tmp_path / "disk.img", volume), {"Sample": LONG})
 
 
-def test_a_thread_record_with_a_slightly_wrong_name_is_no_obstacle(tmp_path, hfs):
-    thread = hfs.rindex(b"\0\0\0\2\4Caf\x8e")
-    image = write(tmp_path / "disk.img", patched(hfs, thread + 8, b"e"))
-    with pytest.raises(DamagedVolume, match="thread record"):
-        audit(header_of(image))
-    put(image, {"Café:New": SAMPLE})
-    assert files_on(image) == FILES | {"Café:New": SAMPLE}
-
-
 def test_a_journaled_volume_is_written_only_while_its_journal_is_empty(tmp_path):
     image = formatted(tmp_path / "disk.img", "hfs+", "-J", megabytes=16)
     put(image, {"Sample": SAMPLE})

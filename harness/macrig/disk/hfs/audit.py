@@ -29,7 +29,7 @@ def audit(header: Header) -> None:
     items = [record for record in records if not isinstance(record, Thread)]
     _check_order(records, header, catalog.keys_keep_case)
     _check_hierarchy(items)
-    _check_threads(items, [record for record in records if isinstance(record, Thread)], header.is_plus)
+    _check_threads(items, [record for record in records if isinstance(record, Thread)])
     _check_counts(items, header)
     _check_blocks([item for item in items if isinstance(item, File)], forks)
 
@@ -64,14 +64,14 @@ def _check_hierarchy(items: list[Folder | File]) -> None:
         raise DamagedVolume(f"{strays[0].name!r} is in no folder that can be reached")
 
 
-def _check_threads(items: list[Folder | File], threads: list[Thread], is_plus: bool) -> None:
+def _check_threads(items: list[Folder | File], threads: list[Thread]) -> None:
     by_id = {thread.id: thread for thread in threads}
     for item in items:
         thread = by_id.pop(item.id, None)
         if thread is None and isinstance(item, File) and not item.has_thread:
             continue
-        # On HFS, Mac OS 9.2.2 can leave a name that is slightly off, and Apple's fsck_hfs accepts any.
-        if thread and not is_plus:
+        # Mac OS 9.2.2 can leave a name that is slightly off, and Apple's fsck_hfs accepts any.
+        if thread:
             thread = thread._replace(name=item.name)
         if thread != Thread(item.parent_id, item.name, item.id, isinstance(item, Folder)):
             raise DamagedVolume(f"the thread record of {item.name!r} is missing or wrong")
