@@ -16,9 +16,16 @@ from benchmarks.measuring import ROOT, Row, side_by_side
 from scripts import hfsprogs
 
 _MB = 1000 * 1000
-_WRITE_ONCE = (
-    "import sys, pathlib, benchmarks.volume_writing as b; b.write_layer(*map(pathlib.Path, sys.argv[1:]))"
-)
+_INSTALL = """
+import sys, macrig
+with macrig.open_vm(sys.argv[1], install=f"{sys.argv[2]}=Disk:", out=sys.argv[3], cold=True): pass
+"""
+_PROFILE = """
+format = 1
+extends = "reference"
+disks = [{ builtin = "reference" }, { file = "small.img" }]
+wire.share = "Disk"
+"""
 # A process's peak starts at its parent's, so the one that is measured is started by a small one.
 _PRINT_PEAK = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
@@ -50,10 +57,13 @@ def volume_writing(folder: Path) -> Iterator[Row]:
     (big := folder / "Big.bin").write_bytes(
         macbinary.encode("Big", MacFile(os.urandom(100 * _MB), b"resources"))
     )
-    command = [sys.executable, "-c", _PRINT_PEAK, sys.executable, "-c", _WRITE_ONCE, str(large), str(big)]
-    peak = int(subprocess.check_output(command, cwd=ROOT)) * (1 if sys.platform == "darwin" else 1024)
+    (profile := folder / "two-disks.toml").write_text(_PROFILE)
+    install = [sys.executable, "-c", _INSTALL, str(profile), str(big), str(folder / "run")]
+    environment = os.environ | {"MACRIG_CACHE": str(folder / "empty-cache")}
+    output = subprocess.check_output([sys.executable, "-c", _PRINT_PEAK, *install], cwd=ROOT, env=environment)
+    peak = int(output) * (1 if sys.platform == "darwin" else 1024)
     yield Row(
-        "Peak memory to write a MacBinary file, against its size", peak / _MB, 100, at_most=2, unit="MB"
+        "Peak memory to install a MacBinary file, against its size", peak / _MB, 100, at_most=2, unit="MB"
     )
 
 

@@ -93,9 +93,8 @@ def test_flags_beat_variables_which_beat_the_projects_files(user):
 @pytest.mark.parametrize(
     ("mark", "arguments", "words"),
     [
-        ("imgae='x'", [], "Did you mean image?"),
-        ("'os91'", [], "it takes only keywords"),
-        ("fault='hnag'", [], "Did you mean hang?"),
+        ("image='firmware'", ["--macrig-fault=hang"], "has no fault"),
+        ("", ["--macrig-install=absent=App"], "absent to install. Build it first"),
         ("", ["--macrig-image=referense", "-n", "1"], "Did you mean reference?"),
         ("", ["--macrig-shard=3/2"], "must be I/N"),
         ("", ["--macrig-out=test_it.py/run"], "cannot write the run folder"),
@@ -156,18 +155,64 @@ def test_only_what_pytest_means_to_run_is_planned(user):
 
 
 @pytest.mark.parametrize(
-    ("mark", "flags"),
+    ("mark", "flags", "words"),
     [
-        ("", [FIRMWARE, "--macrig-install=absent=App"]),
-        ("image='firmware'", [f"--macrig-expect-build={'0' * 64}"]),
-        ("image='firmware', install='test_it.py=App'", []),
-        ("", ["--macrig-wire-port=5250"]),
+        ("", [FIRMWARE, "--macrig-install=test_it.py=App"], '"firmware" has no disk that can be written to'),
+        ("image='firmware'", [f"--macrig-expect-build={'0' * 64}"], '"firmware" has no NOW'),
+        ("", ["--macrig-wire-port=5250"], "already runs"),
     ],
-    ids=["install", "expect", "mark", "port"],
+    ids=["install", "expect", "port"],
 )
-def test_an_option_that_cannot_be_honoured_is_refused(user, mark, flags):
+def test_an_option_that_cannot_be_honoured_is_refused(user, mark, flags, words):
     user.tests(f"@pytest.mark.macrig({mark})\ndef test_it(vm): pass")
-    user.pytest(*flags).refused(
-        pytest.ExitCode.USAGE_ERROR, "[wire]" if "port" not in str(flags) else "already runs"
-    )
+    user.pytest(*flags).refused(pytest.ExitCode.USAGE_ERROR, words)
     assert not user.out.exists()
+
+
+def test_tests_can_be_listed_before_the_build_is_made(user):
+    user.tests("def test_it(vm): pass").pytest("--macrig-install=absent=App", "--collect-only").refused(0)
+
+
+BAD_MARKS = {
+    "keyword": ("imgae='x'", "Did you mean image?"),
+    "positional": ("'os91'", "it takes only keywords"),
+    "image": ("image='referense'", "Did you mean reference?"),
+    "disk": ("image='os9'", "os9.qcow2, which does not exist"),
+    "fault": ("image='reference', fault='hnag'", "Did you mean hang?"),
+    "attach": ("attach='Absent'", "Absent, which does not exist"),
+    "install": ("install='absent=App'", "Build it first"),
+    "install_shape": ("install='App'", "its path in the guest"),
+    "diskless": ("install='test_it.py=App'", "no disk that can be written to"),
+    "prepare_text": ("prepare='set_up'", "must be a function"),
+    "prepare_arguments": ("prepare=lambda vm, now: 0", "one argument"),
+    "prepare_generator": ("prepare=lambda vm: (yield)", "would never run"),
+}
+
+
+@pytest.mark.parametrize(
+    "flags", [[], pytest.param(["-n", "1"], marks=pytest.mark.long)], ids=["alone", "xdist"]
+)
+def test_a_mark_that_cannot_be_honoured_fails_its_own_test_even_under_xfail(user, flags):
+    user.tests(
+        "".join(
+            f"@pytest.mark.xfail\n@pytest.mark.macrig({mark})\ndef test_{name}(vm): pass\n"
+            for name, (mark, _) in BAD_MARKS.items()
+        )
+        + "def test_save(now): pass\n"
+        + "@pytest.mark.macrig(name='named', cold=3)\ndef test_without_vm(): pass\n"
+        + "@pytest.mark.skip\n@pytest.mark.macrig(image='elsewhere')\ndef test_skipped(vm): pass\n"
+        + "def test_sound(vm): pass\n"
+    )
+    result = user.pytest(FIRMWARE, *flags).refused(1, "1 passed, 1 skipped, 14 errors")
+    reasons = {f"test_{name}": words for name, (_, words) in BAD_MARKS.items()} | {
+        "test_save": 'The image "firmware" has no NOW, so `test_save` cannot use the fixture `now`. Use `vm`.',
+        "named": "test_it.py::test_without_vm has a bad macrig mark",
+    }
+    assert result.outcomes == dict.fromkeys(reasons, "error") | {
+        "test_skipped": "skipped",
+        "test_sound": "passed",
+    }
+    for name, words in reasons.items():
+        assert words in result.rungs[name]["failure"]["message"]
+    assert passing_cases(user.out / "junit.xml") == ["test_sound"]
+    user.macrig("verify", user.out).refused(0)

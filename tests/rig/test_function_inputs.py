@@ -3,9 +3,7 @@
 import importlib
 import os
 import sys
-from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from macrig.base import opened_files
@@ -13,7 +11,6 @@ from macrig.cache.store import Cache
 from macrig.profiles.profile import load_profile
 from macrig.rig.disks.warm_state import warm_key
 from macrig.rig.function_inputs import are_unchanged, list_inputs
-from macrig.rig.install_layer import layered_bases
 from macrig.rig.launch import Launch
 from macrig.rig.user_functions import load_function
 
@@ -146,25 +143,3 @@ def test_a_warm_state_is_kept_until_a_probes_helper_changes(user):
     assert ["boot" in stages(user.pytest("--macrig-image=it")) for _ in range(2)] == [True, False]
     user.write("helper.py", "SETTING = 22")
     assert "boot" in stages(user.pytest("--macrig-image=it"))
-
-
-def test_an_install_layer_is_kept_until_what_made_it_changes(user, monkeypatch, tmp_path):
-    def installs(more=""):
-        def install():
-            made.append(load_function("steps.py:off", profile)(None))
-            return nullcontext([])
-
-        made, shutdown = [], 'shutdown = { route = "function", function = "steps.py:off" }'
-        profile = load_profile(user.profile("it", f"{shutdown}\n{more}"), user.path)
-        with ExitStack() as holds:
-            setup = SimpleNamespace(profile=profile, holds=holds, events=SimpleNamespace(folder=user.out))
-            setup.launch = Launch(Cache(tmp_path / "cache"), None)
-            layered_bases([], [], install, setup)
-        return bool(made)
-
-    monkeypatch.chdir(user.path)
-    user.write("vm-images/steps.py", "import pathlib\ndef off(vm): pathlib.Path('farewell').read_text()")
-    user.write("farewell", "1")
-    assert (installs(), installs()) == (True, False)
-    user.write("farewell", "2")
-    assert (installs(), installs('machine.prom_env.boot-args = "-v"')) == (True, True)

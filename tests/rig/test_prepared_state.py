@@ -130,19 +130,6 @@ def test_a_failure_is_reported_once_and_reproduced(user):
     assert (again.rung["failure"]["message"], (user.path / "calls").read_text()) == (first["message"], "!!")
 
 
-@pytest.mark.parametrize(
-    ("prepare", "words"),
-    [
-        ("'set_up'", "must be a function"),
-        ("lambda vm, now: 0", "one argument"),
-        ("lambda vm: (yield)", "would never run"),
-    ],
-)
-def test_a_mistake_stops_the_run(user, prepare, words):
-    user.tests(f"@pytest.mark.macrig(prepare={prepare})\ndef test_it(vm): pass")
-    user.pytest().refused(pytest.ExitCode.USAGE_ERROR, words)
-
-
 def open_notes(vm):
     vm.now.launch("Applications:Notes")
 

@@ -38,4 +38,7 @@ def product_digest(file: MacFile) -> str:
     """Return the SHA-256 of a file's type, creator and both forks, by which a build is known."""
     identity = (file.type + file.creator).encode("mac_roman")
     lengths = struct.pack(">II", len(file.data), len(file.resource))
-    return hashlib.sha256(identity + lengths + file.data + file.resource).hexdigest()
+    digest = hashlib.sha256(identity + lengths)
+    for fork in (file.data, file.resource):  # Joining them would copy a large file twice.
+        digest.update(fork)
+    return digest.hexdigest()

@@ -12,6 +12,8 @@ from macrig.base.masking import masked
 from macrig.base.text import printable
 from macrig.cli.parameters import Fault, Image, Out
 from macrig.cli.program_output import judge
+from macrig.profiles.options import find_root, resolve_options
+from macrig.profiles.profile import DEFAULT_IMAGE, load_profile
 from macrig.rig.open_vm import open_vm
 from macrig.ui.crashes import Crashed
 from macrig.ui.launching import load_program
@@ -63,6 +65,7 @@ def run(
     if any_output and any(patterns):
         raise InputError("--any-output judges nothing, so it cannot go with --pass or --fail. Leave one out.")
     name, _ = load_program(file)  # A file that cannot run is refused before anything boots.
+    _require_now(image, root)
     try:
         with open_vm(image, name=name, root=root, out=out, fault=fault) as vm:
             try:
@@ -75,6 +78,16 @@ def run(
     except MacrigError as error:
         error.exit_status = _status(error)
         raise
+
+
+def _require_now(image: str | None, root: Path | None) -> None:
+    project = root.resolve() if root else find_root(Path.cwd())
+    options = resolve_options({"image": image}, {}, project, Path.cwd())
+    if (profile := load_profile(options.image or DEFAULT_IMAGE, project)).settings.wire is None:
+        raise InputError(
+            f'The image "{profile.name}" has no NOW, so `macrig run` cannot start a program on it. Choose an image '
+            "with NOW, or write a test that installs the program and opens it with `vm`."
+        )
 
 
 def _pattern(flag: str, text: str | None) -> re.Pattern[str] | None:

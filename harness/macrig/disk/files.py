@@ -3,7 +3,7 @@
 import builtins
 import difflib
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +15,7 @@ from macrig.base.errors import InputError
 from macrig.classic.files import MacFile
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.diagnosis import diagnose
-from macrig.disk.hfs.catalog import File, Folder, Thread, flag_offsets, read_records
+from macrig.disk.hfs.catalog import File, Folder, Thread, read_records
 from macrig.disk.hfs.forks import Forks
 from macrig.disk.hfs.header import ROOT_ID, DamagedVolume, Header
 from macrig.disk.image import Region, open_image
@@ -130,12 +130,6 @@ class OpenVolume:
         with self._naming_damage(repr(item.path)):
             data, resource = self._forks.read(item._file.data), self._forks.read(item._file.resource)
         return MacFile(data, resource, item.type, item.creator, item.flags)
-
-    def flag_offsets(self, file_ids: Collection[int]) -> dict[int, int]:
-        """Where on the disk the Finder flags of these files lie."""
-        forks, header = self._forks, self._forks.header
-        offsets = flag_offsets(forks.load_whole_catalog(), header.is_plus) if file_ids else ()
-        return {file: forks.disk_offset(header.catalog_file, at) for file, at in offsets if file in file_ids}
 
     def _refuse_special(self, item: Item, file: File) -> NoReturn:
         if file.special == "hard link":

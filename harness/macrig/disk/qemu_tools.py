@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from macrig.base.categories import Category
 from macrig.base.child import Child
@@ -13,7 +12,6 @@ from macrig.base.errors import RigError
 # Nothing else reaches QEMU: a CI job's environment is full of secrets, and QEMU_* variables change it.
 _ALLOWED_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "TMPDIR")
 _TOOL_SECONDS = 600
-_COMMANDS_AT_ONCE = 1000
 
 
 def install_command() -> str:
@@ -37,12 +35,6 @@ def tool_environment() -> dict[str, str]:
 
 def qemu_img(*arguments: str) -> str:
     return _run("qemu-img", *arguments)
-
-
-def qemu_io(qcow2: Path, commands: list[str]) -> None:
-    for at in range(0, len(commands), _COMMANDS_AT_ONCE):
-        options = (word for command in commands[at : at + _COMMANDS_AT_ONCE] for word in ("-c", command))
-        _run("qemu-io", "--format=qcow2", *options, str(qcow2.absolute()))
 
 
 def _run(tool: str, *arguments: str) -> str:

@@ -15,6 +15,7 @@ from macrig.evidence.events import EventLog
 from macrig.plugin.fixtures import uses
 from macrig.plugin.hold_at_failure import hold
 from macrig.plugin.planning import read_mark
+from macrig.profiles.mark import Mark
 from macrig.profiles.profile import Profile
 from macrig.rig.launch import Preparation
 from macrig.rig.rig import Rig
@@ -33,19 +34,33 @@ class Machines:
         self._config = config
         self._run = run
         self._preparations: dict[object, Preparation] = {}
+        self.refusals: dict[pytest.Item, str] = {}
+        """For each test whose mark cannot be honoured, the reason."""
         self._was_held = False
         self._failed_boots: dict[tuple[str, str | None], list[str]] = defaultdict(list)
 
     def check(self, items: list[pytest.Item], *, ladder: bool) -> None:
-        """Refuse a bad profile or mark before anything boots."""
+        """Raise InputError for a mistake in the whole run, and note in `refusals` each mistake of one test."""
         workers = getattr(self._config, "workerinput", {}).get("workercount", 0)
         if workers and self._config.getoption("macrig_hold"):
             raise InputError("holding a machine needs the terminal. Run without -n.")
-        self._run.refuse_unhonoured(map(read_mark, items))
+        marks: dict[pytest.Item, Mark] = {}
         for item in items:
-            profile = self._profile(item)
-            if function := read_mark(item).prepare:
-                self._plan_preparation(function, item, profile)
+            with self._refusing(item):
+                mark = read_mark(item)
+            if item in self.refusals:
+                continue
+            if mark.image is None:
+                self._run.load(self._run.image_of(mark), None)  # A mistake in this image is the whole run's.
+            with self._refusing(item, "cannot have the machine that its mark asks for"):
+                self._run.load(self._run.image_of(mark), mark.fault)
+                marks[item] = mark
+        self._run.refuse_unhonoured(marks.values())
+        for item, mark in marks.items():
+            with self._refusing(item, "cannot have the machine that its mark asks for"):
+                profile = self._profile(item)
+            if item in self.refusals:
+                continue
             if workers > 1 and (shared := profile.settings.shared_part):
                 raise InputError(f"{shared} serves one test at a time. Run without -n.")
             if ladder and profile.settings.wire is None:
@@ -53,6 +68,22 @@ class Machines:
                     f"the ladder tests NOW, and {profile.name} is a guest without it. "
                     f"Run your own tests on it with: pytest --macrig-image={profile.name}"
                 )
+            with self._refusing(item):
+                if uses(item, "now") and profile.settings.wire is None:
+                    raise InputError(
+                        f'The image "{profile.name}" has no NOW, so `{item.name}` cannot use the fixture `now`. '
+                        "Use `vm`."
+                    )
+                if mark.prepare:
+                    self._plan_preparation(mark.prepare, item, profile)
+
+    @contextlib.contextmanager
+    def _refusing(self, item: pytest.Item, why: str = "") -> Iterator[None]:
+        """Make an InputError in the block fail this test alone."""
+        try:
+            yield
+        except InputError as error:
+            self.refusals[item] = f"{item.nodeid} {why}: {error}" if why else str(error)
 
     def _plan_preparation(
         self, function: Callable[[VM], object], item: pytest.Item, profile: Profile
@@ -84,17 +115,25 @@ class Machines:
 
     def load_hosts(self, items: list[pytest.Item]) -> None:
         """Start loading the built-in host if a test needs it, so that it loads while the first machine starts."""
-        hosts = (self._profile(item).settings.host for item in items if uses(item, "now"))
+        wanting = (item for item in items if uses(item, "now") and item not in self.refusals)
+        hosts = (self._profile(item).settings.host for item in wanting)
         if any(not (host.url or host.command) for host in hosts):
             self._run.hosts.load()
 
     def image(self, item: pytest.Item) -> str:
-        return self._profile(item).name
+        if item not in self.refusals:
+            return self._profile(item).name
+        try:
+            mark = read_mark(item)
+        except InputError:
+            mark = Mark()
+        return Path(self._run.image_of(mark)).name.removesuffix(".toml")
 
     def given_files(self, item: pytest.Item) -> list[Path]:
         """Return the settings and attached files, which are read before macrig watches for reads, or only hashed."""
         settings = [self._run.root / "pyproject.toml", *filter(None, [self._config.inipath])]
-        return [*settings, *(item.path.parent / path for path in read_mark(item).attach)]
+        attached = () if item in self.refusals else read_mark(item).attach
+        return [*settings, *(item.path.parent / path for path in attached)]
 
     def _profile(self, item: pytest.Item) -> Profile:
         return self._run.profile(read_mark(item), item.path.parent)
@@ -121,7 +160,7 @@ class Machines:
             try:
                 vm = life.enter_context(self.rig)
             except GuestTimeout as error:
-                if error.stage in ("boot", "install"):
+                if error.stage == "boot":
                     failed_boots.append(f"for {name}")
                 raise
             failed_boots.clear()

@@ -45,9 +45,16 @@ def read_mark(item: pytest.Item) -> Mark:
         raise InputError(f"{item.nodeid} has a bad macrig mark: {error}\nWrite it like {example}") from None
 
 
+def short_name(item: pytest.Item) -> str:
+    """Return the name in the test's mark, even if the rest of the mark is wrong, or else the function's name."""
+    given = (mark.kwargs for mark in item.iter_markers("macrig") if "name" in mark.kwargs)
+    name = next(given, {}).get("name")
+    return (isinstance(name, str) and Mark.of({"name": name}).name) or item.name
+
+
 def name_rungs(items: list[pytest.Item]) -> dict[pytest.Item, str]:
     """Name each machine test by its mark, or else by its function. Tests that would share a name get their IDs."""
-    names = {item: read_mark(item).name or item.name for item in items if is_rung(item)}
+    names = {item: short_name(item) for item in items if is_rung(item)}
     counts = Counter(names.values())
     return {item: name if counts[name] == 1 else item.nodeid for item, name in names.items()}
 
@@ -85,7 +92,7 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
             "name": names[item],
             "nodeid": item.nodeid,
             "folder": folder,
-            "short_name": read_mark(item).name or item.name,
+            "short_name": short_name(item),
         }
         for item, folder in zip(chosen, folders, strict=True)
     ]

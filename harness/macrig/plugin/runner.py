@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from _pytest.runner import runtestprotocol
 
-from macrig.base.errors import MacrigError
+from macrig.base.errors import InputError, MacrigError
 from macrig.base.expected_errors import classes_in
 from macrig.evidence.events import EventLog, read_events
 from macrig.evidence.retries import begin_try
@@ -114,6 +114,13 @@ class Runner:
                 self._begin_try(item)
             self._set_ups, self._calls = self._set_ups + 1, 0
         return (yield)
+
+    @pytest.hookimpl(specname="pytest_runtest_setup")
+    def pytest_refuse_bad_mark(self, item: pytest.Item) -> None:
+        """Fail a test whose mark cannot be honoured. pytest calls this after `skipif`, and before any fixture."""
+        if self._events and (reason := self._machines.refusals.get(item)):
+            record_without_machine(error := InputError(reason), "prepare", self._events)
+            raise error
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_call(self) -> Generator[None]:

@@ -57,6 +57,7 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     if any(config.getoption(name, False) for name in _ONLY_LISTING):
         return
     if not config.getoption("setupplan", False):
+        run.require_files_to_install()
         machines.load_hosts(rungs)
     run.cache.remove_unheld("scratch")
     only_setting_up = config.getoption("setuponly", False)  # No test runs, so there is nothing to keep.

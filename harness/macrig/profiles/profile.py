@@ -80,7 +80,8 @@ class Profile:
             wire_port=options.wire_port or host.wire_port,
         )
         if now.wire is None:
-            return self  # The run refuses them, unless its other tests have a guest that runs NOW.
+            # The run refuses the options that are left out here, unless they suit the images of its other tests.
+            return self.changed(install=now.install + installs) if now.has_writable_disk else self
         return self.changed(install=now.install + installs, expect=expect, host=host)
 
     def installing(self, installs: Sequence[Install]) -> "Profile":

@@ -90,7 +90,7 @@ def _shutdown_rules(settings: Settings) -> Rules:
             'shutdown.route = "function" needs shutdown.function',
         ),
         (
-            shutdown.route != "none" or all(map(settings.is_cdrom, settings.disks)),
+            shutdown.route != "none" or not settings.has_writable_disk,
             'shutdown.route = "none" cuts the power, so it suits only a machine with no writable disk',
         ),
     ]
@@ -99,10 +99,7 @@ def _shutdown_rules(settings: Settings) -> Rules:
 def _wire_rules(settings: Settings) -> Rules:
     wire, expect = settings.wire, settings.expect
     if wire is None:
-        problem = (
-            "installing and expecting a build need [wire]. Without NOW, attach the build's folder instead."
-        )
-        return [(not settings.install and expect == Expect(), problem)]
+        return [(expect == Expect(), "expecting a build of NOW needs [wire]")]
     return [
         (_is_port(wire.port), "wire.port must be from 1 to 65535"),
         (wire.redial_seconds > 0, "wire.redial_seconds must be above 0"),

@@ -31,6 +31,8 @@ class Wire:
     address: str = "10.0.2.2"
     port: int = 5250
     redial_seconds: float = 2
+    share: str = ""
+    """The full path of the folder that NOW shares. By default it is the top of the startup volume."""
     projects: str = "Projects"
     """The Projects folder's path inside the guest's share."""
     toolchain: bool = True
@@ -134,6 +136,10 @@ class Settings:
     def is_cdrom(self, disk: Disk) -> bool:
         packed = bool(disk.folder or disk.pack)
         return (packed and self.attach_as == "cdrom") if disk.cdrom is None else disk.cdrom
+
+    @property
+    def has_writable_disk(self) -> bool:
+        return not all(map(self.is_cdrom, self.disks))
 
     @property
     def shared_part(self) -> str | None:

@@ -144,11 +144,17 @@ def storage_fault(events: EventLog, folders: list[Path]) -> RigError | None:
 
 
 def record_without_machine(error: BaseException, stage: str, events: EventLog) -> None:
-    """Record a fixture's error in a test that has no machine."""
+    """Record an error in a test that has no machine: a fixture's, or else macrig's refusal of the test's mark."""
     stages = Stages(events.record, lambda name: None)
     stages.begin(stage)
-    message = printable(f"{type(error).__name__}: {error}")
-    events.record("failure", stage=stage, category=_FIXTURE_ERRORS[stage], message=message)
+    if stage in _FIXTURE_ERRORS:
+        message = printable(f"{type(error).__name__}: {error}")
+        events.record("failure", stage=stage, category=_FIXTURE_ERRORS[stage], message=message)
+    else:
+        message = printable(str(error))
+        events.record(
+            "failure", stage=stage, category=Category.BAD_INPUT, message=message, of_rig=True, stands=True
+        )
     stages.end(ok=False)
 
 
@@ -196,7 +202,7 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> boo
 
 
 def _borrowed_screenshot(error: BaseException, events: EventLog) -> Path | None:
-    """Copy the screenshot of the helper machine that failed while installing files or preparing a state."""
+    """Copy the screenshot of the helper machine that failed while preparing a state."""
     with suppress(OSError):
         if taken := vars(error).get("_screenshot"):
             return Path(shutil.copy(taken, events.folder / f"{taken.parent.name}-{taken.name}"))

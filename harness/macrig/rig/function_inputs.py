@@ -1,7 +1,7 @@
 """What a profile's function depends on, so that nothing cached outlives a change to it.
 
-A probe can leave its mark on a warm state, and a probe or a shutdown function on an install layer. The entry's
-manifest lists what they used while it was made, and each later use checks that list.
+A probe can leave its mark on a warm state. The state's manifest lists what the probe used while the state was made,
+and each later use checks that list.
 """
 
 import ast

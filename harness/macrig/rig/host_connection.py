@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestTimeout, InputError, RigError
+from macrig.base.errors import GuestError, GuestTimeout, InputError, RigError
 from macrig.now.api import Now
 from macrig.now.client.backend import desktop_of
 from macrig.now.client.qualification import qualify
@@ -27,9 +27,7 @@ class Connection:
     def __init__(self, mac: Mac, setup: Setup, note_crash: Callable[[Exception], None]) -> None:
         profile, events = setup.profile, setup.events
         if profile.settings.wire is None:
-            raise InputError(
-                f"`now` needs a guest that runs NOW, and {profile.path} has no [wire]. Use `vm`."
-            )
+            raise InputError(f'The image "{profile.name}" has no NOW, so there is no `vm.now`. Use `vm`.')
         self._mac = mac
         self._setup = setup
         self._now: Now | None = None
@@ -123,5 +121,18 @@ class Connection:
                 "the host drives another guest than this test's. Disconnect that one, or use another host."
             )
             raise RigError(message, category=Category.WRONG_GUEST)
-        self._now = self._now or Now(self._session)
+        if self._now is None:
+            self._require_assumed_share(now := Now(self._session))
+            self._now = now
         return self._now
+
+    def _require_assumed_share(self, now: Now) -> None:
+        """Files are installed before NOW can say what it shares. In another folder, a test would find an old build."""
+        profile = self._setup.profile
+        assumed = self._mac.disks.assumed_share if profile.settings.install else None
+        if assumed and (shared := now.files.root) and shared.lower() != assumed.lower():
+            raise GuestError(
+                f'NOW shares "{shared}", and the files were installed in "{assumed}". '
+                f'Set share = "{shared}" under [wire] in {profile.path}.',
+                category=Category.INSTALL_REFUSED,
+            )

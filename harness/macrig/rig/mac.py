@@ -33,7 +33,7 @@ class Setup:
     holds: ExitStack
     """Frees what the parts have acquired, when the rig closes."""
     new_rig: Callable[[Profile, EventLog, Launch], Any]
-    """Makes another rig, for the machine that installs files or prepares a state."""
+    """Makes another rig, for the machine that prepares a state."""
 
 
 class Mac(Protocol):

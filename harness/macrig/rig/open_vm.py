@@ -95,6 +95,7 @@ def open_run(
         watch_project(project)
         run.refuse_unhonoured([mark])
         profile = run.profile(mark, here)
+        run.require_files_to_install()
         run.check_signing_key()
         run.cache.remove_unheld("scratch")
         rung = {

@@ -1,18 +1,23 @@
 """Tonight's build is what gets tested."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from macrig import ClassicFile, GuestError
 from macrig.base.bundled import bundled
 from macrig.classic import macbinary
+from support import linux
 from support.forms import APP, FORMS, folder_of, stuffed
 
 APPLICATION = "System Folder:Startup Items:New Old World"
 EXTENSION = "System Folder:Extensions:NOW Extension"
+STOCK = Path(__file__).parents[3] / "examples/stock-mac/vm-images/stock.toml"
 EMPTY = "def test_it(vm): pass"
 
 
@@ -39,10 +44,8 @@ def test_a_second_build_replaces_the_running_one(user):
         "--install",
         f"tonight/NOW Extension={EXTENSION}",
     ]
-    for installs_afresh in (True, False):
-        result = user.ladder(*expected, *installs).passed()
-        assert (user.out / "simple/install").exists() == installs_afresh
-        assert result.rung["start"] == "warm"
+    result = user.ladder(*expected, *installs).passed()
+    assert result.rung["start"] == "warm"
     identity = result.rung["identity"]
     assert (identity["guest_build"], identity["resident_build"]) == (
         build["build"],
@@ -69,16 +72,78 @@ def test_a_changed_file_is_installed_again_with_both_forks(user):
         assert user.pytest("--macrig-image=with-app", "--macrig-cold", "-s").passed().err == ""
 
 
-@pytest.mark.parametrize(
-    ("install", "words"),
-    [
-        ("pyproject.toml=System Folder:Startup Item:New Old World", "Check its spelling"),
-        ("absent=A", "Build it first"),
-    ],
-)
-def test_an_install_that_would_leave_the_old_build_in_place_fails(user, install, words):
-    result = user.tests(EMPTY).pytest(f"--macrig-install={install}").refused(1, words)
-    assert result.cause[0] == "install"
+def test_an_install_that_would_leave_the_old_build_in_place_fails(user):
+    install = "--macrig-install=pyproject.toml=System Folder:Startup Item:New Old World"
+    result = user.tests(EMPTY).pytest(install).refused(1, "Check its spelling")
+    assert result.cause == ("install", "install-refused")
+
+
+def test_files_that_missed_the_folder_that_now_shares_fail_the_test(user):
+    user.profile("elsewhere", 'wire.share = "Macintosh HD:Applications"')
+    user.tests("def test_it(now): pass")
+    result = user.pytest("--macrig-image=elsewhere", "--macrig-install=test_it.py=App", "--macrig-cold")
+    assert result.refused(1, 'Set share = "Macintosh HD" under [wire]').cause[1] == "install-refused"
+
+
+def count_machines(user):
+    """Give the project an empty cache, and return a function that lists the arguments of each QEMU so far."""
+    log, real = user.path.with_name("starts"), shutil.which("qemu-system-ppc")
+    shim = user.write("../bin/qemu-system-ppc", f'#!/bin/sh\necho $* >> "{log}"\nexec {real} "$@"\n')
+    shim.chmod(0o755)
+    user.cache = user.path.with_name("empty-cache")
+    user.environment = {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
+    return lambda: [line for line in log.read_text().splitlines() if "mac99" in line]
+
+
+def test_a_new_build_costs_one_boot_with_an_empty_cache(user):
+    machines = count_machines(user)
+    user.tests("def test_a(vm): pass\ndef test_b(vm): pass").pytest(
+        "--macrig-install=test_it.py=App"
+    ).passed()
+    boots = [line for line in machines() if "-incoming" not in line]
+    # The rest load the state: one to save it, and one for each test.
+    assert (len(boots), len(machines())) == (1, 4)
+
+
+@pytest.mark.long
+def test_a_night_on_a_disk_without_now_is_gated_and_bisected(user):
+    def git(*words):
+        identity = ["-c", "user.name=A", "-c", "user.email=a@example.org", "-c", "commit.gpgsign=false"]
+        subprocess.run(["git", *identity, *words], cwd=user.path, check=True, capture_output=True)
+
+    def night(build):
+        user.write("build/App", build)
+        return user.pytest("--macrig-image=stock", "--macrig-cold")
+
+    user.write("vm-images/stock.toml", STOCK.read_text())
+    user.write("contract.toml", bundled("fixtures/new-project/contract.toml").read_text())
+    user.write(".gitignore", "build\nrun*\nreports\n__pycache__")
+    user.tests("def test_it(vm): assert vm.shut_down().read('Macintosh HD:Applications:App').data == b'fine'")
+    for words in (["init"], ["add", "."], ["commit", "-m", "Start"]):
+        git(*words)
+    user.environment = {"MACRIG_INSTALL": "build/App=Applications:"}  # As the nightly workflow gives it.
+
+    night("fine").passed()
+    user.macrig("gate", user.out, "--contract", "contract.toml").refused(0, "Applications:App")
+    night("broken").refused(1)
+    user.macrig("gate", user.out, "--contract", "contract.toml").refused(1)
+    builds = [user.write(f"build/{number}", text) for number, text in enumerate(["fine", "broken"])]
+    user.macrig("bisect", user.out, "--builds", *builds).refused(0, "First bad build: 1")
+
+
+def test_macrig_run_says_that_it_needs_now(user):
+    folder_of(user.path, {"App.bin": macbinary.encode("App", APP)})
+    user.macrig("run", "App.bin", f"--image={STOCK}").refused(
+        2, 'The image "stock" has no NOW, so `macrig run`'
+    )
+
+
+@pytest.mark.long
+def test_linux_reads_what_was_installed_on_its_second_disk(user, linux_images):
+    note = user.write("Note", "tonight")
+    with user.open_vm(linux.PROFILE, install={note: "Documents:New:"}, cold=True) as vm:
+        linux.run(vm, "mount /dev/sdb2 /plus hfs")
+        assert linux.run(vm, "cat /plus/New/Note") == "tonight"
 
 
 def test_a_mark_installs_for_its_own_test_alone(user):

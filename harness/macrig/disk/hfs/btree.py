@@ -54,14 +54,6 @@ class BTree:
         if count != self._record_count:
             raise self.damage(f"holds {count} records and should hold {self._record_count}")
 
-    def placed_values(self) -> Iterator[tuple[int, bytes]]:
-        """Each value, with its offset in the tree's file."""
-        for number, node in self._linked(self._first_leaf, LEAF):
-            end = number * self._node_size + DESCRIPTOR.size
-            for record in node.records:
-                end, value = end + len(record), self._split(record)[1]
-                yield end - len(value), value
-
     def check_structure(self) -> None:
         """Check that the index leads to exactly the leaves that were read, since the Mac finds records through it."""
         if self._depth > _DEEPEST:

@@ -72,14 +72,6 @@ def read_record(key: bytes, value: bytes, is_plus: bool) -> Record | None:
     return _plus_record(key, value) if is_plus else _hfs_record(key, value)
 
 
-def flag_offsets(tree: BTree, is_plus: bool) -> Iterator[tuple[int, int]]:
-    """Each file's ID, and the offset of its Finder flags in the catalog."""
-    kind, id_at, flags_at = (FILE.to_bytes(2), 8, 56) if is_plus else (FILE.to_bytes(1), 20, 12)
-    for offset, value in tree.placed_values():
-        if value.startswith(kind):
-            yield int.from_bytes(value[id_at : id_at + 4]), offset + flags_at
-
-
 def _hfs_place(data: bytes, at: int) -> tuple[int, str]:
     parent_id, length = struct.unpack_from(">IB", data, at)
     return parent_id, struct.unpack_from(f"{length}s", data, at + 5)[0].decode("mac_roman")

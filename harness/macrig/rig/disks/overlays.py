@@ -28,6 +28,8 @@ class Disks:
         self.bases = bases
         self.installed: list[dict[str, str]] = []
         """What the top layer of the bases holds."""
+        self.assumed_share: str | None = None
+        """The full path of the folder that was taken for NOW's share, if files were installed relative to it."""
         self.overlays: dict[int, Path] = {}
         """Each overlay, by the index of its base."""
         self._scratch = scratch
