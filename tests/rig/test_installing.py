@@ -31,7 +31,7 @@ SHARED = '[wire]\nshare = "Boot:Shared:"'
 @pytest.fixture
 def project(tmp_path):
     """Two disks, `Boot` and `Data`, and the file `App`."""
-    folder_of(tmp_path, {"Boot": {"Shared": {"Old": b"old"}}, "Data": {"Other": b"other"}, "App": b"tonight"})
+    folder_of(tmp_path, {"Boot/Shared/Old": b"old", "Data/Other": b"other", "App": b"tonight"})
     for name in ("Boot", "Data"):
         pack_folder(tmp_path / name, tmp_path / f"{name}.img")
     return tmp_path
@@ -80,7 +80,7 @@ def test_a_path_starts_at_the_share_or_at_a_volume(project):
 
 
 def test_a_folder_goes_before_a_volume_of_the_same_name(project):
-    folder_of(project / "Boot", {"Data": {"App": b"old"}})
+    folder_of(project, {"Boot/Data/App": b"old"})
     (project / "Boot.img").unlink()
     pack_folder(project / "Boot", project / "Boot.img")
     assert places_of_app(install(project, "Data:")) == ["Boot:Data:App"]

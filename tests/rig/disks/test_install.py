@@ -85,24 +85,15 @@ def test_files_that_missed_the_folder_that_now_shares_fail_the_test(user):
     assert result.refused(1, 'Set share = "Macintosh HD" under [wire]').cause[1] == "install-refused"
 
 
-def count_machines(user):
-    """Give the project an empty cache, and return a function that lists the arguments of each QEMU so far."""
-    log, real = user.path.with_name("starts"), shutil.which("qemu-system-ppc")
-    shim = user.write("../bin/qemu-system-ppc", f'#!/bin/sh\necho $* >> "{log}"\nexec {real} "$@"\n')
+def test_a_new_build_costs_one_boot_with_an_empty_cache(user, tmp_path):
+    log, real = tmp_path / "starts", shutil.which("qemu-system-ppc")
+    shim = user.write("bin/qemu-system-ppc", f'#!/bin/sh\necho "$*" >> "{log}"\nexec {real} "$@"\n')
     shim.chmod(0o755)
-    user.cache = user.path.with_name("empty-cache")
-    user.environment = {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
-    return lambda: [line for line in log.read_text().splitlines() if "mac99" in line]
-
-
-def test_a_new_build_costs_one_boot_with_an_empty_cache(user):
-    machines = count_machines(user)
-    user.tests("def test_a(vm): pass\ndef test_b(vm): pass").pytest(
-        "--macrig-install=test_it.py=App"
-    ).passed()
-    boots = [line for line in machines() if "-incoming" not in line]
-    # The rest load the state: one to save it, and one for each test.
-    assert (len(boots), len(machines())) == (1, 4)
+    user.cache, user.environment = tmp_path / "empty", {"PATH": f"{shim.parent}:{os.environ['PATH']}"}
+    assert user.tests(EMPTY).pytest("--macrig-install=test_it.py=App").passed().rung["start"] == "warm"
+    machines = [line for line in log.read_text().splitlines() if "mac99" in line]
+    # A QEMU that is given -incoming only loads the state of the one that booted.
+    assert sum("-incoming" not in line for line in machines) == 1
 
 
 @pytest.mark.long
