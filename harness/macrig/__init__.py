@@ -6,6 +6,7 @@ annotations. All load on first use, since pytest imports this package in every r
 
 import os
 import time
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -84,45 +85,19 @@ __all__ = [
     "secret",
 ]
 
-_HOMES = {
-    "base.errors": "GateError GuestError GuestTimeout InputError MacrigError RigError",
-    "base.masking": "secret",
-    "base.request_errors": "NeverSent OutcomeUnknown Refused",
-    "userfiles.classic_file": "ClassicFile",
-    "machine.firmware": "Firmware",
-    "machine.geometry": "Box Point",
-    "machine.keyboard": "Keyboard",
-    "machine.network": "GuestNetwork",
-    "machine.pointer.mouse": "Mouse",
-    "machine.qmp": "Qmp",
-    "machine.screen": "Screen",
-    "machine.serial": "Serial",
-    "now.api": "Now",
-    "now.client.files": "GuestFiles",
-    "now.client.results": "Report",
-    "now.client.transport": "Host",
-    "now.formats.receipts": "BuildReceipt",
-    "now.formats.states": "BuildState",
-    "now.projects.building": "Build BuildFailed Candidate Product",
-    "now.projects.project": "Project",
-    "now.projects.sources": "Sources",
-    "now.switchboard.tap": "WireTap",
-    "rig.checkpoint": "Checkpoint",
-    "rig.disks.released": "ReleasedDisks",
-    "rig.open_vm": "open_vm",
-    "rig.vm": "VM",
-    "ui.applications": "Application",
-    "ui.controls": "MenuItem Control Field",
-    "ui.crashes": "Crashed",
-    "ui.dialogs": "Dialog",
-    "ui.expectations": "expect Expectation",
-    "ui.locators": "Locator",
-    "ui.windows": "Window",
-}
+
+@cache
+def _homes() -> dict[str, str]:
+    """Return the module of each name that this file imports for type checkers."""
+    import ast
+    from pathlib import Path
+
+    nodes = ast.walk(ast.parse(Path(__file__).read_bytes()))
+    imports = [(str(node.module), node.names) for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {each.name: home for home, names in imports if home.startswith("macrig.") for each in names}
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(f"macrig.{home}"), name)
-    raise AttributeError(f"module 'macrig' has no attribute {name!r}")
+    if name not in _homes():
+        raise AttributeError(f"module 'macrig' has no attribute {name!r}")
+    return getattr(import_module(_homes()[name]), name)
