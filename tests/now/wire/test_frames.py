@@ -40,9 +40,10 @@ def test_any_bytes_give_the_frames_that_they_spell_or_a_protocol_error(chunks):
 def test_an_oversized_frame_is_refused_by_its_header_after_the_frames_before_it():
     decoder, largest = FrameDecoder(), Frame(1, 1, 0x0203, bytes(MAX_PAYLOAD))
     assert largest.encode()[:8] == bytes.fromhex("0101020300008000")
-    assert decoder.feed(largest.encode() + HEADER.pack(0, 0, 0, MAX_PAYLOAD + 1)) == [largest]
+    found = decoder.feed(largest.encode() + HEADER.pack(0, 0, 0, MAX_PAYLOAD + 1))
+    assert next(found) == largest
     with pytest.raises(ProtocolError, match="32769"):
-        decoder.feed(b"")
+        next(found)
 
 
 def as_the_guest_reads(payload, key):

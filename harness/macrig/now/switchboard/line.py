@@ -19,10 +19,8 @@ async def frames_from(reader: asyncio.StreamReader) -> AsyncIterator[Frame]:
     decoder = FrameDecoder()
     with contextlib.suppress(OSError):
         while data := await reader.read(65_536):
-            while frames := decoder.feed(data):
-                data = b""
-                for frame in frames:
-                    yield frame
+            for frame in decoder.feed(data):
+                yield frame
 
 
 class Line:

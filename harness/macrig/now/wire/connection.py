@@ -95,12 +95,7 @@ class Connection:
 
     @classmethod
     async def accept(
-        cls,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        *,
-        first_id: int = 1,
-        observe: Observer = _unobserved,
+        cls, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, observe: Observer = _unobserved
     ) -> Self:
         """Exchange hellos with a guest that has just dialled, or hang up and raise `ProtocolError`."""
         farewell: Message = {"type": "bye", "code": "protocol-error"}
@@ -116,7 +111,7 @@ class Connection:
             writer.write(control_frame(farewell))
             writer.close()
             raise
-        connection = cls(reader, writer, hello, first_id=first_id, observe=observe)
+        connection = cls(reader, writer, hello, observe=observe)
         connection.send(host_hello())
         return connection
 
@@ -194,10 +189,8 @@ class Connection:
         try:
             while data := await reader.read(65_536):
                 self.last_traffic = time.monotonic()
-                while frames := decoder.feed(data):
-                    data = b""
-                    for frame in frames:
-                        self._receive(frame)
+                for frame in decoder.feed(data):
+                    self._receive(frame)
         except ProtocolError as error:
             self.close(f"the guest broke the protocol ({error})", bye="protocol-error")
         except OSError as error:

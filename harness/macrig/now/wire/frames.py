@@ -1,6 +1,7 @@
 """Frames: an 8-byte big-endian header, then a payload."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from macrig.now.wire.errors import ProtocolError
@@ -30,22 +31,16 @@ class FrameDecoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
 
-    def feed(self, data: bytes) -> list[Frame]:
-        """The frames that `data` completes.
-
-        An oversized frame raises `ProtocolError`, but only once the frames before it have been returned.
-        """
+    def feed(self, data: bytes) -> Iterator[Frame]:
+        """Yield the frames that `data` completes. Raise `ProtocolError` on reaching an oversized frame."""
         self._buffer += data
-        frames: list[Frame] = []
         while len(self._buffer) >= HEADER.size:
             channel, flags, transfer, length = HEADER.unpack_from(self._buffer)
             if length > MAX_PAYLOAD:
-                if frames:
-                    break
                 raise ProtocolError(f"A frame announces {length} bytes, and the limit is {MAX_PAYLOAD}.")
             end = HEADER.size + length
             if len(self._buffer) < end:
                 break
-            frames.append(Frame(channel, flags, transfer, bytes(self._buffer[HEADER.size : end])))
+            frame = Frame(channel, flags, transfer, bytes(self._buffer[HEADER.size : end]))
             del self._buffer[:end]
-        return frames
+            yield frame

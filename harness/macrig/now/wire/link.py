@@ -107,16 +107,9 @@ class GuestLink(Connection):
             begin = expect(await exchange.reply(), "scene.begin")
             return Scene.parse(decode_object(await _receive_bulk(exchange, begin, "scene.end")))
 
-    async def get(
-        self,
-        path: str,
-        *,
-        project: str | None = None,
-        container: str = "macbinary",
-        timeout: float = COMMAND_SECONDS,
-    ) -> bytes:
-        """A file from the share (`:` between components), or from a project (`/` between components)."""
-        message = {"type": "file.get", "developmentProject": project, "container": container, "path": path}
+    async def get(self, path: str, *, project: str | None = None, timeout: float = COMMAND_SECONDS) -> bytes:
+        """Fetch a file as MacBinary, from the share (`:` between names) or from a project (`/` between names)."""
+        message = {"type": "file.get", "developmentProject": project, "container": "macbinary", "path": path}
         async with self.exchange(message, ("file.begin", "file.end", "file.refuse"), timeout) as exchange:
             begin = expect(await exchange.reply(), "file.begin")
             exchange.deadline += required(begin, "bytes", int) / SLOWEST_BYTES_PER_SECOND
