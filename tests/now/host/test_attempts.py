@@ -217,9 +217,7 @@ class JournalMachine(RuleBasedStateMachine):
             Import(operation="import", attempt_id=attempt, project_id=variant * 32),
             asyncio.Queue(),
         )
-        task = self.loop.create_task(
-            self.attempts.run(request, None, envelope, lambda: self.work(attempt, orders))
-        )
+        task = self.loop.create_task(self.attempts.run(request, envelope, lambda: self.work(attempt, orders)))
         self.let_it_run()
         if self.arguments.setdefault(attempt, variant) != variant:
             assert task.exception().code == "attempt-collision"

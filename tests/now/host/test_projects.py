@@ -148,12 +148,12 @@ class StoreMachine(RuleBasedStateMachine):
         self.store.db.set_trace_callback(
             lambda _: next(statements) == crash_point and shutil.copytree(self.root, remains)
         )
-        result = asyncio.run(self.tool.call(request, None))
+        result = asyncio.run(self.tool.call(request))
         self.store.db.set_trace_callback(None)
         if remains.exists():
             self.store.close()
             self.open(remains)
-            result = asyncio.run(self.tool.call(request, None))
+            result = asyncio.run(self.tool.call(request))
         return result
 
     @staticmethod

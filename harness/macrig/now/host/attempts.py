@@ -17,6 +17,7 @@ from macrig.now.host.contract.arguments import Mutation
 from macrig.now.host.contract.base import Json, Result
 from macrig.now.host.refusal import NotNow, Refusal, as_refusal
 from macrig.now.host.store import Store, Table
+from macrig.now.host.traffic import correlation
 from macrig.now.wire.errors import WIRE_ERRORS
 
 log = logging.getLogger(__name__)
@@ -75,13 +76,7 @@ class Attempts:
         latest = self._latest.get("dispatched")
         return latest and self._table[latest.id]
 
-    async def run(
-        self,
-        request: Mutation,
-        correlation_id: str | None,
-        envelope: Envelope,
-        work: Callable[[], Awaitable[None]],
-    ) -> Json:
+    async def run(self, request: Mutation, envelope: Envelope, work: Callable[[], Awaitable[None]]) -> Json:
         """Return the result of `request`, running `work` unless the attempt has run before. `work` must call
         `settle`."""
         arguments = {key: value for key, value in request.to_json().items() if key != "guest"}
@@ -103,7 +98,7 @@ class Attempts:
                 id=attempt_id,
                 operation=request.operation,
                 fingerprint=fingerprint,
-                correlation_id=correlation_id,
+                correlation_id=correlation.get(),
             )
         )
         self._running[attempt_id] = None

@@ -25,20 +25,13 @@ from macrig.now.host.services import Host
 
 
 @dataclass(frozen=True)
-class Call:
-    host: Host
-    request: Any
-    correlation_id: str | None
-
-
-@dataclass(frozen=True)
 class Tool:
     name: str
     description: str
     arguments: Sequence[type[Model]]
     results: Sequence[type[Result]]
     envelope: Envelope
-    serve: Callable[[Call], Awaitable[Result | Json]]
+    serve: Callable[[Host, Any], Awaitable[Result | Json]]
     read_only: bool = True
 
     def describe(self) -> Json:
@@ -55,8 +48,8 @@ def _unavailable(refusal: Refusal) -> Unavailable:
     return Unavailable(unavailable=refusal.problem)
 
 
-async def _health(call: Call) -> r.Machines:
-    return machines.health(call.host.guests, call.host.wire_port, COMPATIBILITY)
+async def _health(host: Host, request: a.Addressed) -> r.Machines:
+    return machines.health(host.guests, host.wire_port, COMPATIBILITY)
 
 
 def _reading(name: str, description: str, arguments: type[Model] = a.Addressed) -> Tool:
@@ -68,7 +61,7 @@ def _reading(name: str, description: str, arguments: type[Model] = a.Addressed) 
         [arguments],
         [s.Read, s.SceneUnavailable],
         scene.envelope,
-        lambda call: method(call.host.scene, call.request),
+        lambda host, request: method(host.scene, request),
     )
 
 
@@ -79,11 +72,10 @@ def _files(
     answer: type[Result],
     method: Callable[[Host], Callable[[tool_call.Errand, Any], Awaitable[Model]]],
 ) -> Tool:
-    async def serve(call: Call) -> Result:
-        request = call.request
+    async def serve(host: Host, request: Any) -> Result:
         operation = "put" if name.startswith("upload") else getattr(request, "mutation", name)
-        trip = tool_call.Errand(call.host.guests.require(request.guest), operation)
-        return await trip.run(lambda trip: method(call.host)(trip, request))
+        trip = tool_call.Errand(host.guests.require(request.guest), operation)
+        return await trip.run(lambda trip: method(host)(trip, request))
 
     read_only = name in ("capabilities", "list", "stat", "download")
     results: list[type[Result]] = [answer, f.FilesUnavailable]
@@ -103,7 +95,7 @@ def _control(
         arguments,
         [answer, c.NotDone],
         control.envelope,
-        lambda call: method(call.host.control, call.request),
+        lambda host, request: method(host.control, request),
         read_only=name in ("observe_elements", "text_get"),
     )
 
@@ -124,7 +116,7 @@ _TOOLS = [
         [a.Addressed],
         [r.Processes, Unavailable],
         _unavailable,
-        lambda call: call.host.processes.list_processes(call.request),
+        lambda host, request: host.processes.list_processes(request),
     ),
     Tool(
         "now_request_quit",
@@ -132,7 +124,7 @@ _TOOLS = [
         [a.OnProcess],
         [r.Quit],
         machines.quit_envelope,
-        lambda call: call.host.processes.request_quit(call.request),
+        lambda host, request: host.processes.request_quit(request),
         read_only=False,
     ),
     Tool(
@@ -142,7 +134,7 @@ _TOOLS = [
         projects.ARGUMENTS,
         [r.ProjectsDone, r.ProjectsFailed],
         projects.envelope,
-        lambda call: call.host.projects.call(call.request, call.correlation_id),
+        lambda host, request: host.projects.call(request),
         read_only=False,
     ),
     Tool(
@@ -151,7 +143,7 @@ _TOOLS = [
         [a.Addressed],
         _REPORTS,
         development_envelope,
-        lambda call: call.host.development.environment(call.request),
+        lambda host, request: host.development.environment(request),
     ),
     Tool(
         "now_development",
@@ -160,7 +152,7 @@ _TOOLS = [
         development.ARGUMENTS,
         _REPORTS,
         development_envelope,
-        lambda call: call.host.development.call(call.request, call.correlation_id),
+        lambda host, request: host.development.call(request),
         read_only=False,
     ),
     Tool(
@@ -169,7 +161,7 @@ _TOOLS = [
         [a.Addressed],
         [s.Started],
         scene.start_envelope,
-        lambda call: call.host.scene.start(call.request),
+        lambda host, request: host.scene.start(request),
         read_only=False,
     ),
     _reading("status", "The ID and digest of the current scene."),
@@ -188,7 +180,7 @@ _TOOLS = [
         GESTURES,
         [s.Acted, s.SceneUnavailable],
         scene.envelope,
-        lambda call: call.host.scene.act(call.request, call.correlation_id),
+        lambda host, request: host.scene.act(request),
         read_only=False,
     ),
     _control(

@@ -9,7 +9,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 from pydantic import ValidationError
 
-from macrig.now.host.catalog import TOOLS, Call, Tool
+from macrig.now.host.catalog import TOOLS, Tool
 from macrig.now.host.contract.arguments import Expectations, Mutation
 from macrig.now.host.contract.base import Json, Model
 from macrig.now.host.identity import require_compatible
@@ -79,7 +79,7 @@ async def _serve(host: Host, name: str, arguments: Json, meta: Mapping[str, Any]
     try:
         if isinstance(request, Mutation) or not (tool.read_only or hasattr(request, "operation")):
             require_compatible(expected)
-        result = await tool.serve(Call(host, request, correlation.get()))
+        result = await tool.serve(host, request)
     except (Refusal, *WIRE_ERRORS) as error:
         result = tool.envelope(as_refusal(error))
     if isinstance(result, dict):

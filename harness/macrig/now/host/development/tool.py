@@ -77,14 +77,12 @@ class DevelopmentTool:
         bench = self._bench(self._guests.require(request.guest))
         return bench.report("development", (await bench.session.command("development")).rows)
 
-    async def call(self, request: a.Addressed, correlation_id: str | None) -> Completed | Json:
+    async def call(self, request: a.Addressed) -> Completed | Json:
         match request:
             case a.GuestMutation():
                 if any(attempt.id == request.attempt_id for attempt in self._attempts.unresolved()):
                     await self._catch_up()
-                return await self._attempts.run(
-                    request, correlation_id, envelope, lambda: self._mutate(request)
-                )
+                return await self._attempts.run(request, envelope, lambda: self._mutate(request))
             case a.AttemptStatus():
                 session = self._guests.optional(request.guest)
                 await self._catch_up()

@@ -39,7 +39,7 @@ class ProjectsTool:
         self._attempts = attempts
         self._guests = guests
 
-    async def call(self, request: Model, correlation_id: str | None) -> ProjectsDone | Json:
+    async def call(self, request: Model) -> ProjectsDone | Json:
         if not isinstance(request, a.Mutation):
             return self._answer(request)
 
@@ -47,7 +47,7 @@ class ProjectsTool:
             pin = await self._pin(request) if isinstance(request, a.CreateProject) else ""
             self._attempts.settle(request.attempt_id, lambda: self._change(request, pin))
 
-        return await self._attempts.run(request, correlation_id, envelope, work)
+        return await self._attempts.run(request, envelope, work)
 
     def _answer(self, request: Model) -> ProjectsDone:
         match request:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from macrig.now.formats.states import ActOutcome as O
 from macrig.now.host.contract.scene_results import Record
 from macrig.now.host.store import Store, Table
+from macrig.now.host.traffic import correlation
 
 log = logging.getLogger(__name__)
 MAX_RECORDS = 128
@@ -56,9 +57,7 @@ class Journal:
     def __getitem__(self, operation_id: str) -> Record:
         return self._table[operation_id]
 
-    def begin(
-        self, session_id: str, snapshot_id: int, target: str, postcondition: str, correlation: str | None
-    ) -> str:
+    def begin(self, session_id: str, snapshot_id: int, target: str, postcondition: str) -> str:
         record = Record(
             id=str(uuid.uuid4()),
             outcome=O.QUEUED,
@@ -66,7 +65,7 @@ class Journal:
             postcondition=postcondition,
             displayed_snapshot_id=snapshot_id,
             session=session_id,
-            correlation_id=correlation,
+            correlation_id=correlation.get(),
         )
         return self._table.put(record.id, record, OPEN).id
 

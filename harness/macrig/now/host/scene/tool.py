@@ -115,7 +115,7 @@ class SceneTools:
             raise Refusal("now-mirror-lifecycle-unavailable", str(error), "unknown") from None
         return r.Read(value=r.Reading(intention="lifecycle", current=self._metadata(), lifecycle=lifecycle))
 
-    async def act(self, gesture: Gesture, correlation_id: str | None) -> r.Acted:
+    async def act(self, gesture: Gesture) -> r.Acted:
         watcher = self._watching(gesture)
         if gesture.gesture == "cancel":
             for act, _ in self._open_acts.values():
@@ -131,9 +131,7 @@ class SceneTools:
         except Undeliverable as error:
             return _acted("not-dispatched", ActOutcome.REFUSED, str(error))
         session_id = watcher.session.id
-        operation_id = self._journal.begin(
-            session_id, generation.id, steps.target, steps.postcondition, correlation_id
-        )
+        operation_id = self._journal.begin(session_id, generation.id, steps.target, steps.postcondition)
         act = Act(operation_id, steps, watcher, self._journal, self._deadlines)
         task = spawn(
             act.run(self._act_turn, lambda: gesture.snapshot_id and _named_generation(gesture, watcher))
