@@ -10,7 +10,7 @@ from macrig.now.host.contract import control as c
 from macrig.now.host.contract.base import Model, timestamp
 from macrig.now.host.guests import Guests
 from macrig.now.host.machines import ProcessTools
-from macrig.now.host.refusal import NotNow, Refusal, as_refusal
+from macrig.now.host.refusal import Refusal, as_refusal
 from macrig.now.wire.errors import ProtocolError
 from macrig.now.wire.messages import MAX_FIELD_TEXT, CommandResult, Message, objects, required
 
@@ -18,11 +18,7 @@ _NOT_FOUND = "now-software-not-found"
 
 
 def envelope(refusal: Refusal) -> c.NotDone:
-    if refusal.code == _NOT_FOUND:
-        return c.NotDone(outcome="notFound", not_found=refusal.problem)
-    if isinstance(refusal, NotNow):
-        return c.NotDone(outcome="unavailable", unavailable=refusal.problem)
-    return c.NotDone(outcome="refused", refused=refusal.problem)
+    return c.NotDone(**refusal.as_outcome({_NOT_FOUND: "notFound"}))
 
 
 def _done(receipt: Model) -> c.Done[Any]:

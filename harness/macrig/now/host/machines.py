@@ -25,13 +25,7 @@ _NOT_FOUND = "now-process-not-found"
 
 
 def quit_envelope(refusal: Refusal) -> r.Quit:
-    if refusal.code == _STALE:
-        return r.Quit(outcome="stale", stale=refusal.problem)
-    if refusal.code == _NOT_FOUND:
-        return r.Quit(outcome="notFound", not_found=refusal.problem)
-    if isinstance(refusal, NotNow):
-        return r.Quit(outcome="unavailable", unavailable=refusal.problem)
-    return r.Quit(outcome="refused", refused=refusal.problem)
+    return r.Quit(**refusal.as_outcome({_STALE: "stale", _NOT_FOUND: "notFound"}))
 
 
 def health(guests: Guests, wire_port: int, compatibility: r.Compatibility) -> r.Machines:

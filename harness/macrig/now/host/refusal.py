@@ -1,10 +1,11 @@
 """The host's refusal of a request, with a code. Each tool wraps it in its own kind of result."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from macrig.base.errors import MacrigError
 from macrig.base.request_errors import NeverSent, Refused
-from macrig.now.host.contract.base import Problem
+from macrig.now.host.contract.base import Json, Problem
 from macrig.now.wire.errors import NoReply, Unsendable
 
 Delivery = Literal["never-sent", "unknown", "answered"]
@@ -21,6 +22,11 @@ class Refusal(Exception):
     def problem(self) -> Problem:
         reach: Literal["notSent", "unknown"] = "notSent" if self.delivery == "never-sent" else "unknown"
         return Problem(code=self.code, message=self.message, reach=reach, delivery=self.delivery)
+
+    def as_outcome(self, special: Mapping[str, str]) -> Json:
+        """Return an outcome, and the problem under that outcome's name. `special` has the outcomes of some codes."""
+        outcome = special.get(self.code, "unavailable" if isinstance(self, NotNow) else "refused")
+        return {"outcome": outcome, outcome: self.problem}
 
 
 class NotNow(Refusal):

@@ -64,14 +64,4 @@ class Plain(Gesture):
     gesture: Literal["hide", "hideOthers", "showAll", "finderDeselect", "cancel"]
 
 
-GESTURES = (
-    OnWindow,
-    Activate,
-    PressDialogItem,
-    ChooseMenuItem,
-    ChooseAppleMenuItem,
-    PressKey,
-    TypeText,
-    OnFinderItem,
-    Plain,
-)
+GESTURES = Gesture.__subclasses__()
