@@ -10,7 +10,7 @@ from pathlib import Path
 
 from macrig.base.errors import ExitStatus
 from macrig.base.text import file_name
-from macrig.bisecting.candidates import CannotBuild, Source
+from macrig.bisecting.candidates import Builds, CannotBuild, Commits
 from macrig.bisecting.run_candidate import Result, Trial
 from macrig.bisecting.search import Search
 
@@ -32,7 +32,7 @@ class _Flaky(Exception):
 class Bisection:
     def __init__(
         self,
-        source: Source,
+        source: Builds | Commits,
         trial: Trial,
         folder: Path,
         repeat: int,
@@ -85,11 +85,8 @@ class Bisection:
         candidate, began = self._source.candidates[number], time.monotonic()
         count = len(self._results) + 1
         stem = self._stems[number] = f"{count:02}-{file_name(candidate.label)[:40]}"
-        try:
-            with self._doing(f"Trying {candidate.label} ({why})"):
-                result = self._agreed(number, stem, self._repeat, [])
-        except CannotBuild as error:
-            result = Result("skipped", str(error))
+        with self._doing(f"Trying {candidate.label} ({why})"):
+            result = self._agreed(number, stem, self._repeat, [])
         detail = f" ({result.detail})" if result.detail else ""
         self._say(
             f"[{count}] {result.verdict:<9} {candidate.label}, in {time.monotonic() - began:.1f} s{detail}"
@@ -101,11 +98,8 @@ class Bisection:
         """Try a build again. Return a conclusion only if the try could not be made."""
         label, earlier = self._source.candidates[number].label, self._results[number]
         stem, times = f"{self._stems[number]}-again", _CONFIRMING_TRIES - self._repeat
-        try:
-            with self._doing(f"Trying {label} again"):
-                result = self._agreed(number, stem, times, [earlier] * self._repeat)
-        except CannotBuild as error:
-            result = Result("skipped", str(error))
+        with self._doing(f"Trying {label} again"):
+            result = self._agreed(number, stem, times, [earlier] * self._repeat)
         if result.verdict == "skipped":
             said = f"Could not tell: {label} was {earlier.verdict}, and could not be tried again: {result.detail}"
             return Conclusion(ExitStatus.COULD_NOT_TELL, [*_link("Its report", result), said])
@@ -115,7 +109,10 @@ class Bisection:
     def _agreed(self, number: int, stem: str, times: int, earlier: list[Result]) -> Result:
         """Try a build `times` times. Raise _Flaky unless the results agree with each other and with `earlier`."""
         candidate = self._source.candidates[number]
-        build = self._source.make(number, self._folder / f"{stem}-build.log")
+        try:
+            build = self._source.make(number, self._folder / f"{stem}-build.log")
+        except CannotBuild as error:
+            return Result("skipped", str(error))
         environment = os.environ | ({"MACRIG_COMMIT": candidate.commit} if candidate.commit else {})
         tries = list(earlier)
         for turn in range(1, times + 1):

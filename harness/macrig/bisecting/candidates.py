@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, MacrigError
@@ -30,14 +29,6 @@ class Candidate:
     """The name to show in a line of progress."""
     parents: list[int]
     commit: str | None = None
-
-
-class Source(Protocol):
-    noun: str
-    candidates: list[Candidate]
-
-    def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
-        """Build or find a candidate's files, and return each by the installed file that it replaces."""
 
 
 def _by_number(files: list[str]) -> list[str]:
@@ -68,6 +59,7 @@ class Builds:
         self.candidates = [Candidate(name, name, [n - 1] if n else []) for n, name in enumerate(names)]
 
     def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
+        """Return a candidate's file, by the installed file that it replaces."""
         return {self._replaced: self._paths[number]}
 
 
@@ -122,6 +114,7 @@ class Commits:
                     _git(self._root, "worktree", "remove", "--force", "--force", str(self._tree))
 
     def make(self, number: int, log: Path) -> Mapping[Installed, Path]:
+        """Build a candidate's files, and return each by the installed file that it replaces."""
         _git(self._tree, "checkout", "--force", "--detach", self.candidates[number].name)
         _git(self._tree, "clean", "-ffdx")  # Or the last commit's build could be tried as this one's.
         if not (folder := self._tree / self._within).is_dir():

@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 from macrig.base.errors import InputError
 from macrig.base.run_ids import new_run_id
 from macrig.bisecting.bisection import Bisection
-from macrig.bisecting.candidates import Builds, Commits, Recipe, Source
+from macrig.bisecting.candidates import Builds, Commits, Recipe
 from macrig.bisecting.installs import installed_by, products, the_one_named
 from macrig.bisecting.run_candidate import Trial
 from macrig.cli.outputs import check_outputs
@@ -86,7 +86,7 @@ def bisect(
     flags = ["--other-base"] * other_base + ["--trust"] * trust
     trial = Trial(recorded, test, root, installed, flags)
 
-    source: Source
+    source: Builds | Commits
     if good and build:
         source = Commits(
             root, good, bad, Recipe(build, products(installed, root, replace, built), build_timeout)
