@@ -99,12 +99,11 @@ class Cache:
             if entry := Entry.hold(Path(tempfile.mkdtemp(prefix=f"{key}-", dir=self.shelf(kind)))):
                 return entry
 
-    def remove_unheld(self, kind: str) -> int:
-        """Remove the entries that no live run holds, and say how many there were."""
-        entries = [entry for path in self.shelf(kind).iterdir() if (entry := Entry.hold(path, alone=True))]
-        for entry in entries:
-            entry.remove()
-        return len(entries)
+    def remove_unheld(self, kind: str) -> None:
+        """Remove the entries that no live run holds."""
+        for path in self.shelf(kind).iterdir():
+            if entry := Entry.hold(path, alone=True):
+                entry.remove()
 
     def find(self, kind: str, key: str, is_sound: Callable[[Entry], bool]) -> Entry | None:
         for path in self.shelf(kind).glob(f"{key}-*"):

@@ -97,8 +97,7 @@ def chosen_rungs(run: Run, name: str | None) -> list[Rung]:
         raise InputError(
             f"{run.path} has no test {name!r}. {suggestion(name, (rung.name for rung in run.rungs))}"
         )
-    stopped = ("interrupted", "incomplete")
-    failed = [r for r in run.rungs if r.outcome in ("failed", "error") or (r.outcome in stopped and r.folder)]
+    failed = [rung for rung in run.rungs if rung.ended_badly]
     if not failed:
         raise InputError(f"no test failed in {run.path}. Name the one to run, after the run folder.")
     return failed

@@ -17,11 +17,6 @@ app = typer.Typer(help="Read screenshots as a test would.", no_args_is_help=True
 _LONGEST_SIDE = 2560
 
 
-@app.callback()
-def _group() -> None:
-    pass
-
-
 @app.command()
 def read(
     png: Annotated[Path, typer.Argument(help="A screenshot, at its own size.")],

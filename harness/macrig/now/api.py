@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.steps import offscreen_step, step
 from macrig.now.client.backend import desktop_of
 from macrig.now.client.files import GuestFiles
@@ -75,7 +75,9 @@ class Now:
 
         Returns the answer's rows by label, with repeated labels joined by line ends. Raises `Refused` if it fails.
         """
-        self._session.require("commands", "send any command")
+        if "commands" not in self._session.features:
+            message = "only the built-in host can send any command: the NOW app has no tool for it."
+            raise InputError(message, category=Category.UNSUPPORTED)
         output = self._session.call("macrig_command", {"verb": verb, "arguments": arguments})["completed"]
         rows: Json = {}
         for label, value in output["rows"]:

@@ -184,12 +184,6 @@ class Session:
         """Start the reading of scenes. The guest can show only a program that has run since then."""
         self.query("now_semantic_ui_start")
 
-    def require(self, feature: str, purpose: str) -> None:
-        """Raise `InputError` unless the host has `feature`."""
-        if feature not in self.features:
-            message = f"only the built-in host can {purpose}: the NOW app has no tool for it."
-            raise InputError(message, category=Category.UNSUPPORTED)
-
     def require_toolchain(self) -> None:
         """Raise `InputError` if the profile says that the guest has no toolchain."""
         if not self.context.has_toolchain:
