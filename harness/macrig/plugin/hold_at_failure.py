@@ -7,20 +7,11 @@ from typing import Any
 
 import pytest
 
+from macrig.base.call_text import is_users
 from macrig.base.text import printable
 from macrig.rig.rig import Rig
 
-_NOT_THE_USERS = (
-    "macrig",
-    "_pytest",
-    "pytest",
-    "pluggy",
-    "contextlib",
-    "runpy",
-    "__main__",
-    "typer",
-    "click",
-)
+_COMMAND_LINE = ("pytest", "__main__", "typer", "click")
 
 
 def hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
@@ -45,8 +36,7 @@ def _variables(error: BaseException) -> dict[str, Any]:
     variables: dict[str, Any] = {}
     for frame in (*outer, *(frame for frame, _ in traceback.walk_tb(error.__traceback__))):
         module, file = frame.f_globals.get("__name__", ""), frame.f_code.co_filename
-        if module.startswith("macrig.rungs") or (
-            module.partition(".")[0] not in _NOT_THE_USERS and "site-packages" not in file
-        ):
+        is_library = module.partition(".")[0] in _COMMAND_LINE or "site-packages" in file
+        if module.startswith("macrig.rungs") or (is_users(frame) and not is_library):
             variables = frame.f_globals | variables | dict(frame.f_locals)
     return variables
