@@ -1,7 +1,7 @@
 """Deadlines, and the pauses between polls."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 class Deadline:
@@ -18,6 +18,14 @@ class Deadline:
     @property
     def expired(self) -> bool:
         return self.remaining == 0
+
+    def tries(self, pause: Callable[[float], None], first_pause: float = 0.005) -> Iterator[None]:
+        """Drive a polling loop: yield at once, then after each of the growing pauses, until the deadline."""
+        for seconds in pauses(first_pause):
+            yield
+            if self.expired:
+                return
+            pause(min(seconds, self.remaining))
 
     def __str__(self) -> str:
         return f"{self.seconds:g} s"

@@ -12,7 +12,7 @@ from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.recording import Record
 from macrig.base.request_errors import Refused
 from macrig.base.text import printable
-from macrig.base.waiting import Deadline, pauses
+from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action, Backend, Facts, TryAgain
 from macrig.ui.crashes import Crashed, crash_in
 from macrig.ui.identity import Identity
@@ -51,11 +51,7 @@ class Desktop:
 
     def tries(self, deadline: Deadline, first_pause: float = 0.005) -> Iterator[None]:
         """Drive a polling loop: yield at once, then after growing pauses, until the deadline."""
-        for pause in pauses(first_pause):
-            yield
-            if deadline.expired:
-                return
-            self.pause(min(pause, deadline.remaining))
+        return deadline.tries(self.pause, first_pause)
 
     def programs(self, patience: float = 0) -> Snapshot:
         """Return an up-to-date list of the running programs. It is the only proof that a program has ended."""

@@ -11,7 +11,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError, RigError
 from macrig.base.request_errors import ANSWER_WAS_LOST, NeverSent, OutcomeUnknown, Refused
 from macrig.base.text import printable
-from macrig.base.waiting import Deadline, pauses
+from macrig.base.waiting import Deadline
 from macrig.now.client.results import Report, abridged, problem_in
 from macrig.now.client.transport import Host, Json, Transport
 from macrig.now.formats.receipts import TEST_SCHEMA
@@ -195,12 +195,7 @@ class Session:
 
     def tries(self, seconds: float) -> Iterator[None]:
         """Drive a polling loop: yield at once, then after growing pauses, until the time is up."""
-        deadline = Deadline(seconds)
-        for pause in pauses():
-            yield
-            if deadline.expired:
-                return
-            self.context.pause(min(pause, deadline.remaining))
+        return Deadline(seconds).tries(self.context.pause)
 
     def _refuse_what_would_crash_the_app(self, tool: str, arguments: Json) -> None:
         if arguments.get("operation") == "catalog" and "catalog-paging" not in self.features:

@@ -13,7 +13,7 @@ from macrig.base.child import Child, describe_exit
 from macrig.base.errors import InputError, RigError
 from macrig.base.masking import mask_token, masked_bytes, secret
 from macrig.base.text import printable
-from macrig.base.waiting import Deadline, pauses
+from macrig.base.waiting import Deadline
 from macrig.evidence.events import EventLog
 from macrig.now.host.config import read_token
 from macrig.now.host_process.builtin import START_SECONDS
@@ -104,7 +104,7 @@ class CommandHost:
     def join(self, switchboard: Switchboard, pause: Callable[[float], None]) -> None:
         self._joined = switchboard, pause
         deadline, draws = Deadline(START_SECONDS), 1
-        for seconds in pauses(0.02):
+        for _ in deadline.tries(pause, 0.02):
             if (
                 self._child.process.poll() is not None
                 and "in use" in self._last_words()
@@ -117,12 +117,9 @@ class CommandHost:
             wire = (_LOOPBACK, self._ports["wire_port"])
             if self._listens() and self._token_file.exists() and background.run(switchboard.attach(wire)):
                 break
-            if deadline.expired:
-                message = (
-                    f"the host command was not listening after {deadline}. It said: {self._last_words()}"
-                )
-                raise RigError(message, category=Category.HOST_REFUSED)
-            pause(seconds)
+        else:
+            message = f"the host command was not listening after {deadline}. It said: {self._last_words()}"
+            raise RigError(message, category=Category.HOST_REFUSED)
         self.token = self._read_token()
         self._events.record("host-started", pid=self.pid)
 
