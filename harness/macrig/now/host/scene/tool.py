@@ -1,6 +1,7 @@
 """The `now_semantic_ui_*` tools."""
 
 import asyncio
+from typing import Any
 
 from macrig.now.formats.states import ActOutcome
 from macrig.now.host.config import Deadlines
@@ -60,19 +61,14 @@ class SceneTools:
         )
 
     async def status(self, request: a.Addressed) -> r.Read:
-        generation = await self._fresh(request)
-        return r.Read(value=r.Reading(intention="status", current=generation.snapshot.metadata))
+        await self._fresh(request)
+        return self._read(intention="status")
 
     async def snapshot(self, request: a.Addressed) -> r.Read:
-        snapshot = (await self._fresh(request)).snapshot
-        return r.Read(value=r.Reading(intention="snapshot", current=snapshot.metadata, snapshot=snapshot))
+        return self._read(intention="snapshot", snapshot=(await self._fresh(request)).snapshot)
 
     async def find(self, request: a.Find) -> r.Read:
-        generation = await self._fresh(request)
-        matches = generation.find(request.query)
-        return r.Read(
-            value=r.Reading(intention="find", current=generation.snapshot.metadata, matches=matches)
-        )
+        return self._read(intention="find", matches=(await self._fresh(request)).find(request.query))
 
     async def wait(self, request: a.Wait) -> r.Read:
         watcher = self._watching(request)
@@ -81,15 +77,14 @@ class SceneTools:
             return watcher.ready is not None and watcher.ready.id > request.after_snapshot_id
 
         if await watcher.until(newer, request.timeout_ms / 1000 if self._started else 0):
-            snapshot = watcher.current().snapshot
-            return r.Read(value=r.Reading(intention="wait", current=snapshot.metadata, snapshot=snapshot))
+            return self._read(intention="wait", snapshot=watcher.current().snapshot)
         if watcher.ended or watcher.generation is None:
             watcher.current()
-        return r.Read(value=r.Reading(intention="wait", timed_out=True, current=self._metadata()))
+        return self._read(intention="wait", timed_out=True)
 
     async def journal(self, request: a.Addressed) -> r.Read:
         records = self._journal.of_session(self._guests.require(request.guest).id)
-        return r.Read(value=r.Reading(intention="journal", current=self._metadata(), journal=records))
+        return self._read(intention="journal", journal=records)
 
     async def wait_for_settlement(self, request: a.WaitForSettlement) -> r.Read:
         """Wait for an action's outcome. An action of an earlier session or host is still found in the journal."""
@@ -99,13 +94,7 @@ class SceneTools:
         record = self._journal.get(request.operation_id)
         if record is None:
             raise Refusal("now-mirror-operation-not-found", "The journal has no act with that ID.")
-        reading = r.Reading(
-            intention="settlement",
-            timed_out=not record.outcome.terminal,
-            current=self._metadata(),
-            journal=[record],
-        )
-        return r.Read(value=reading)
+        return self._read(intention="settlement", timed_out=not record.outcome.terminal, journal=[record])
 
     async def lifecycle(self, request: a.Addressed) -> r.Read:
         session = self._guests.require(request.guest)
@@ -113,7 +102,7 @@ class SceneTools:
             lifecycle = _lifecycle((await session.command("mirror")).details, self._started)
         except WIRE_ERRORS as error:
             raise Refusal("now-mirror-lifecycle-unavailable", str(error), "unknown") from None
-        return r.Read(value=r.Reading(intention="lifecycle", current=self._metadata(), lifecycle=lifecycle))
+        return self._read(intention="lifecycle", lifecycle=lifecycle)
 
     async def act(self, gesture: Gesture) -> r.Acted:
         watcher = self._watching(gesture)
@@ -156,9 +145,10 @@ class SceneTools:
         await watcher.refresh()
         return watcher.current()
 
-    def _metadata(self) -> r.Metadata | None:
+    def _read(self, **facts: Any) -> r.Read:
+        """Return a reading of these facts, with the metadata of the current scene if there is one."""
         generation = self._watcher.ready if self._watcher and not self._watcher.ended else None
-        return generation.snapshot.metadata if generation else None
+        return r.Read(value=r.Reading(current=generation.snapshot.metadata if generation else None, **facts))
 
 
 def _require_same_session(gesture: Gesture, watcher: Watcher) -> None:
