@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -15,6 +16,7 @@ from macrig.evidence.run import Plan
 from macrig.evidence.rung import standing_failure
 from macrig.evidence.used_files import UsedFiles
 from macrig.plugin import reports
+from macrig.plugin.end_of_run import CLOSING
 from macrig.plugin.fixtures import OPEN_MACHINE
 from macrig.plugin.machines import Machines
 from macrig.plugin.planning import read_mark
@@ -163,6 +165,20 @@ class Runner:
             rig.failures.explain(error)
         elif is_of_fixture:
             record_without_machine(error, when, self._log)
+
+    def pytest_runtest_logfinish(self) -> None:
+        """Note the files used so far in the run's record, since a test without a machine has no events of its own."""
+        self._used.gather()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Report this process's checkout. Each xdist worker has its own, which may be on another computer."""
+        found = self._used.at_end()
+        closing: Any = self._config.pluginmanager.get_plugin(CLOSING)
+        if closing:
+            closing.checkouts.append(found)
+        else:
+            getattr(self._config, "workeroutput", {})["macrig_checkout"] = found
 
     def pytest_enter_pdb(self) -> None:
         if self._events:

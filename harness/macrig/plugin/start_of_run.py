@@ -10,7 +10,6 @@ from macrig.base.errors import InputError
 from macrig.base.generated_files import watch_project
 from macrig.base.run_ids import new_run_id
 from macrig.evidence.run_folder import RunFolder
-from macrig.plugin.checkout_watch import CheckoutWatch
 from macrig.plugin.end_of_run import Closing
 from macrig.plugin.flags import SESSION_LOG
 from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
@@ -76,7 +75,6 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     config.pluginmanager.register(
         runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
-    config.pluginmanager.register(CheckoutWatch(config, used))
     # Registered later, so it has the last word.
     config.pluginmanager.register(MaskedReports(), "macrig-masking")
     interrupt_on_sigterm(config)

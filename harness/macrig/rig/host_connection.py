@@ -30,7 +30,8 @@ class Connection:
             raise InputError(f'The image "{profile.name}" has no NOW, so there is no `vm.now`. Use `vm`.')
         self._mac = mac
         self._setup = setup
-        self._now: Now | None = None
+        self.now: Now | None = None
+        """The `now` fixture's object, or None until `qualify` has passed."""
         self._host: BuiltinHost | CommandHost | AttachedHost
         if profile.settings.host.url:
             self._host = AttachedHost(profile)
@@ -54,11 +55,6 @@ class Connection:
         self._session = Session(self._host, context)
         self._is_joined = False
         setup.holds.callback(self._session.transport.close)
-
-    @property
-    def now(self) -> Now | None:
-        """The `now` fixture's object, or None until `qualify` has passed."""
-        return self._now
 
     @property
     def launched(self) -> set[str]:
@@ -121,10 +117,10 @@ class Connection:
                 "the host drives another guest than this test's. Disconnect that one, or use another host."
             )
             raise RigError(message, category=Category.WRONG_GUEST)
-        if self._now is None:
+        if self.now is None:
             self._require_assumed_share(now := Now(self._session))
-            self._now = now
-        return self._now
+            self.now = now
+        return self.now
 
     def _require_assumed_share(self, now: Now) -> None:
         """Files are installed before NOW can say what it shares. In another folder, a test would find an old build."""
