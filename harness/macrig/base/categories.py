@@ -120,6 +120,7 @@ class Category(StrEnum):
     POWERED_OFF = "powered-off"
     NO_POWER_OFF = "no-power-off"
     NO_RESTART = "no-restart"
+    COPY_FAILED = "copy-failed"
     FORCED_STOP = "forced-stop"
     VOLUME_DIRTY = "volume-dirty"
     VOLUME_DAMAGED = "volume-damaged"

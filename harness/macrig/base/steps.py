@@ -67,6 +67,16 @@ def _recorded(method: Callable[P, T], old_will_do: float) -> Callable[P, T]:
     return recorded
 
 
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Keep this thread's calls out of the test's steps, while it drives a machine that is not the test's."""
+    held, _thread.logs, _thread.in_step = (_thread.logs, _thread.in_step), [], []
+    try:
+        yield
+    finally:
+        _thread.logs, _thread.in_step = held
+
+
 def mark_target(where: Sequence[int] | None) -> None:
     """Say where on the screen this step is about to act, or what it found: a point (x, y) or a box."""
     for log in _thread.in_step if where else ():

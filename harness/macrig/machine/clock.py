@@ -111,14 +111,15 @@ def read_saved_clock(machine: Machine, stopped_at: float, state: Path, memory: P
     # A guest whose Time could not be set at an earlier restore is not trusted now.
     if (earlier := machine.restored_clock) and earlier.time_given is None:
         address = None
+    reading = 0 if address is None else int.from_bytes(low[address : address + 4])
     return SavedClock(
-        chip_right_at=stopped_at - (earlier.chip_lag if earlier else 0),
-        guest_right_at=stopped_at - (earlier.guest_lag if earlier else 0),
+        chip_right_at=stopped_at - (earlier.chip_lag if earlier else 0) - machine.paused_seconds,
+        guest_right_at=stopped_at - (earlier.guest_lag if earlier else 0) - machine.paused_seconds,
         is_fixed=clock_base(machine.hardware.arguments) not in ("utc", "localtime"),
         chip_place=chip_place,
         chip_offset=chip_offset,
         time_address=address,
-        time_reading=0 if address is None else int.from_bytes(low[address : address + 4]),
+        time_reading=reading - machine.seconds_given_back,  # A restore moves it on as far as the chip.
     )
 
 

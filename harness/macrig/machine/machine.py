@@ -77,6 +77,10 @@ class Machine:
         self.hardware = hardware
         self.restored_clock: RestoredClock | None = None
         """None if the machine was booted, or if its profile fixes the date."""
+        self.paused_seconds = 0.0
+        """How long macrig has paused this machine to copy it. The clock chip is behind by that much more."""
+        self.seconds_given_back = 0
+        """What has been added to Mac OS's Time to make up for those pauses."""
         self.temporary_changes: set[str] = set()
         """What a test has changed through the monitor, which the next QEMU would not have."""
         self._drives = drives

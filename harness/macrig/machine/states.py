@@ -53,6 +53,30 @@ def save_state(machine: Machine, folder: Path, seconds: float) -> StateFacts:
     return facts | {"clock": asdict(read_saved_clock(machine, stopped_at, folder / STATE, folder / MEMORY))}
 
 
+def copy_state(machine: Machine, copy: Machine, seconds: float) -> None:
+    """Send a stopped machine's state to `copy`, which was started with `-incoming defer`. Both can then go on."""
+    qemu, address = machine.qemu, copy.places.sockets / "copy"
+
+    async def settle() -> None:
+        await qemu.execute("migrate_cancel")
+        # QEMU reports the end of a migration a moment before it will take `cont`.
+        while (await qemu.execute("query-status"))["status"] == "finish-migrate":
+            await asyncio.sleep(0.001)
+
+    try:
+        copy.qemu.wait(_expect_state(copy.qemu, address, mapped=False), seconds)
+        try:
+            qemu.wait(_send_state(qemu, address, mapped=False), seconds)
+        except RigError:
+            copy.qemu.check()
+            raise
+        finally:
+            qemu.wait(settle(), seconds)
+        copy.qemu.wait(_finish_migration(copy.qemu, "copy"), seconds)
+    except TimeoutError:
+        raise RigError(f"the machine was not copied in {seconds:g} s", category=Category.STATE) from None
+
+
 def memory_of(folder: Path, facts: StateFacts, *, shared: bool = False) -> MappedMemory:
     return MappedMemory(folder / MEMORY, facts["memory_name"], facts["memory_bytes"], shared)
 

@@ -14,6 +14,7 @@ from macrig.ui.backend import Action, Facts, Limits
 from macrig.ui.model import FINDER, AppView, MenuView, Snapshot
 
 _DIMMED = 90
+_LOOK_SECONDS = 0.5
 
 
 def wait_for_finder(machine: Machine, vm: VM, still_seconds: float, deadline: Deadline) -> None:
@@ -69,6 +70,15 @@ class PixelBackend:
             self._has_asked_for_finder = True
             self._vm.menu("Application", FINDER, timeout=self._deadline.remaining)
         return {}
+
+    def discard_changes(self) -> None:
+        """Click each Don't Save button that appears, until the machine stops or the deadline passes."""
+        machine, reader = self._machine, camera_of(self._machine).reader
+        while not machine.qemu.wait_for_exit(_LOOK_SECONDS) and not self._deadline.expired:
+            if buttons := find_phrase(
+                reader.read(screen := capture(machine), Box(0, 0, *screen.size)), "Don't Save"
+            ):
+                self._vm.mouse.click(buttons[-1], timeout=self._deadline.remaining)
 
 
 def _has_menu(machine: Machine, title: str) -> bool:

@@ -15,6 +15,7 @@ from macrig.now.guest_identity import require_expected_build
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
 from macrig.rig.checkpoint import Checkpoint
+from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.disks.saved_state import SavedState
 from macrig.rig.emulated_mac import EmulatedMac
@@ -133,6 +134,16 @@ class Rig:
         self._release(self._shut_down)
         self.stages.begin("test")
         return ReleasedDisks(list(disks.overlays.values()))
+
+    def clean_disks(self) -> contextlib.AbstractContextManager[tuple[Disks, range]]:
+        """Open the released disks, or else those of a copy that is shut down, with the dates of what the copy wrote."""
+        from macrig.rig.machine_copy import shut_down_copy
+
+        if self._verdict:
+            raise self._verdict
+        if not self._is_on:
+            return contextlib.nullcontext((self.mac.disks, range(0)))
+        return shut_down_copy(self.mac, self._setup, self._connection.launched if self._connection else ())
 
     def restart(self) -> None:
         self.shut_down()

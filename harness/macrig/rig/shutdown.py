@@ -31,19 +31,22 @@ def shut_down(
     profile: Profile,
     launched: Collection[str],
     record: Record,
+    *,
+    discarding: bool = False,
 ) -> None:
     """End the programs that the test `launched`, and return once the guest has powered off.
 
     With the route `none` it only checks that QEMU still runs. A crash is raised last, so the disks are clean.
+    With `discarding`, the route `menu` answers Don't Save when a program asks.
     """
     deadline = Deadline(profile.settings.deadlines.shutdown)
     if profile.settings.shutdown.route != "finder" and not launched:
-        return _power_off(machine, vm, profile, deadline, record)
+        return _power_off(machine, vm, profile, deadline, record, discarding=discarding)
     from macrig.now.wire.backend import WireBackend  # 12 ms, which other routes are spared.
 
     wire = WireBackend(switchboard.take_over, machine.qemu.wait, deadline)
     with _cleaning(wire, launched, record, machine.qemu.pause, machine.screenshot) as cleanup:
-        return _power_off(machine, vm, profile, deadline, record, wire, cleanup)
+        return _power_off(machine, vm, profile, deadline, record, wire, cleanup, discarding=discarding)
 
 
 def end_programs(
@@ -98,6 +101,8 @@ def _power_off(
     record: Record,
     wire: "WireBackend | None" = None,
     cleanup: "Cleanup | None" = None,
+    *,
+    discarding: bool,
 ) -> None:
     qemu, shutdown = machine.qemu, profile.settings.shutdown
     try:
@@ -114,6 +119,8 @@ def _power_off(
 
             pixels = PixelBackend(machine, vm, deadline)
             Cleanup(pixels, (), record, qemu.pause, machine.screenshot).choose_shut_down(deadline)
+            if discarding:
+                pixels.discard_changes()
         if shutdown.route == "function" and shutdown.function:
             load_function(shutdown.function, profile)(vm)
     except RigError as error:

@@ -19,6 +19,7 @@ from macrig.machine.screenshots import Recording
 from macrig.machine.serial import Serial
 from macrig.now.switchboard.tap import WireTap
 from macrig.rig.checkpoint import Checkpoint
+from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.mac import Mac
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from macrig.machine.pointer.mouse import Mouse
     from macrig.machine.screen import Screen
     from macrig.now.api import Now
+    from macrig.rig.machine_files import MachineFiles
 
 
 class Lifecycle(Protocol):
@@ -34,6 +36,8 @@ class Lifecycle(Protocol):
     def now(self) -> "Now": ...
 
     def shut_down(self) -> ReleasedDisks: ...
+
+    def clean_disks(self) -> AbstractContextManager[tuple[Disks, range]]: ...
 
     def restart(self) -> None: ...
 
@@ -124,6 +128,13 @@ class VM:
     def network(self) -> GuestNetwork:
         """TCP to and from the guest: `vm.network.forward(80)`, `vm.network.expose(port)`."""
         return self._mac.network
+
+    @cached_property
+    def files(self) -> "MachineFiles":
+        """The guest's files, to read while it runs: `vm.files.get("Note").data`. The guest needs nothing installed."""
+        from macrig.rig.machine_files import MachineFiles
+
+        return MachineFiles(self._rig.clean_disks)
 
     @cached_property
     def wire(self) -> WireTap:
