@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, linux, loops, machines, pointing, reading, volume_writing
+from benchmarks import gate, linux, live_files, loops, machines, pointing, reading, volume_writing
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "private-memory": linux.private_memory,
     "labgrid-linux": linux.labgrid,
     "prepared": linux.prepared,
+    "live-files": live_files.live_files,
     "workers": loops.workers,
     "evidence": loops.evidence,
     "growth": loops.growth,

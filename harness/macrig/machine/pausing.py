@@ -54,11 +54,10 @@ def _time_address(machine: Machine) -> int | None:
 
 
 async def _go_on(machine: Machine, began: float, address: int | None) -> None:
-    qemu = machine.qemu
-    if address is not None:
-        # Time counts whole seconds, so the fractions add up from one pause to the next.
-        if owed := round(machine.paused_seconds + time.monotonic() - began) - machine.seconds_given_back:
-            await add_to_time(machine, address, owed)
-            machine.seconds_given_back += owed
-    await qemu.execute("cont")
+    # Time counts whole seconds, so the fractions add up from one pause to the next.
+    owed = round(machine.paused_seconds + time.monotonic() - began) - machine.seconds_given_back
+    if address is not None and owed:
+        await add_to_time(machine, address, owed)
+        machine.seconds_given_back += owed
+    await machine.qemu.execute("cont")
     machine.paused_seconds += time.monotonic() - began
