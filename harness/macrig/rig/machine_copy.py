@@ -130,7 +130,7 @@ class _Copy(EmulatedMac):
     def failure(self, error: Exception, evidence: Path) -> MacrigError:
         """Keep the copy's logs and screenshots beside the test's, and return the error for the test."""
         machine = self.machine
-        alert = machine.screenshot("failure") and machine.camera and machine.camera.alert()
+        alert = machine.camera.alert() if machine.camera and machine.screenshot("failure") else None
         machine.close()
         self._setup.events.close()
         kept = evidence / f"copy-{len(list(evidence.glob('copy-*'))) + 1}"
