@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from macrig.now.switchboard.tap import WireTap as WireTap
     from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.disks.released import ReleasedDisks as ReleasedDisks
+    from macrig.rig.machine_files import MachineFiles as MachineFiles
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
     from macrig.ui.applications import Application
