@@ -2,7 +2,6 @@ import subprocess
 import tomllib
 
 import pytest
-from macrig.evidence.release.contract import find_contract, load_contract
 
 
 def git(user, *words):
@@ -31,10 +30,6 @@ def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
     user.python("pytest", "-k", "new or skipped or quits").refused(1, "1 failed")
     left_out = "test_it_saves_a_document [missing]"
     user.macrig(*command.split()).refused(1, "test_new [failed]", "test_skipped [skipped]", left_out)
-
-    release, ours = load_contract(find_contract("release")), load_contract(user.path / "contract.toml")
-    required = {rung for each in (*release.goal, *release.guard) if not each.opt_in for rung in each.ladder}
-    assert set(ours.guard[0].ladder) == required
 
 
 def test_an_existing_project_loses_nothing_and_its_tests_are_named(user):

@@ -111,3 +111,14 @@ def test_a_missing_qemu_is_named_with_its_remedy(user):
     user.environment = {"PATH": str(user.path)}
     assert "qemu-system-ppc is not on PATH" in user.ladder("--rung", "simple").refused(1, "install").out
     user.macrig("doctor").refused(1, "FAIL  qemu-system-ppc", "Run: ")
+
+
+@pytest.mark.long
+def test_a_guest_without_mpw_takes_the_rungs_that_need_none(user):
+    user.profile("lean", 'wire.toolchain = false\nmachine.prom_env.macrig-fault = "no-toolchain"')
+    result = user.ladder("--image", "lean").refused(
+        0, "left out: the profile lean is for a guest without MPW"
+    )
+    ran = {name: rung["outcome"] for name, rung in result.rungs.items() if rung["start"]}
+    assert ran == dict.fromkeys(("preflight", "conformance", "application"), "passed")
+    user.ladder("--image", "lean", "--rung", "simple").refused(3, "left out")

@@ -6,6 +6,8 @@ from macrig.base.categories import Category
 
 UNSUPPORTED = "unsupported: "
 """A test whose reason for skipping begins with these words is reported as unsupported."""
+LEFT_OUT = "left out: "
+"""How the reason of an unsupported rung begins if the image is not meant to have what the rung needs."""
 
 
 class ExitStatus(IntEnum):

@@ -48,7 +48,7 @@ def ladder(
     sign_key: Annotated[str | None, typer.Option(metavar="FILE", help="Sign with this Ed25519 key.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print run.json; progress goes to stderr.")] = False,
 ) -> None:
-    """Run the ladder: macrig's own tests of NOW, called rungs. Each gets a private machine and a disk check."""
+    """Run the ladder: macrig's own tests of an image, called rungs. Those that need what it lacks are left out."""
 
     if workers and not (workers == "auto" or (workers.isascii() and workers.isdigit())):
         raise typer.BadParameter("give a number, or auto", param_hint="-n")

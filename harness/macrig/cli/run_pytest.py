@@ -85,7 +85,10 @@ def run_rungs(
         show_run(console, closing.folder, closing.rungs)
     if as_json:
         sys.stdout.write((closing.folder.path / RUN).read_text())
-    return exit_status(closing.rungs, pytest_passed=status == pytest.ExitCode.OK)
+    passed = status == pytest.ExitCode.OK
+    if passed and closing.folder.plan.shard and all(rung.is_left_out for rung in closing.rungs):
+        return ExitStatus.GOOD  # The rungs that this image can take are in the other shards.
+    return exit_status(closing.rungs, pytest_passed=passed)
 
 
 def exit_status(rungs: list[Rung], *, pytest_passed: bool) -> ExitStatus:

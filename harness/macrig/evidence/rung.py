@@ -8,6 +8,7 @@ from sys import intern
 from typing import Any
 
 from macrig.base.categories import Category
+from macrig.base.errors import LEFT_OUT
 from macrig.evidence.events import Event
 from macrig.evidence.levels import lowest
 from macrig.evidence.lives import Life, lives_of, worst_life
@@ -67,6 +68,11 @@ class Rung:
         """Whether the test failed, or was cut short after something had gone wrong."""
         cut_short = self.outcome in ("incomplete", "interrupted")
         return self.outcome in ("failed", "error") or (cut_short and self.failure is not None)
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether it is a rung that needs what its image is not meant to have, such as NOW or MPW."""
+        return self.outcome == "unsupported" and (self.reason or "").startswith(LEFT_OUT)
 
     @property
     def ended_badly(self) -> bool:

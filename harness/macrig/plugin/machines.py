@@ -63,10 +63,10 @@ class Machines:
                 continue
             if workers > 1 and (shared := profile.settings.shared_part):
                 raise InputError(f"{shared} serves one test at a time. Run without -n.")
-            if ladder and profile.settings.wire is None:
+            if ladder and profile.settings.shutdown.route == "test":
                 raise InputError(
-                    f"the ladder tests NOW, and {profile.name} is a guest without it. "
-                    f"Run your own tests on it with: pytest --macrig-image={profile.name}"
+                    f"the ladder cannot shut {profile.name} down, since its profile leaves that to each test. "
+                    f"Give [shutdown] another route, or run your own tests on it with: pytest --macrig-image={profile.name}"
                 )
             with self._refusing(item):
                 if uses(item, "now") and profile.settings.wire is None:

@@ -16,11 +16,6 @@ def need(now: Now, feature: str) -> None:
         pytest.skip(f"unsupported: this host does not offer {feature}")
 
 
-def need_toolchain(now: Now) -> None:
-    if not now.toolchain:
-        pytest.skip("unsupported: the profile says that this guest has no toolchain")
-
-
 def dismiss(app: Application, text: str) -> None:
     dialog = app.dialog()
     assert text in dialog.text

@@ -3,7 +3,9 @@
 import pytest
 
 from macrig import VM, Now
-from macrig.rungs.steps import HELLO, need_toolchain, verify
+from macrig.rungs.steps import HELLO, verify
+
+pytest_plugins = ["macrig.rungs.fitting"]
 
 
 @pytest.mark.macrig(name="preflight", cold=True)
@@ -22,9 +24,14 @@ def test_preflight(vm: VM, now: Now) -> None:
     )
 
 
+@pytest.mark.macrig(name="preflight", cold=True)
+def test_preflight_without_now(vm: VM) -> None:
+    """Shut down with clean disks. The fixture has booted the guest and seen it pass its probe."""
+    vm.shut_down()
+
+
 @pytest.mark.macrig(name="simple")
 def test_simple(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     sources = now.sample("hello")
     project = now.create_project("Hello", sources)
     created = project.revision

@@ -6,7 +6,7 @@ import pytest
 
 from macrig import VM, BuildFailed, ClassicFile, Now
 from macrig.rungs.guest_home import GuestHome
-from macrig.rungs.steps import HELLO, need_toolchain, refused, verify
+from macrig.rungs.steps import HELLO, refused, verify
 
 
 def resource_fork(text: bytes) -> bytes:
@@ -19,7 +19,6 @@ def resource_fork(text: bytes) -> bytes:
 
 @pytest.mark.macrig(name="forks")
 def test_forks(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     sources = now.sample("hello")
     project = now.create_project("Forks", sources)
     fork = resource_fork(vm.random.randbytes(200))
@@ -46,7 +45,6 @@ def test_forks(vm: VM, now: Now) -> None:
 
 @pytest.mark.macrig(name="repair")
 def test_repair(now: Now) -> None:
-    need_toolchain(now)
     sources = now.sample("repair")
     assert len(sources) == 6
     project = now.create_project("Repair", sources)
@@ -73,7 +71,6 @@ def test_repair(now: Now) -> None:
 
 @pytest.mark.macrig(name="guest-home")
 def test_guest_home(now: Now) -> None:
-    need_toolchain(now)
     home = GuestHome(now)
     project, main = home.project, home.original.main
     assert project.revision == 1

@@ -4,12 +4,11 @@ import pytest
 
 from macrig import VM, NeverSent, Now
 from macrig.rungs.lossy_proxy import losing_the_reply_to
-from macrig.rungs.steps import HELLO, SLOW, dismiss, need, need_toolchain, refused, verify
+from macrig.rungs.steps import HELLO, SLOW, dismiss, need, refused, verify
 
 
 @pytest.mark.macrig(name="restart-recovery")
 def test_restart_recovery(now: Now) -> None:
-    need_toolchain(now)
     if not now.host.can_restart:
         pytest.skip("unsupported: macrig did not start this host, so it cannot kill it")
     now.create_project("Restart", now.sample("slow")).stage().start_build().wait_until_running()
@@ -27,7 +26,6 @@ def test_restart_recovery(now: Now) -> None:
 
 @pytest.mark.macrig(name="response-loss")
 def test_response_loss(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     need(now, "attempt-replay")
     project = now.create_project("Once", now.sample("hello"))
     with losing_the_reply_to(now, "stage") as lost:
@@ -50,7 +48,6 @@ def test_response_loss(vm: VM, now: Now) -> None:
 
 @pytest.mark.macrig(name="session-replacement")
 def test_session_replacement(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     need(now, "attempt-replay")
     project = now.create_project("Redial", now.sample("hello"))
     first = project.stage()

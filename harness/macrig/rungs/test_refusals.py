@@ -4,12 +4,11 @@ import pytest
 
 from macrig import VM, BuildFailed, Now
 from macrig.rungs.guest_home import GuestHome
-from macrig.rungs.steps import HELLO, dismiss, need, need_toolchain, refused, verify
+from macrig.rungs.steps import HELLO, dismiss, need, refused, verify
 
 
 @pytest.mark.macrig(name="stale-host")
 def test_stale_host(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     need(now, "compatibility-check")
     project = now.create_project("Stale", now.sample("hello"))
     before = now.projects(), project.revision, project.digest, now.loop_status()
@@ -30,7 +29,6 @@ def test_stale_host(vm: VM, now: Now) -> None:
 
 @pytest.mark.macrig(name="stale-reference")
 def test_stale_reference(vm: VM, now: Now) -> None:
-    need_toolchain(now)
     need(now, "snapshot-acts")
     candidate = now.create_project("Outdated", now.sample("hello")).stage()
     product = candidate.build()
@@ -52,7 +50,6 @@ def test_stale_reference(vm: VM, now: Now) -> None:
 
 @pytest.mark.macrig(name="divergent-promotion")
 def test_divergent_promotion(now: Now) -> None:
-    need_toolchain(now)
     home = GuestHome(now)
     _, candidate = home.stage_saying("Still a candidate")
     product = candidate.build()
@@ -73,7 +70,6 @@ def test_divergent_promotion(now: Now) -> None:
 
 @pytest.mark.macrig(name="cancelled-job")
 def test_cancelled_job(now: Now) -> None:
-    need_toolchain(now)
     project = now.create_project("Cancelled", now.sample("slow"))
     cancelled = project.stage()
     job = cancelled.start_build()

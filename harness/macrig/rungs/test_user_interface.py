@@ -3,6 +3,7 @@
 import pytest
 
 from macrig import Application, Now, expect
+from macrig.base.errors import LEFT_OUT, UNSUPPORTED
 
 NOTES = "Applications:Notes"
 
@@ -12,7 +13,7 @@ def launch_notes(now: Now) -> Application:
     if now.files.stat("Applications") and (now.files.stat(NOTES) or {}).get("creator") == "NOTE":
         return now.launch(NOTES)
     if not now.toolchain:
-        pytest.skip(f"unsupported: the guest has neither {NOTES} nor a toolchain to build it")
+        pytest.skip(f"{UNSUPPORTED}{LEFT_OUT}the guest has neither {NOTES} nor a toolchain to build it")
     return now.create_project("Notes", now.sample("application")).stage().build().test()
 
 

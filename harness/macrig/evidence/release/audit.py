@@ -13,7 +13,7 @@ from macrig.base.errors import InputError
 from macrig.base.toml_tables import suggestion
 from macrig.evidence.nights import Night, merge_shards
 from macrig.evidence.release.attempts import attempts_in
-from macrig.evidence.release.contract import Contract, Requirement
+from macrig.evidence.release.contract import LADDER, Contract, Requirement
 from macrig.evidence.release.proof import Prover
 from macrig.evidence.release.results import judge_junit, judge_mutants
 from macrig.evidence.release.rules import Finding, Terms
@@ -120,7 +120,11 @@ def audit(
         if it.name in left_out:
             continue
         prover, findings = Prover(attempts, subject, terms, it), []
-        for name, shipped in [*((name, True) for name in it.ladder), *((name, False) for name in it.rungs)]:
+        ladder = LADDER if it.all_rungs else it.ladder
+        for name, shipped in [*((name, True) for name in ladder), *((name, False) for name in it.rungs)]:
+            if shipped and name not in it.ladder and (absence := prover.left_out(name)):
+                findings.append(absence)
+                continue
             findings += (found := prover.prove(name, shipped=shipped))
             weighed += (named := prover.named(name, shipped=shipped))
             reported |= {each.test for each in named if any(map(_tells_of_failure, found))}

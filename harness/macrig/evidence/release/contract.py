@@ -31,6 +31,8 @@ class Requirement:
     rungs: tuple[str, ...] = ()
     all_tests: bool = False
     """Every test that pytest collects in the project, with a machine or without."""
+    all_rungs: bool = False
+    """Every rung of the ladder, except those that are left out because the image has no NOW or no MPW."""
     level: Level | None = None
     host: Literal["builtin", "command", "attached"] | None = None
     host_name: str | None = None
@@ -137,9 +139,9 @@ def _mistake(it: Requirement) -> str | None:
         texts = value if isinstance(value, tuple) else [value]
         if key != "says" and any(isinstance(text, str) and not text.strip() for text in texts):
             return f"has empty text in {key}. Fill it in."
-    has_rungs = bool(it.ladder or it.rungs or it.all_tests)
+    has_rungs = bool(it.ladder or it.rungs or it.all_tests or it.all_rungs)
     if not (has_rungs or it.junit or it.mutants):
-        return "names no evidence. Add all_tests, ladder, rungs, junit or mutants."
+        return "names no evidence. Add all_tests, all_rungs, ladder, rungs, junit or mutants."
     if not has_rungs and (it.host or it.host_name or it.level not in (None, "reference")):
         return "asks for a level or a host, which only a machine test can show. Add ladder or rungs."
     if not it.junit and (it.tests or it.may_skip):

@@ -54,6 +54,20 @@ class Prover:
             self._prove(source if len(tests) == 1 else f"rung {test}", tests[test]) for test in sorted(tests)
         ]
 
+    def left_out(self, name: str) -> Finding | None:
+        """Return a finding that blocks nothing, if the rung was left out on every image that ran `preflight`."""
+        attempts = self._weighed(self.named(name, shipped=True))
+        images = {each.image for each in self._weighed(self.named("preflight", shipped=True))}
+        trusted = {each.image for each in attempts if not self.run_objection(each)}
+        if (
+            name != "preflight"
+            and images
+            and images <= trusted
+            and all(it.rung.is_left_out for it in attempts)
+        ):
+            return Finding(f"rung {name}", "left-out", attempts[-1].rung.reason or "")
+        return None
+
     def prove_test(self, test: str, attempts: list[Attempt]) -> Finding:
         """Judge one test by its ID, given all of its attempts."""
         source = f"test {test}"
@@ -149,6 +163,8 @@ class Prover:
                 if rung.outcome == "unsupported"
                 else "Make it run and pass."
             )
+            if rung.is_left_out:
+                fix = "Run it on an image that can take it, or have the contract ask for all_rungs instead."
             yield Objection(rung.outcome, rung.reason or f"its outcome is {rung.outcome}", fix)
         if rung.touched:
             yield Objection("touched", f"it was touched by hand: {rung.touched}", "Run it again, unattended.")

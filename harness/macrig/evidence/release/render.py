@@ -19,6 +19,8 @@ def headline(audit: Audit) -> str:
         return f"Not proved: {remaining} of {len(audit.rows)} remaining"
     excused = {each.source for row in audit.rows for each in row.findings if each.state == "excused"}
     but = f", with {len(excused)} {'test' if len(excused) == 1 else 'tests'} excused" if excused else ""
+    left_out = {each.source for row in audit.rows for each in row.findings if each.state == "left-out"}
+    but += f", with {len(left_out)} of the ladder's rungs left out" if left_out else ""
     return f"Proved: {len(audit.rows)} of {len(audit.rows)}{but}"
 
 
@@ -79,7 +81,7 @@ def audit_markdown(audit: Audit, folder: Path) -> str:
         for number, finding in enumerate(row.findings):
             name = "" if number else f"{row.kind} {row.requirement.name}"
             status = f"{'✅ proved' if finding.proved else '❌ remaining'} ({finding.state})"
-            status = "⚠️ excused" if finding.state == "excused" else status
+            status = {"excused": "⚠️ excused", "left-out": "⚪ left out"}.get(finding.state, status)
             rows.append([name, finding.source, status, finding.detail, finding.fix or ""])
     parts = [
         f"## {'✅' if audit.verdict == 'proved' else '❌'} Release gate. {headline(audit)}",
