@@ -10,6 +10,8 @@
 #   MACRIG_GUEST_PATH     variable  where that goes in the guest, such as Applications:MyApp
 #   MACRIG_SIGNING_KEY    secret    optional: a private key to sign the runs with
 #
+# The image can be a plain Mac OS 9. The ladder leaves out the rungs that need NOW or MPW if it has none.
+#
 # Only run folders and reports are uploaded. The image, the warm states and kept disks hold licensed
 # software: they lie in vm-images/ and MACRIG_CACHE, which no step uploads or caches.
 name: nightly
@@ -75,8 +77,9 @@ jobs:
       - name: Install QEMU and macrig
         run: |
           sudo apt-get update
-          sudo apt-get install -y qemu-system-ppc qemu-utils
+          sudo apt-get install -y qemu-system-ppc qemu-utils seabios
           pip install "${PACKAGE:?Set the variable MACRIG_PACKAGE}"
+          pip install "macrig[ocr]"  # Adds what reads the screen to the macrig that was just installed.
           echo "MACRIG_CACHE=$RUNNER_TEMP/cache" >> "$GITHUB_ENV"
       - uses: actions/download-artifact@v4
         with:

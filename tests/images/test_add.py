@@ -22,7 +22,7 @@ def test_add_then_qualify(user, disk):
 
     result = user.macrig("image", "qualify", "mine")
     assert result.status == 0, result.text
-    assert result.out.count("\nok ") == 20
+    assert len(re.findall("\n(ok|note) ", result.out)) == 21
 
 
 @pytest.mark.parametrize("container", ["diskcopy", "chain"])
@@ -42,7 +42,7 @@ def test_other_containers_become_one_plain_file(user, tmp_path, container):
 def test_what_cannot_be_added_leaves_nothing_behind(user, disk, tmp_path):
     plus = disks.plus_volume()
     add(user, disk, "--sha256", "0" * 64).refused(1, digest(disk))
-    add(user, disks.write(tmp_path / "bare.hfv", plus)).refused(1, "bare volume")
+    add(user, disks.write(tmp_path / "bare.hfv", plus)).refused(1, "SheepShaver", "macrig image new")
     add(user, disks.write(tmp_path / "dirty.img", disks.partitioned(disks.marked(plus, 0)))).refused(
         1, "Shut Down"
     )

@@ -22,15 +22,9 @@ def test_a_wrong_path_to_the_projects_folder(user):
 
 @pytest.mark.long
 def test_a_guest_without_now_gets_advice_that_fits(user, linux_images):
-    added = user.macrig("image", "add", "linux", linux_images / "boot.img").refused(
-        0, "wire = false", "--like os9"
-    )
-    user.macrig("image", "qualify", "linux").refused(1, "wire = false")
-    profile = user.path / "vm-images/linux.toml"
-    assert str(profile) in added.out
-    profile.write_text("wire = false\n" + profile.read_text())
+    user.macrig("image", "add", "linux", linux_images / "boot.img").refused(0, "a guest without NOW")
     result = user.macrig("image", "qualify", "linux").refused(
         0, "pytest --macrig-image=linux", "was not tried", "keyboard was tried: it works", "it does not work"
     )
     assert "NOW" not in result.out
-    user.ladder("--image", "linux").refused(2, "the ladder tests NOW", "pytest --macrig-image=linux")
+    user.ladder("--image", "linux").refused(2, "cannot shut linux down", "pytest --macrig-image=linux")

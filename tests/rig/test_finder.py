@@ -27,9 +27,8 @@ def test_the_example(user):
 def test_the_page_for_a_stock_disk(user):
     write_reference_disk(user.path / "Mac OS 9.img")
     write_files(user, "docs/stock-mac.md", "python")
-    assert user.macrig("image", "add", "mymac", "Mac OS 9.img").status == 0  # Then again, as that advises.
     add, qualify, test = commands("docs/stock-mac.md")
-    assert user.macrig(*add[1:]).status == 0
+    assert user.macrig(*add[1:], "--like=os9").status == 0  # The stand-in's disk has NOW.
     user.macrig(*qualify[1:]).refused(
         0, "keyboard was tried: it works", "it works, by low memory", "shuts down"
     )

@@ -12,6 +12,7 @@ from macrig.disk.checklist import Check
 from macrig.disk.qemu_tools import find_tool, install_command
 from macrig.disk.reference import reference_files
 from macrig.evidence.events import EventLog
+from macrig.images.video_driver import check_video_driver
 from macrig.machine.command import qemu_program
 from macrig.now.host_process.builtin import HostFactory
 from macrig.profiles.hardware import QEMU, Hardware
@@ -27,7 +28,7 @@ COMFORTABLE_BYTES = 2 * 1024**3
 def examine(root: Path) -> list[Check]:
     checks = [_tool(name) for name in (QEMU, "qemu-img", "qemu-nbd")]
     if checks[0].ok:
-        checks.append(_machine_starts())
+        checks += [_machine_starts(), _video_driver(root)]
     return [
         *checks,
         _reference_guest(),
@@ -61,6 +62,12 @@ def _machine_starts() -> Check:
     if tuple(map(int, version.split("."))) < OLDEST_QEMU:
         return Check(name, False, f"QEMU {version} is older than 7.2", f"Upgrade it: {install_command()}")
     return Check(name, True, f"QEMU {version}", "")
+
+
+def _video_driver(root: Path) -> Check:
+    with tempfile.TemporaryDirectory(prefix="macrig-") as folder:  # The user's cache may not be writable.
+        profile = load_profile(str(bundled("vm-images/firmware.toml")), root)
+        return check_video_driver(profile, Cache(Path(folder)))
 
 
 def _reference_guest() -> Check:

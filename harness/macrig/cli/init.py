@@ -27,7 +27,7 @@ _IGNORE_RULES = {
     ".gitignore": "__pycache__/\n.venv/\nbuild/\n",
     "reports/.gitignore": "# macrig's run folders.\n/2*-*-*/\n/bisect-*/\n",
     "vm-images/.gitignore": "# Disks hold licensed software. Commit only their profiles.\n"
-    "*\n!.gitignore\n!*.toml\n!*.py\n!*.png\n",
+    "*\n!.gitignore\n!*.toml\n!*.py\n!*.png\n!*.ndrv\n",
 }
 _NEXT = """
 Next:
@@ -36,10 +36,14 @@ Next:
   2. Commit these files, run pytest again, and audit the commit:
      macrig gate reports --contract contract.toml
      A pass on the reference guest proves this set-up, and nothing about your application.
-  3. Add a Mac OS disk that runs NOW: macrig image add mymac DISK
+  3. Give macrig a plain Mac OS 9. It reads the screen, so first: pip install "macrig[ocr]"
+     From a disk or a UTM bundle:  macrig image add mymac DISK
+     From an install CD:           macrig image new mymac --cd FILE
      Set image and install in pyproject.toml, name your application in {test},
      and raise the level in contract.toml to emulator.
-  4. To run every night on GitHub, set what the top of {workflow} lists."""
+  4. To run every night on GitHub, set what the top of {workflow} lists.
+  5. Optional: with New Old World on the disk, tests drive windows and controls by name.
+     See docs/your-application.md in macrig's manual."""
 
 
 def init(

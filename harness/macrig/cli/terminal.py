@@ -54,6 +54,7 @@ def show_checks(checks: Sequence[Check]) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     for check in checks:
         first, *rest = printable(f"{check.name}: {check.detail}" if check.detail else check.name).split("\n")
-        console.print(Text.assemble(("ok    ", "green") if check.ok else ("FAIL  ", "bold red"), first))
+        passed = ("note  ", "yellow") if check.remedy else ("ok    ", "green")
+        console.print(Text.assemble(passed if check.ok else ("FAIL  ", "bold red"), first))
         if more := "\n".join([*rest, printable(check.remedy)]).strip():
             console.print(textwrap.indent(more, " " * 6))

@@ -12,6 +12,8 @@ from macrig.disk.files import Item, OpenVolume, open_volumes
 _NOW = "New Old World"
 _IS_ALIAS = 0x8000
 _LIBRARIES = "Interfaces&Libraries"
+NOW_STARTS = "NOW in Startup Items"
+MPW_PARTS = ("ToolServer", "MrC", _LIBRARIES)
 _COPY_MPW = (
     f"Copy the MPW and {_LIBRARIES} folders, whole and side by side, to the boot disk. "
     "To do without MPW, set wire.toolchain = false in the profile."
@@ -26,7 +28,7 @@ class Check:
     ok: bool
     detail: str
     remedy: str
-    """What the user should do, or nothing if the check passed."""
+    """What the user should do. A check that passed has a remedy only if it notes a lack."""
 
 
 def offline_checklist(images: Sequence[Path], toolchain: Sequence[str] | None = None) -> list[Check]:
@@ -109,7 +111,7 @@ def _blessed(system: tuple[OpenVolume, str] | None) -> Check:
 
 
 def _startup_item(system: tuple[OpenVolume, str] | None, everything: Contents) -> Check:
-    name = "NOW in Startup Items"
+    name = NOW_STARTS
     remedy = f'Put "{_NOW}", under that name, or an alias of it in the System Folder\'s Startup Items.'
     if system is None:
         return Check(name, False, "there is no System Folder to look in", remedy)
@@ -150,7 +152,7 @@ def _mpw(everything: Contents) -> list[Check]:
                 if f":{item.path}".lower().endswith(ending):
                     copies.append(_mpw_copy(volume, item.path[: -len(ending)]))
     missing = "no disk has an MPW folder with ToolServer or Tools:MrC in it"
-    none = [Check(name, False, missing, _COPY_MPW) for name in ("ToolServer", "MrC", _LIBRARIES)]
+    none = [Check(name, False, missing, _COPY_MPW) for name in MPW_PARTS]
     return max([none, *copies], key=lambda lines: sum(line.ok for line in lines))
 
 

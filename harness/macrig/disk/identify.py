@@ -8,13 +8,16 @@ from macrig.disk.check import ImageCheck, check_disk
 from macrig.disk.diagnosis import diagnose, diagnose_diskcopy, diagnose_dmg
 from macrig.disk.image import Region, open_image
 from macrig.disk.partitions import read_partition_map
-from macrig.disk.volumes import ISO_9660_HEADER, NOT_INITIALISED
+from macrig.disk.volumes import ISO_9660_HEADER
 
+_NEW_DISK = "macrig image new NAME --cd FILE"
 _BARE = (
-    "It is a bare volume with no Apple Partition Map, as Basilisk II, SheepShaver and Mini vMac use, "
-    "and mac99 cannot boot that. Start QEMU from a Mac OS 9 CD, initialise a new disk with Drive Setup, "
-    "and copy this volume's files onto it."
+    "It is a bare volume, as SheepShaver, Basilisk II and Mini vMac use. They bring their own disk driver, but "
+    "mac99, like a real Mac, starts only from a disk with an Apple Partition Map and a driver on it. "
+    f"Install Mac OS on a new disk with: {_NEW_DISK}\n"
+    "Then copy your files to it from this one, with: macrig image bake NAME --attach DISK"
 )
+_BLANK_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ def describe_image(path: Path) -> ImageFacts:
         check = check_disk(disk)
         is_cd = _is_cd(disk)
         is_bare = bool(check.volumes) and read_partition_map(disk) is None
+        is_blank = disk.size > 0 and not any(disk.read(0, min(disk.size, _BLANK_BYTES)))
         readable = bool(check.volumes) and not check.problems
         if check.volumes:
             foreign = diagnose_dmg(path, disk) if file.format == "raw" else None
@@ -57,11 +61,13 @@ def describe_image(path: Path) -> ImageFacts:
         problem = f"{path} is a CD with no HFS volume that can be read. Attach it as a CD-ROM."
         return ImageFacts(file.format, None, problem, is_bare, is_cd, check)
     problems = "; ".join(check.problems)
-    if NOT_INITIALISED in problems:
-        cause = f"{path} cannot be used: {problems}."
-    else:
+    if is_blank:
+        cause = f"{path} is blank: it has no partition map and no volume. To install Mac OS, run: {_NEW_DISK}"
+    elif "bytes are missing" in problems or "bytes too early" in problems:
         remedy = "Copy it again. If it is a Disk Copy 6 image, convert that to read/write first."
         cause = f"{path} is not a whole Mac disk: {problems}. {remedy}"
+    else:
+        cause = f"{path} cannot be used as a Mac disk: {problems}."
     return ImageFacts(file.format, cause, cause, is_bare, is_cd, check)
 
 

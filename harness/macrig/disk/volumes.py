@@ -8,13 +8,17 @@ from macrig.disk.hfs.audit import audit
 from macrig.disk.hfs.btree import BTree
 from macrig.disk.hfs.catalog import Folder, read_records
 from macrig.disk.hfs.forks import Forks
-from macrig.disk.hfs.header import ROOT_PARENT_ID, DamagedVolume, Header, NoVolume, read_header
+from macrig.disk.hfs.header import ROOT_PARENT_ID, DamagedVolume, Header, NoVolume, VolumeCut, read_header
 from macrig.disk.image import Region
 from macrig.disk.partitions import read_partition_map
 
 ISO_9660_HEADER = 0x8000
 NOT_INITIALISED = (
     ", so it is not initialised, or was overwritten. Initialise it with Drive Setup or Special > Erase Disk"
+)
+_MISFIT = (
+    "the partition map gives it fewer blocks than its volume claims. The file is not cut short, so another copy "
+    "will be the same. Copy the volume's files to a newly initialised disk, in the emulator that made it"
 )
 
 
@@ -47,7 +51,9 @@ def find_headers(disk: Region, blank: list[str] | None = None) -> tuple[dict[str
                 raise UnreadableImage(f"its last {missing} bytes are missing")
         except UnreadableImage as error:
             is_blank = isinstance(error, NoVolume) and partitions is not None and not missing
-            problems.append(f"cannot read {place}: {error}{NOT_INITIALISED if is_blank else ''}")
+            is_misfit = isinstance(error, VolumeCut) and partitions is not None and not missing
+            cause = _MISFIT if is_misfit else f"{error}{NOT_INITIALISED if is_blank else ''}"
+            problems.append(f"cannot read {place}: {cause}")
             if is_blank and blank is not None:
                 blank.append(problems[-1])
     return headers, problems

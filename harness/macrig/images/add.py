@@ -15,6 +15,7 @@ from macrig.disk.chain import image_chain
 from macrig.disk.identify import ImageFacts, describe_image
 from macrig.disk.image import open_image
 from macrig.disk.qemu_tools import qemu_img
+from macrig.images.survey import choose_profile, find_system, machine_type
 from macrig.profiles.profile import FOLDER, Profile, load_profile
 from macrig.profiles.writing import new_profile
 from macrig.rig.disks.bases import DIRTY_REMEDY
@@ -22,21 +23,27 @@ from macrig.rig.disks.bases import DIRTY_REMEDY
 Progress = Callable[[str, int, int], None]
 """Called with what is being done, the amount done so far, and the total."""
 
-DEFAULT_LIKE = "os91"
 _BLOCK = 4 * 1024 * 1024
 
 
-def add_image(
-    name: str, source: Path, root: Path, like: str, sha256: str | None, progress: Progress
-) -> Profile:
-    """Copy `source` into the project, so that nothing done to it later changes a test. Safe to repeat."""
+def profile_path(name: str, root: Path) -> Path:
     if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise InputError(f"{name!r} cannot name an image. Use letters, digits, - and _.")
+    return root / FOLDER / f"{name}.toml"
+
+
+def add_image(
+    name: str, source: Path, root: Path, like: str | None, sha256: str | None, progress: Progress
+) -> Profile:
+    """Copy `source` into the project, so that nothing done to it later changes a test. Safe to repeat.
+
+    A new profile extends `like`, or else the shipped profile that suits what is on the disk.
+    """
+    path = profile_path(name, root)
+    folder = path.parent
     if sha256 is not None and not re.fullmatch("[0-9a-fA-F]{64}", sha256):
         raise InputError("--sha256 must be 64 hexadecimal digits")
-    folder = root / FOLDER
-    path = folder / f"{name}.toml"
-    if not path.exists():
+    if like:
         load_profile(like, root)
     before, facts = signature(image_chain(source)[0].path), describe_image(source)
     if sha256 and (found := digest_with_progress(source, progress)) != sha256.lower():
@@ -57,13 +64,22 @@ def add_image(
         target = _place_in_profile(load_profile(name, root), digest) if path.exists() else None
         if target is None:
             target = next_version(folder, name, suffix)
-            write_whole(path, new_profile(like, target.name, digest).encode())
-        elif path.read_bytes() == new_profile(DEFAULT_LIKE, target.name, digest).encode():
-            load_profile(like, root)  # Nobody has edited the profile, so --like can still be given.
-            write_whole(path, new_profile(like, target.name, digest).encode())
+            write_whole(path, _profile_text(copy, root, like, target.name, digest))
+        elif like and path.read_bytes() == _profile_text(copy, root, None, target.name, digest):
+            # Nobody has edited the profile, so --like can still be given.
+            write_whole(path, _profile_text(copy, root, like, target.name, digest))
         copy.chmod(0o444)
         copy.replace(target)
     return load_profile(name, root)
+
+
+def _profile_text(image: Path, root: Path, like: str | None, file: str, digest: str) -> bytes:
+    system = find_system(image)
+    like, settings = (like, {}) if like else choose_profile(image, system)
+    parent = load_profile(like, root)
+    if (machine := machine_type(system, parent)) != parent.settings.machine.type:
+        settings["machine"] = {"type": machine}
+    return new_profile(like, file, digest, settings).encode()
 
 
 def _require_fit(source: Path, facts: ImageFacts) -> None:
@@ -78,7 +94,8 @@ def _require_fit(source: Path, facts: ImageFacts) -> None:
     elif facts.boot_problem:
         raise GuestError(facts.boot_problem, category=Category.NOT_BOOTABLE)
     if facts.check.verdict != "clean":
-        message = f"{source} is {facts.check.verdict}: {'; '.join(facts.check.reasons)}. {DIRTY_REMEDY}"
+        remedy = f" {DIRTY_REMEDY}" if facts.check.verdict == "dirty" else ""
+        message = f"{source} is {facts.check.verdict}: {'; '.join(facts.check.reasons)}.{remedy}"
         raise GuestError(message, category=Category(f"base-{facts.check.verdict}"))
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from macrig.base.atomic import write_whole
 from macrig.base.categories import Category
-from macrig.base.errors import GateError, InputError
+from macrig.base.errors import GateError, GuestError, InputError
 from macrig.base.toml_tables import read_text
 from macrig.disk.chain import image_chain, inspect_file, refuse_if_held
 from macrig.disk.check import check_image
@@ -21,7 +21,7 @@ from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
 from macrig.profiles.writing import with_new_disk
 from macrig.rig.emulated_mac import EmulatedMac
-from macrig.rig.mac import Identity, Setup
+from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.rig import Rig
 from macrig.rig.vm import VM
 
@@ -54,8 +54,8 @@ class _DraftMac(EmulatedMac):
                 raise GateError(message, category=Category(f"volume-{check.verdict}"))
 
 
-class _HandsOnMac(_DraftMac):
-    """A draft that a person works on, and who decides when it is up and when it is done."""
+class HandsOnMac(EmulatedMac):
+    """A Mac that a person works on, and who decides when it is up and when it is done."""
 
     def _boot_overlays(self) -> Identity:
         with self._stage("boot"):
@@ -64,6 +64,44 @@ class _HandsOnMac(_DraftMac):
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         """Do nothing, since the person has shut it down."""
+
+
+class _HandsOnDraftMac(_DraftMac, HandsOnMac):
+    pass
+
+
+def hand_to_person(
+    profile: Profile, kind: Callable[[Setup], Mac], viewer: Viewer, tell: Callable[[str, int], None]
+) -> None:
+    """Boot a machine for a person, and return once it has shut down. Each restart gets a new QEMU.
+
+    `tell` is given where to see the screen, and the boot's number.
+    """
+    with kept_logs("bake", profile.name) as (events, launch):
+        rig = Rig(profile, events, replace(launch, viewer=viewer), kind)
+        with rig as vm:
+            for life in itertools.count(1):
+                no_screen = f"This machine has no screen. Its logs are in {events.folder}"
+                tell(rig.mac.show_screen() or no_screen, life)
+                qemu = rig.mac.machine.qemu
+                qemu.wait_for_exit(None)
+                if qemu.shutdown_reason == "host-ui":
+                    rig.close()
+                    raise GuestError("QEMU's window was closed before the Mac had shut down.")
+                if not qemu.was_reset:
+                    break
+                vm.restart()
+
+
+def hand_to_script(
+    profile: Profile, kind: Callable[[Setup], Mac], script: Callable[[VM], object], folder: Path
+) -> None:
+    """Boot a machine and call `script` in place of a person. Stored screen images are looked for in `folder`."""
+    with (
+        kept_logs("bake", profile.name) as (events, launch),
+        Rig(profile, events, replace(launch, images=folder), kind) as vm,
+    ):
+        script(vm)
 
 
 class Draft:
@@ -92,29 +130,11 @@ class Draft:
         self.is_resumed = False
 
     def boot(self, viewer: Viewer, attach: list[Path], tell: Callable[[str, int], None]) -> None:
-        """Boot the draft for a person, and return once the guest has shut down with clean volumes.
-
-        Each restart gets a disk check and a new QEMU. `tell` is given where to see the screen, and the boot's
-        number.
-        """
-        profile = self._plain(attach)
-        with kept_logs("bake", profile.name) as (events, launch):
-            rig = Rig(profile, events, replace(launch, viewer=viewer), partial(_HandsOnMac, self.overlays))
-            with rig as vm:
-                for life in itertools.count(1):
-                    no_screen = f"This machine has no screen. Its logs are in {events.folder}"
-                    tell(rig.mac.show_screen() or no_screen, life)
-                    rig.mac.machine.qemu.wait_for_exit(None)
-                    if not rig.mac.machine.qemu.was_reset:
-                        break
-                    vm.restart()
+        """Boot the draft for a person, and return once the guest has shut down with clean volumes."""
+        hand_to_person(self._plain(attach), partial(_HandsOnDraftMac, self.overlays), viewer, tell)
 
     def run(self, script: Callable[[VM], object], folder: Path, attach: list[Path]) -> None:
-        """Boot the draft and call `script` in place of a person. Stored screen images are looked for in `folder`."""
-        with kept_logs("bake", self._profile.name) as (events, launch):
-            launch = replace(launch, images=folder)
-            with Rig(self._plain(attach), events, launch, partial(_DraftMac, self.overlays)) as vm:
-                script(vm)
+        hand_to_script(self._plain(attach), partial(_DraftMac, self.overlays), script, folder)
 
     def _plain(self, attach: list[Path]) -> Profile:
         """Return the profile without its installs and expected builds, which are not part of the image."""

@@ -3,7 +3,7 @@
 import contextlib
 
 from macrig.cache.store import Cache
-from macrig.disk.checklist import Check, offline_checklist
+from macrig.disk.checklist import NOW_STARTS, Check, offline_checklist
 from macrig.disk.identify import describe_image
 from macrig.profiles.profile import Profile
 from macrig.rig.disks.packed import packed_disk, reference_disk
@@ -37,4 +37,4 @@ def offline_checks(profile: Profile, cache: Cache) -> list[Check]:
 
 
 def lacks_now(checks: list[Check]) -> bool:
-    return any(check.name == "NOW in Startup Items" and not check.ok for check in checks)
+    return any(check.name == NOW_STARTS and not check.ok for check in checks)

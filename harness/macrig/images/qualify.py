@@ -88,7 +88,9 @@ def _checks_from(folder: Path, name: str) -> Iterator[Check]:
             said += problem
             yield Check(_LIVE_NAMES[event["name"]], event["ok"], problem, "" if event["ok"] else remedy)
         elif kind == "input-tried":
-            remedy = "" if event["ok"] else "Choose another route under [shutdown] in the profile."
+            remedy = (
+                "" if event["ok"] else "Shutting down needs the pointer, unless [shutdown] has another route."
+            )
             yield Check(f"{event['name']} was tried", event["ok"], event["detail"], remedy)
         elif kind == "stage-end" and event["ok"] and stage in _STAGE_NAMES:
             yield Check(_STAGE_NAMES[stage], True, f"{event['seconds']:.1f} s", "")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 QEMU = "qemu-system-ppc"
+VIDEO_DRIVER = "qemu_vga.ndrv"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 from macrig.base.bundled import bundled
 from macrig.base.errors import InputError
 from macrig.base.toml_tables import build, read_toml, suggestion
-from macrig.profiles.hardware import Hardware
+from macrig.profiles.hardware import VIDEO_DRIVER, Hardware
 from macrig.profiles.options import Options, is_profile_path, split_install
 from macrig.profiles.rules import first_problem
 from macrig.profiles.settings import Disk, Expect, HostSettings, Install, Settings
@@ -40,8 +40,13 @@ class Profile:
 
     @property
     def hardware(self) -> Hardware:
-        """`[machine]`, with the paths of its QEMU and its kernel made absolute."""
+        """`[machine]`, with the paths of its QEMU and its kernel made absolute.
+
+        If a video driver lies beside the profile, QEMU is told to look there.
+        """
         machine = self.settings.machine
+        if self.locate(VIDEO_DRIVER).is_file():
+            machine = replace(machine, arguments=(*machine.arguments, "-L", str(self.folder.absolute())))
         paths = {
             "kernel": machine.kernel,
             "initrd": machine.initrd,

@@ -9,8 +9,9 @@ def as_toml(table: Table) -> str:
     return tomlkit.dumps(table)
 
 
-def new_profile(like: str, file: str, digest: str) -> str:
-    return as_toml({"format": FORMAT, "extends": like, "disks": [{"file": file, "sha256": digest}]})
+def new_profile(like: str, file: str, digest: str, settings: Table | None = None) -> str:
+    disks = [{"file": file, "sha256": digest}]
+    return as_toml({"format": FORMAT, "extends": like, "disks": disks, **(settings or {})})
 
 
 def with_new_disk(text: str, old_file: str, new_file: str, digest: str) -> str | None:

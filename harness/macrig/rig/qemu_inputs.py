@@ -15,9 +15,9 @@ from macrig.disk.chain import UnreadableImage, image_chain
 from macrig.disk.qemu_tools import tool_environment
 from macrig.machine.command import qemu_program
 from macrig.profiles.arguments import names_read
-from macrig.profiles.hardware import Hardware
+from macrig.profiles.hardware import VIDEO_DRIVER, Hardware
 
-_FIRMWARE = ("openbios-ppc", "vgabios-stdvga.bin", "qemu_vga.ndrv")
+_FIRMWARE = ("openbios-ppc", "vgabios-stdvga.bin", VIDEO_DRIVER)
 _ASKING_SECONDS = 20
 
 

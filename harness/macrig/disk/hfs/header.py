@@ -33,6 +33,10 @@ class NoVolume(UnreadableImage):
     """There is no header where a volume should begin."""
 
 
+class VolumeCut(UnreadableImage):
+    """The volume is longer than the disk or partition that holds it."""
+
+
 class Fork(NamedTuple):
     file_id: int
     kind: int
@@ -164,4 +168,4 @@ def _require_whole(region: Region, overhead: int, block_count: int, block_size: 
         raise UnreadableImage("its volume header is damaged")
     missing = overhead + block_count * block_size - region.size
     if missing > 0:
-        raise UnreadableImage(f"its last {missing} bytes are missing")
+        raise VolumeCut(f"its last {missing} bytes are missing")

@@ -153,7 +153,8 @@ class Pointer:
 
     def _why_not(self) -> str:
         if self._followed_to is None:
-            return "It never followed the mouse."
+            hint = ' If the guest is Mac OS 9.0, set type = "mac99,via=cuda" under [machine] in its profile.'
+            return f"It never followed the mouse.{hint if 'via=pmu' in self.machine.hardware.type else ''}"
         if self._sight.page is None:
             return "Without low memory, it is seen only where it is an arrow, and clear of the right and bottom edges."
         return "The guest may be too busy to move it, or may keep it elsewhere."
