@@ -66,7 +66,7 @@ class Machines:
             if ladder and profile.settings.shutdown.route == "test":
                 raise InputError(
                     f"the ladder cannot shut {profile.name} down, since its profile leaves that to each test. "
-                    f"Give [shutdown] another route, or run your own tests on it with: pytest --macrig-image={profile.name}"
+                    f"Give [shutdown] another route, or run your own tests: pytest --macrig-image={profile.name}"
                 )
             with self._refusing(item):
                 if uses(item, "now") and profile.settings.wire is None:

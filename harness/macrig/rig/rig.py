@@ -48,6 +48,7 @@ class Rig:
     def __init__(
         self, profile: Profile, events: EventLog, launch: Launch, kind: Callable[[Setup], Mac] | None = None
     ) -> None:
+        self.has_now = profile.settings.wire is not None
         self.stages = Stages(events.record, launch.on_stage)
         self._setup = Setup(profile, launch, events, self.stages, contextlib.ExitStack(), Rig)
         self.mac = (kind or (RealMac if profile.settings.metal else EmulatedMac))(self._setup)

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 class Lifecycle(Protocol):
     """The rig, as its `VM` sees it."""
 
+    has_now: bool
+
     def now(self) -> "Now": ...
 
     def shut_down(self) -> ReleasedDisks: ...
@@ -76,6 +78,11 @@ class VM:
     def now(self) -> "Now":
         """The guest's NOW (New Old World) interface. The first use starts a private host and checks the guest."""
         return self._rig.now()
+
+    @property
+    def has_now(self) -> bool:
+        """Whether the image's profile is for a guest that runs NOW, so that `vm.now` can be used."""
+        return self._rig.has_now
 
     @property
     def pid(self) -> int:
