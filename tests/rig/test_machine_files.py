@@ -17,7 +17,7 @@ from macrig.machine.clock import find_time
 from macrig.machine.pausing import paused
 from macrig.machine.pointer.low_memory import SEARCHED, read_memory
 from macrig.rig.machine_files import MachineFiles
-from support.linux import on_linux, run
+from support.linux import PROFILE, on_linux, run
 from support.processes import until
 
 STOCK = Path(__file__).parents[2] / "examples/stock-mac/vm-images/stock.toml"
@@ -182,3 +182,18 @@ def test_without_now_and_with_unsaved_text(vm):
     see("Buy floppies")
     vm.menu("File", "Quit")
     vm.mouse.click(see("Don't Save"))
+
+
+@pytest.mark.long
+def test_a_second_disk_with_hfs_plus_and_a_cd(user, linux_images):
+    user.write("Extras/Read Me", "on the CD")
+    disks = "".join(f'[[disks]]\nfile = "{linux_images / name}"\n' for name in ("boot.img", "plus.img"))
+    user.write("vm-images/steps.py", (PROFILE.parent / "steps.py").read_text())
+    before, _, rest = PROFILE.read_text().partition("[[disks]]")
+    user.write("vm-images/two.toml", before + disks + rest[rest.index("[worker]") :])
+    with user.open_vm("two", attach=user.path / "Extras") as vm:
+        run(vm, "write /plus/Note plus")
+        entry = vm.files.stat("Linux Plus:Note")
+        on_cd = vm.files.get("Extras:Read Me").data
+    assert (entry["dataBytes"], on_cd) == (4, b"on the CD")
+    assert abs(entry["modified"] - FROM_1904_TO_1970 - time.time()) < 600
