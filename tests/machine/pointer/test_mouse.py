@@ -95,7 +95,7 @@ def test_bad_targets_are_refused_before_any_input(vm):
 
 def test_a_picture_of_an_arrow_at_the_target_is_never_pressed(vm, monkeypatch):
     monkeypatch.setattr(Sight, "look", lambda _: Point(300, 300))
-    with pytest.raises(GuestTimeout, match="never followed the mouse"):
+    with pytest.raises(GuestTimeout, match=r"never followed the mouse.*via=cuda"):
         vm.mouse.click((300, 300), timeout=0.5)
 
 
