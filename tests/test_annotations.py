@@ -8,7 +8,7 @@ import sys
 
 import macrig
 
-EXPORTED = list(macrig._homes())
+EXPORTED = macrig.__all__
 
 
 @functools.cache
@@ -72,4 +72,6 @@ def test_every_type_that_the_public_surface_gives_is_exported():
 
 
 def test_type_checkers_see_every_exported_name():
-    assert set(macrig.__all__) <= set(EXPORTED)
+    tree = ast.parse(inspect.getsource(macrig))
+    (for_type_checkers,) = (node for node in tree.body if isinstance(node, ast.If))
+    assert {alias.name for node in for_type_checkers.body for alias in node.names} == set(EXPORTED)

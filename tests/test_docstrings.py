@@ -7,12 +7,10 @@ import sys
 import typing
 
 import macrig
-from macrig.machine.pointer.mouse import Mouse
-from macrig.machine.screen import Screen
 from macrig.plugin import fixtures
 
 # Some annotations name these without importing them, so that a run loads only what it uses.
-LAZY = {name: getattr(macrig, name) for name in macrig.__all__} | {"Mouse": Mouse, "Screen": Screen}
+LAZY = {name: getattr(macrig, name) for name in macrig.__all__}
 
 
 def members(cls):
