@@ -1,7 +1,7 @@
 # Each target sets up what it needs first. Pass flags with ARGS, as in: make ladder ARGS="--rung simple"
 PYTHON ?= python3
 BIN := .venv/bin
-# Tests spend about a third of their time waiting for a guest, so there are more workers than cores.
+# Tests often wait for a guest, so there are more workers than cores.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) \* 3 / 2)
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE

@@ -33,6 +33,7 @@ def program(path, body):
     ],
     ids=["good", "failed", "unfinished", "crash", "timeout", "dirty"],
 )
+@pytest.mark.long
 def test_each_ending_has_its_status_and_keeps_the_output(user, body, flags, status, words):
     user.profile("quick", "deadlines.shutdown = 2")
     program(user.path / "Sums.bin", f'." OK" 27 emit cr {body}')

@@ -24,6 +24,7 @@ assert False
 '''
 
 
+@pytest.mark.long
 def test_what_worked_is_recorded_as_a_test_that_passes(user):
     user.write("Data/Read Me.txt", "hello")
     user.write("tests/.keep", "")
@@ -68,6 +69,7 @@ def test_a_dirty_disk_fails_it_like_any_run(user):
     )
 
 
+@pytest.mark.long
 def test_look_lists_lines_that_paste_into_a_test(user):
     launch = "now.launch('Applications:Notes').window('Welcome').title\n"
     result = user.macrig("shell", "--vnc", typed=launch + "look()\n")

@@ -52,6 +52,7 @@ def test_a_bake_becomes_the_next_version_only_if_it_qualifies(user, disk):
         assert volume.find("Forth:Toolbox")
 
 
+@pytest.mark.long
 def test_a_script_takes_the_persons_place(user, disk):
     assert add(user, disk).status == 0
     user.write("steps.py", "def install(now):\n    now.files.put('Baked', 'in')\ndef slip(vm):\n    1 / 0")

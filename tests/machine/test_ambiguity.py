@@ -53,6 +53,7 @@ def test_text_and_a_picture_in_two_places_can_be_waited_for_but_not_pointed_at(v
     expect(app.window("Fruit")).to_be_visible()
 
 
+@pytest.mark.long
 def test_an_icon_is_chosen_over_the_title_of_its_window(vm):
     see = vm.screen.wait_for_text
     vm.mouse.double_click(icon := see("Macintosh HD"))

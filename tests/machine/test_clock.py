@@ -76,6 +76,7 @@ def test_mac_os_time_is_set_at_a_warm_start_and_a_rewind(alone):
 
 
 @pytest.mark.parametrize("via", ["pmu", "cuda"])
+@pytest.mark.long
 def test_the_chip_is_set(alone, via):
     alone.profile("it", f'machine.type = "mac99,via={via}"', extends="firmware")
     with alone.open_vm("it") as vm:
@@ -106,6 +107,7 @@ def test_a_state_whose_guests_clock_is_unknown_is_not_used_on_a_later_day(alone)
     assert booted(alone)
 
 
+@pytest.mark.long
 def test_a_guest_that_does_not_count_on_from_its_time_is_not_said_to_be_set(alone, monkeypatch):
     # QEMU then writes nothing, which looks the same as a guest that puts its own count back.
     monkeypatch.setattr(clock.ClockSetting, "options", [])

@@ -26,6 +26,7 @@ def test_a_misspelt_chord_is_refused():
         keys_for_chord("comand-q")
 
 
+@pytest.mark.long
 def test_no_key_of_a_long_line_is_lost(user):
     machine = 'machine = { screen = true, type = "mac99,via=pmu,graphics=off" }'
     user.profile("typed", machine, extends="firmware")

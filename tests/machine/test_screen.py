@@ -80,6 +80,7 @@ def test_a_screenshot_that_cannot_be_written_is_named(user):
 
 
 @on_linux
+@pytest.mark.long
 def test_only_the_compared_pixels_must_be_still(vm, tmp_path):
     run(vm, "print A line")
     run(vm, "cursor on")

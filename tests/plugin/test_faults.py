@@ -13,6 +13,7 @@ def with_fault(user, fault, fixture="vm", body="pass"):
     return user.pytest(f"--junitxml={user.path / 'pytest.xml'}").refused(1)
 
 
+@pytest.mark.long
 def test_no_worker(user):
     result = with_fault(user, "no-worker")
     assert result.cause == ("qualify", "no-worker")
@@ -27,6 +28,7 @@ def test_no_worker(user):
 @pytest.mark.parametrize(
     ("fault", "words"), [("no-toolchain", "Compiler not found"), ("no-projects", "no Projects folder")]
 )
+@pytest.mark.long
 def test_a_missing_part_is_named_and_the_guest_still_shuts_down(user, fault, words):
     result = with_fault(user, fault, "now")
     assert result.cause == ("qualify", fault)

@@ -27,6 +27,7 @@ def start_waiting(user, *arguments, **options):
 @pytest.mark.parametrize(
     "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda number: number.name
 )
+@pytest.mark.long
 def test_nothing_is_alive_five_seconds_later(user, number, workers):
     # A shell that runs its jobs in the background makes them ignore SIGINT.
     hears_sigint = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
@@ -39,6 +40,7 @@ def test_nothing_is_alive_five_seconds_later(user, number, workers):
     assert result.rung["outcome"] in ("incomplete", "interrupted")
 
 
+@pytest.mark.long
 def test_a_killed_runs_scratch_is_private_and_the_next_run_removes_it(user, tmp_path):
     user.cache = tmp_path / "cache"
     process, family = start_waiting(user)

@@ -92,6 +92,7 @@ def test_a_crashed_worker_leaves_its_rung_incomplete_and_the_run_red(user):
     assert result.outcomes == {"test_dies": "incomplete", "test_lives": "passed"}
 
 
+@pytest.mark.long
 def test_two_runs_at_once_have_their_own_guests_and_hosts(user, tmp_path):
     test = """
         def test_it(now):

@@ -24,6 +24,7 @@ def test_the_example(user):
     assert result.events("wire") == result.events("receipt") == []
 
 
+@pytest.mark.long
 def test_the_page_for_a_stock_disk(user):
     write_reference_disk(user.path / "Mac OS 9.img")
     write_files(user, "docs/stock-mac.md", "python")
@@ -35,6 +36,7 @@ def test_the_page_for_a_stock_disk(user):
     user.pytest(*test[1:]).passed()
 
 
+@pytest.mark.long
 def test_a_finder_under_an_alert_is_not_up(vm, now):
     now.launch("Applications:Notes")
     vm.menu("Debug", "Crash")

@@ -79,6 +79,7 @@ def test_a_cold_test_boots_and_is_set_up_on_its_own_machine(user):
     )
 
 
+@pytest.mark.long
 def test_a_state_is_not_shared_across_profiles_of_one_name_or_folders_or_days(user):
     for folder in "ab":
         user.write(
@@ -135,6 +136,7 @@ def open_notes(vm):
 
 
 @pytest.mark.macrig(prepare=open_notes)
+@pytest.mark.long
 def test_a_prepared_application_is_driven_and_rewound(vm, now):
     point, app = vm.checkpoint(), now.application("Notes")
     app.menu("File", "New")

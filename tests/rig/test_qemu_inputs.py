@@ -65,6 +65,7 @@ def test_the_files_that_qemu_has_open_are_those_of_the_receipt(user, request, mo
     ],
     ids=["loader", "kernel"],
 )
+@pytest.mark.long
 def test_a_changed_file_gets_a_new_state_and_its_digest_in_the_receipt(user, monkeypatch, setting):
     monkeypatch.chdir(user.path)
     user.profile(

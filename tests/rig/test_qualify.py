@@ -4,6 +4,7 @@ import pytest
 
 
 @pytest.mark.parametrize("probe", ["screen", "function"])
+@pytest.mark.long
 def test_the_other_worker_probes(user, vm, probe):
     user.write(
         "vm-images/probe.py",

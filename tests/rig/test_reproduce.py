@@ -45,6 +45,7 @@ def test_a_users_failed_test_runs_again_with_its_seed_and_its_recorded_profile(r
     user.macrig(*command, "test_fin").refused(2, "Did you mean test_fine?")
 
 
+@pytest.mark.long
 def test_another_base_image_is_refused_unless_told(runner, user):
     for project, extra in ((runner, {}), (user, {"Extra": ClassicFile(b"x")})):
         project.profile("mine", '[[disks]]\nfile = "mac.img"')
@@ -65,6 +66,7 @@ def test_a_copied_run_cannot_bring_a_command_with_it(runner, user):
     assert not (user.path / "ran").exists()
 
 
+@pytest.mark.long
 def test_holding_gives_a_screen_and_a_prompt_then_gates_and_marks_the_run(runner, user):
     failing = "def test_it(now): now.files.put(clue := 'Clue', 'x'); assert False"
     runner.tests(failing).pytest().refused(1)
@@ -85,6 +87,7 @@ def test_holding_gives_a_screen_and_a_prompt_then_gates_and_marks_the_run(runner
     assert address[2] not in (user.out / "test_it/events.jsonl").read_text()
 
 
+@pytest.mark.long
 def test_the_same_inputs_start_from_the_same_saved_state(user):
     user.write("vm-images/steps.py", "def is_up(vm): return True")
     write_reference_disk(disk := user.path / "vm-images/mac.img")

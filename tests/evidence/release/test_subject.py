@@ -110,6 +110,7 @@ def test_a_namesake_does_not_make_up_for_a_failure(project, user, mark):
     assert project.gate("test_a") == ["failed", "flaky"]
 
 
+@pytest.mark.long
 def test_a_hung_test_whose_xdist_worker_is_killed_is_a_failed_try(project, user):
     user.tests(
         "def test_a(vm): vm.serial.expect('never' if os.environ.get('HANG') else '0 > ', timeout=10_000)"
@@ -198,6 +199,7 @@ def test_whatever_untracked_took_part_is_named(project, user):
     assert project.gate("test_a") == ["uncommitted"]
 
 
+@pytest.mark.long
 def test_disks_builds_and_reports_need_no_commit(project, user):
     user.tests(FAILS_IF_TOLD)
     project.two_images()

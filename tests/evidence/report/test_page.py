@@ -267,6 +267,7 @@ def test_history_leads_to_each_night(show, macrig, tmp_path):
     expect_loaded(page.locator(".rung[open] .film .screen img"), 1)
 
 
+@pytest.mark.long
 def test_a_thousand_rungs_cost_only_their_rows(show, tmp_path):
     run = make_run(
         tmp_path / "run", *(Staged(f"rung-{n}", "failed" if n == 777 else "passed") for n in range(1000))

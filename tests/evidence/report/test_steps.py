@@ -160,6 +160,7 @@ def test_an_earlier_try_has_its_own_steps(show, run):
     expect(page.locator(".part .panel img")).to_have_attribute("src", re.compile("/try-1/"))
 
 
+@pytest.mark.long
 def test_a_killed_run_shows_the_failure_before_it_and_its_command_works_elsewhere(show, user, tmp_path):
     user.tests("""
         @pytest.mark.macrig

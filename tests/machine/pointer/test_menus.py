@@ -41,6 +41,7 @@ def test_the_way_to_an_item_passes_over_no_other_title(vm, now, monkeypatch):
     assert vm.serial.expect(r"chose (\w+)")[1] == "About"
 
 
+@pytest.mark.long
 def test_another_menus_item_in_the_same_place_is_not_chosen(vm, now, monkeypatch):
     expect(now.launch("Applications:Notes").window("Welcome")).to_be_visible()
     wait_until_lit = Menus._wait_until_lit

@@ -38,6 +38,7 @@ def test_each_click_arrives_at_its_target(vm):
     assert vm.mouse._pointer._sight.page == 0x4000
 
 
+@pytest.mark.long
 def test_with_only_the_arrow_to_go_by(vm, monkeypatch):
     monkeypatch.setattr(low_memory, "candidates", lambda _: {})
     click_about(vm, 6, [Point(0, 0), Point(790, 590)])

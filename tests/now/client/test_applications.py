@@ -65,6 +65,7 @@ def test_unsaved_work_open_dialogs_and_a_busy_lane_do_not_hold_up_the_shutdown(v
     assert pressed == ["Cancel", "Don\u2019t Save", "Don\u2019t Save"]
 
 
+@pytest.mark.long
 def test_what_holds_up_the_shutdown_is_left_alone_and_named(user):
     user.profile("quick", "deadlines.shutdown = 1.5")
     result = user.tests("""

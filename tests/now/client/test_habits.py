@@ -15,6 +15,7 @@ def events(vm, kind):
 
 
 @pytest.mark.macrig(fault="fork-scribble")
+@pytest.mark.long
 def test_a_fork_whose_reserved_area_mac_os_overwrote_is_staged_built_and_promoted(vm, now):
     project = now.import_project(now.create_guest_project("Forks", now.sample("hello")))
     for number in (1, 2):
@@ -45,6 +46,7 @@ def test_a_guest_with_mirroring_off_is_told_the_remedy(user, fixture):
 
 
 @pytest.mark.macrig(fault="busy-finder")
+@pytest.mark.long
 def test_shut_down_is_tried_until_a_busy_finder_takes_it(vm):
     vm.shut_down()
     assert [event["ok"] for event in events(vm, "shutdown-try")] == [False, False, True]
@@ -62,6 +64,7 @@ def test_a_state_is_saved_and_restored_when_the_extension_dials_on_its_tick(vm, 
 
 
 @pytest.mark.macrig(fault="long-banner")
+@pytest.mark.long
 def test_an_error_behind_a_banner_is_in_the_transcript_and_the_evidence(vm, now):
     with pytest.raises(BuildFailed, match=r"Main\.fth") as failure:
         now.create_project("Broken", {"Main.fth": "this is not source"}).stage().build()

@@ -39,6 +39,7 @@ def running_host(user):
     ], server
 
 
+@pytest.mark.long
 def test_an_attached_host_serves_and_is_left_running(user, running_host):
     flags, server = running_host
     result = user.ladder("--rung=simple", "--rung=restart-recovery", *flags)

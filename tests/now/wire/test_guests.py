@@ -146,6 +146,7 @@ def test_unknown_types_and_pings_are_ignored_and_unknown_commands_refused(host):
     )
 
 
+@pytest.mark.long
 def test_keys_may_come_in_any_order(host):
     host.send(b'{"args":{"action":"status"}, "id": 3,"name":"development-build","type":"command.request"}')
     assert dict(host.reply()["output"]["development-build"])["State"] == "idle"

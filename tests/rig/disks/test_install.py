@@ -164,6 +164,7 @@ def test_half_of_a_build_does_not_replace_an_application(user):
         pass
 
 
+@pytest.mark.long
 def test_the_ladder_says_that_an_archive_went_in_unopened(user):
     folder_of(user.path, {"App.sit": stuffed({"App": APP})})
     said = user.ladder("--rung=simple", "--cold", "--install=App.sit=Downloads:").passed().text

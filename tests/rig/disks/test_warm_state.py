@@ -53,6 +53,7 @@ def test_a_state_is_shared_across_runs_unless_cold_is_asked_for(alone):
 
 
 @pytest.mark.parametrize("damage", ["flipped", "memory", "half-written"])
+@pytest.mark.long
 def test_a_damaged_state_is_rebuilt(alone, damage):
     alone.pytest(FIRMWARE).passed()
     (state,) = alone.cache.glob("v1/warm/*/state")
