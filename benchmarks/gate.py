@@ -1,4 +1,4 @@
-"""The gate, against the usual way of reading a volume: converting the image to raw first."""
+"""The disk check, against the usual way of reading a volume: converting the image to raw first."""
 
 import os
 import shutil
@@ -42,8 +42,8 @@ def gate(folder: Path) -> Iterator[Row]:
     # It may write no file over a few KiB, so there can be no temporary copy.
     as_command = command(folder, "/bin/sh", "-c", 'ulimit -f 16; exec "$@"', "sh", *words)
     in_process, commanded, converted = side_by_side([lambda: check(small), as_command, convert_first], 9)
-    what = "The gate on a 2 GB qcow2 holding 600 MB"
+    what = "The disk check on a 2 GB qcow2 holding 600 MB"
     yield Row(f"{what}, in process, against converting it to raw", in_process, converted, faster_by=20)
     yield Row("The same as a command that may write no file", commanded, converted, faster_by=2)
     at_20, at_2 = side_by_side([lambda: check(large), lambda: check(small)], 41)
-    yield Row("The gate on that image grown to 20 GB, against 2 GB", at_20, at_2, at_most=1.1)
+    yield Row("The disk check on that image grown to 20 GB, against 2 GB", at_20, at_2, at_most=1.1)

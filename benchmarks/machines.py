@@ -112,7 +112,7 @@ def warm(folder: Path) -> Iterator[Row]:
         statistics.median(stopwatch.times[name][1:]) for name in ("test_vm", "test_now", "bare")
     )
     yield Row(
-        "An empty `vm` test, warm, gate included, against a bare restore and shutdown",
+        "An empty `vm` test, warm, with its disk check, against a bare restore and shutdown",
         vm,
         script,
         at_most=1.3,
