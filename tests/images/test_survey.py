@@ -129,6 +129,7 @@ def test_only_a_disk_that_is_cut_short_is_to_be_copied_again(tmp_path):
         "fewer blocks than its volume": disks.patched(whole, length_at, struct.pack(">I", 16)),
         "is blank": bytes(2 << 20),
         "no HFS or HFS+ header": b"text" * 4096,
+        "too few for a disk image": b"hello\n",
         "Copy it again": whole[:-4096],
     }
     for words, data in cases.items():

@@ -36,7 +36,7 @@ Next:
   2. Commit these files, run pytest again, and audit the commit:
      macrig gate reports --contract contract.toml
      A pass on the reference guest proves this set-up, and nothing about your application.
-  3. Give macrig a plain Mac OS 9. It reads the screen, so first: pip install "macrig[ocr]"
+  3. Give macrig a plain Mac OS 9. It reads the screen, so first: pip install "path/to/macrig[ocr]"
      From a disk or a UTM bundle:  macrig image add mymac DISK
      From an install CD:           macrig image new mymac --cd FILE
      Set image and install in pyproject.toml, name your application in {test},

@@ -17,6 +17,7 @@ _BARE = (
     f"Install Mac OS on a new disk with: {_NEW_DISK}\n"
     "Then copy your files to it from this one, with: macrig image bake NAME --attach DISK"
 )
+_FIRST_HEADER_END = 1536
 _BLANK_BYTES = 1024 * 1024
 
 
@@ -63,6 +64,8 @@ def describe_image(path: Path) -> ImageFacts:
     problems = "; ".join(check.problems)
     if is_blank:
         cause = f"{path} is blank: it has no partition map and no volume. To install Mac OS, run: {_NEW_DISK}"
+    elif 0 < disk.size < _FIRST_HEADER_END:
+        cause = f"{path} has only {disk.size} bytes, too few for a disk image. Is it the right file?"
     elif "bytes are missing" in problems or "bytes too early" in problems:
         remedy = "Copy it again. If it is a Disk Copy 6 image, convert that to read/write first."
         cause = f"{path} is not a whole Mac disk: {problems}. {remedy}"
