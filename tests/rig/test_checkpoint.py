@@ -49,7 +49,7 @@ def test_a_dirty_power_off_that_went_unnoticed_is_not_rewound_away(user, linux_i
         for _ in range(2):
             with pytest.raises(macrig.GateError, match="was not unmounted"):
                 vm.rewind(point)
-    assert user.result.rung["cleanup"] == "dirty"
+    assert (user.result.rung["cleanup"], user.result.events("rewind")) == ("dirty", [])
 
 
 def test_a_reset_is_raised_once_and_can_then_be_rewound(user):
