@@ -16,7 +16,12 @@ Verb = Literal[
     "key",  # The chord `text`.
     "select",
     "close",
-    "choose",
+    "move",  # The window, so that the top left corner of its box is at `numbers`.
+    "resize",  # The window, so that its box has the width and height `numbers`.
+    "refresh menus",  # Let the program update its menus, as it does at a click in the menu bar. Nothing is chosen.
+    "choose",  # The item `element` of `menu`. If it has a submenu, `choices` are the items to follow from there.
+    "pick",  # The one of `choices` in a pop-up or a list.
+    "scroll",  # The scroll bar, to the value in `numbers`.
     "press",
     "toggle",  # A check box or a radio button.
     "answer",  # A button of a dialog.
@@ -36,6 +41,8 @@ class Action(NamedTuple):
     menu: MenuView | None = None
     text: str = ""
     purpose: str = ""
+    choices: tuple[Element, ...] = ()
+    numbers: tuple[int, ...] = ()
 
 
 class TryAgain(Refused):
@@ -53,6 +60,10 @@ class Limits(NamedTuple):
     """What a back end cannot do. Each text is the error message for a test that tries it."""
 
     no_submenus: str = "macrig cannot see into a submenu."
+    has_stale_menus: bool = False
+    """True if a menu's items are known to be up to date only just after the action "refresh menus"."""
+    fills_any_field: bool = False
+    """True if the action "fill" gives the field the focus itself."""
     no_modifiers: str | None = None
     no_documents: str | None = None
     longest_fill: int | None = None

@@ -19,6 +19,10 @@ Kind = Literal[
     "button of unknown kind",
     "field",
     "label",
+    "pop-up",
+    "list",
+    "row",
+    "scroll bar",
     "control",
 ]
 BUTTONS: tuple[Kind, ...] = ("button", "check box", "radio button", "button of unknown kind")
@@ -43,7 +47,16 @@ class Element:
     """True if a whole item's text may have been read as empty."""
     focused: bool = False
     number: int | None = None
-    """The element's place in its dialog's item list, or in its menu."""
+    """The element's place in its dialog's item list, in its menu, or in its list. The first is 1."""
+    value: int | None = None
+    """A control's value. For a pop-up or a list it is the `number` of the chosen item, or 0 if there is none."""
+    span: tuple[int, int] | None = None
+    """The least and the greatest value of a control."""
+    choices: tuple["Element", ...] = ()
+    """The items of a pop-up or of a menu item's submenu, or the rows of a list. A selected row is `checked`."""
+    choices_unread: str | None = None
+    shortcut: str = ""
+    """The character that chooses a menu item when it is typed with the Command key."""
     handle: Any = field(default=None, compare=False)
 
     def __str__(self) -> str:
