@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -12,6 +13,7 @@ from macrig.ui import launching
 from macrig.ui.backend import Limits, TryAgain
 from macrig.ui.cleanup import Cleanup
 from macrig.ui.desktop import Desktop
+from macrig.ui.files import locate
 from macrig.ui.model import FINDER, AppView, Element, MenuView, Snapshot, WindowView
 
 ALERT = "The application “{}” has unexpectedly quit, because an error of type {} occurred."
@@ -70,7 +72,13 @@ class ScriptedMac:
         self.done, self.receipts, self.crashes, self.events, self.screenshots = [], [], [], [], []
         self._unreported = []
         self.desktop = Desktop(
-            self, timeout, pause, self.screenshots.append, self.crashes.append, self._keep_receipt
+            self,
+            timeout,
+            pause,
+            self.screenshots.append,
+            self.crashes.append,
+            partial(locate, self.files),
+            self._keep_receipt,
         )
 
     def start(self, name, *windows, menus=()):
@@ -83,10 +91,10 @@ class ScriptedMac:
             self._unreported.append(alert(ALERT.format(process.name, error_type)))
 
     def application(self, name, timeout=None):
-        return launching.running(self.desktop, self.files, name, timeout)
+        return launching.running(self.desktop, name, timeout)
 
     def launch(self, path):
-        return launching.launch(self.desktop, self.files, path)
+        return launching.launch(self.desktop, path)
 
     def cleanup(self, *launched):
         def record(event, **fields):
@@ -110,7 +118,7 @@ class ScriptedMac:
         return Snapshot(tuple(views))
 
     def perform(self, action, seen, timeout):
-        verb, app, shown, element, _, text, _ = action
+        verb, app, shown, element, _, text, *_ = action
         if verb == "describe":
             return {str(button.number): {"item": button.number} for button in shown.buttons}
         if self._hiccup("busy"):

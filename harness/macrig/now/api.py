@@ -53,13 +53,13 @@ class Now:
         `program` is a path in the guest, a name that only one application has, or the `Path` of a file on this
         computer, which is copied to the guest first. Raises `GuestError` if it cannot be found or launched.
         """
-        return launching.launch(desktop_of(self._session), self.files, program)
+        return launching.launch(desktop_of(self._session), program)
 
     @step
     def application(self, name: str, timeout: float | None = None) -> Application:
         """Wait until an application with this name is running, and return it. Raises `GuestTimeout` if none is."""
         self._session.arm_scene()
-        return launching.running(desktop_of(self._session), self.files, name, timeout)
+        return launching.running(desktop_of(self._session), name, timeout)
 
     @step
     def run(self, file: GuestPath | ClassicFile, timeout: float | None = None) -> str:

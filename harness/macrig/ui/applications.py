@@ -9,7 +9,7 @@ from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action, Verb
 from macrig.ui.controls import MenuItem
 from macrig.ui.dialogs import Dialog
-from macrig.ui.files import Files, GuestPath, locate
+from macrig.ui.files import GuestPath
 from macrig.ui.model import AppView
 from macrig.ui.program import Program
 from macrig.ui.queries import MenuItemQuery, WindowQuery
@@ -24,12 +24,11 @@ class Application:
     `GuestTimeout` after it. Everything but `is_running` raises `Crashed` if the program has crashed.
     """
 
-    def __init__(self, program: Program, files: Files) -> None:
+    def __init__(self, program: Program) -> None:
         self.name = program.name
         self.creator = program.identity.creator
         self._program = program
         self._desktop = program.desktop
-        self._files = files
 
     @property
     @step
@@ -57,7 +56,8 @@ class Application:
         """Open a document in this program, as a double click does. A `Path` is first copied to the guest."""
         if reason := self._desktop.backend.limits.no_documents:
             raise InputError(reason, category=Category.UNSUPPORTED)
-        path, _ = locate(self._files, document, must_exist=True)
+        assert self._desktop.locate
+        path, _ = self._desktop.locate(document, must_exist=True)
         before = self._in_front(f"open {path!r}", timeout)
         if (process := self._program.process()) is None:
             raise self._program.vanished(f"before it could open {path!r}")

@@ -15,6 +15,7 @@ from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action, Backend, Facts, TryAgain
 from macrig.ui.crashes import Crashed, crash_in
+from macrig.ui.files import Locate
 from macrig.ui.identity import Identity
 from macrig.ui.model import AppView, Element, Snapshot, WindowView
 from macrig.ui.titles import matches
@@ -38,6 +39,8 @@ class Desktop:
     screenshot: Callable[[str], object]
     note_crash: Callable[[Crashed], None]
     """Is given each crash before it is raised, so that the crash counts even if its error is caught."""
+    locate: Locate | None = None
+    """None for a desktop that is only to be cleared."""
     keep_receipt: Callable[[str, Facts], None] = lambda *_: None
     record: Record = lambda *_, **__: None
     launched: set[str] = field(default_factory=set)

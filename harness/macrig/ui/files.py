@@ -21,6 +21,12 @@ Entry = dict[str, Any]
 MAX_BYTES = 64 * 1024 * 1024
 
 
+class Locate(Protocol):
+    """Returns the full path in the guest that a test means, and as much of its entry as is known."""
+
+    def __call__(self, path: GuestPath, *, must_exist: bool) -> tuple[str, Entry]: ...
+
+
 class Files(Protocol):
     """The files of a running guest. Paths have colons between names, and begin inside the folder `root`."""
 

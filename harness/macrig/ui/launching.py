@@ -11,7 +11,7 @@ from macrig.base.request_errors import Refused
 from macrig.ui.applications import Application
 from macrig.ui.backend import Action
 from macrig.ui.desktop import Desktop
-from macrig.ui.files import Files, GuestPath, load, locate, put_in_new_folder, spelling_hint
+from macrig.ui.files import Files, GuestPath, load, put_in_new_folder, spelling_hint
 from macrig.ui.identity import Identity
 from macrig.ui.model import FINDER, AppView
 from macrig.ui.program import Program
@@ -22,9 +22,10 @@ OUTPUT = "out"
 """The file beside a program that holds its output, as with Retro68's LaunchAPPL."""
 
 
-def launch(desktop: Desktop, files: Files, program: GuestPath) -> Application:
+def launch(desktop: Desktop, program: GuestPath) -> Application:
     """Launch a program by its path in the guest, by its name, or from a file on this computer."""
-    path, entry = locate(files, program, must_exist=False)
+    assert desktop.locate
+    path, entry = desktop.locate(program, must_exist=False)
     if (kind := entry.get("fileType", "APPL")) != "APPL":
         message = f"{path!r} has the type {kind!r}, and only an application (APPL) can be launched"
         raise GuestError(message, category=Category.NOT_AN_APPLICATION)
@@ -38,7 +39,7 @@ def launch(desktop: Desktop, files: Files, program: GuestPath) -> Application:
             names = (app.name for app in desktop.programs().apps if app.name.lower() == name.lower())
             identity.name = name = next(names, name)
         desktop.keep_receipt("launch", {"application": name, "path": path})
-        application = adopt(desktop, files, identity)
+        application = adopt(desktop, identity)
     if copies := facts.get("copies"):
         raise GuestError(
             f"the guest has {copies} applications called {name!r}, and may have launched the wrong one. "
@@ -57,22 +58,22 @@ def starting(desktop: Desktop, identity: Identity) -> Iterator[None]:
         identity.tell_from(others, before, desktop.programs())
 
 
-def adopt(desktop: Desktop, files: Files, identity: Identity) -> Application:
+def adopt(desktop: Desktop, identity: Identity) -> Application:
     """Return a program's `Application`, and have the program ended after the test."""
     if identity.name not in (FINDER, *desktop.backend.limits.own_programs):
         desktop.launched.add(identity.name)
     desktop.identities.append(identity)
-    return Application(Program(desktop, identity), files)
+    return Application(Program(desktop, identity))
 
 
-def running(desktop: Desktop, files: Files, name: str, timeout: float | None) -> Application:
+def running(desktop: Desktop, name: str, timeout: float | None) -> Application:
     """Wait until a program with this name is running, and return it. Of several, return the front one."""
     for _ in desktop.tries(deadline := desktop.deadline(timeout)):
         programs = desktop.programs()
         if named := [app for app in programs.apps if matches(name, app.name)]:
             app = max(named, key=lambda app: app.front)
             (identity := Identity(app.name, app.creator or "")).find(programs)
-            return adopt(desktop, files, identity)
+            return adopt(desktop, identity)
     desktop.look_for_crash([Identity(name)])
     names = [app.name for app in programs.apps]
     hint = f". The nearest name is {close!r}" if (close := nearest(name, names)) else ""
@@ -92,7 +93,7 @@ def run(desktop: Desktop, files: Files, program: GuestPath | ClassicFile, timeou
         return text.replace("\r\n", "\n").replace("\r", "\n")
 
     try:
-        launch(desktop, files, path).wait_for_exit(timeout)
+        launch(desktop, path).wait_for_exit(timeout)
     except GuestError as error:
         if error.category == Category.NO_ANSWER:
             message = f"{name} has not ended, and keeps the guest from answering: {error}"

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from functools import partial
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
@@ -9,12 +10,14 @@ from macrig.base.key_layout import NAMED
 from macrig.base.request_errors import Refused
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
+from macrig.now.client.files import GuestFiles
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
 from macrig.now.formats.states import ActOutcome
 from macrig.now.views import DIALOG, LIMITS, NOT_ASKED_FOR, serial_of, snapshot_of
 from macrig.ui.backend import Action, Limits, TryAgain
 from macrig.ui.desktop import Desktop
+from macrig.ui.files import locate
 from macrig.ui.model import AppView, Element, Snapshot, WindowView
 
 _NO_SCENE = ("now-mirror-snapshot-unavailable",)
@@ -43,6 +46,7 @@ def desktop_of(session: Session, correlation: str | None = None) -> Desktop:
         context.pause,
         context.screenshot,
         context.note_crash,
+        partial(locate, GuestFiles(session)),
         lambda operation, facts: session.keep_receipt(operation, facts, correlation),
         launched=session.launched,
         identities=session.identities,
@@ -81,7 +85,7 @@ class HostBackend:
         return snapshot_of(scene, scene["metadata"]["snapshotID"])
 
     def perform(self, action: Action, seen: Snapshot | None, timeout: float) -> Json:
-        verb, app, window, element, menu, text, _ = action
+        verb, app, window, element, menu, text, *_ = action
         if verb == "launch":
             return self._launch(app.name, text)
         if verb == "activate":

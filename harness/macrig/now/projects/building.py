@@ -9,7 +9,6 @@ from macrig.base.request_errors import Refused
 from macrig.base.steps import offscreen_step, step
 from macrig.base.text import printable
 from macrig.now.client.backend import desktop_of
-from macrig.now.client.files import GuestFiles
 from macrig.now.client.session import Session
 from macrig.now.formats.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.now.formats.states import BuildState
@@ -223,7 +222,7 @@ class Product:
         desktop = desktop_of(session, lineage.correlation)
         session.arm_scene()
         with starting(desktop, identity := Identity(lineage.product_name, lineage.creator)):
-            app = adopt(desktop, GuestFiles(session), identity)
+            app = adopt(desktop, identity)
             return app, session.do(operation, lineage.correlation, productRef=self.receipt.product_ref).rows
 
     def _require_this_product(self, kind: str, receipt: TestReceipt | RunReceipt) -> None:
