@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from macrig.now.switchboard.tap import WireTap
     from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.disks.released import ReleasedDisks
+    from macrig.rig.machine_disk import MachineDisk
     from macrig.rig.machine_files import MachineFiles
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
@@ -75,6 +76,7 @@ _HOMES = {
     "now.switchboard.tap": "WireTap",
     "rig.checkpoint": "Checkpoint",
     "rig.disks.released": "ReleasedDisks",
+    "rig.machine_disk": "MachineDisk",
     "rig.machine_files": "MachineFiles",
     "rig.open_vm": "open_vm",
     "rig.vm": "VM",
@@ -113,6 +115,7 @@ __all__ = [
     "InputError",
     "Keyboard",
     "Locator",
+    "MachineDisk",
     "MachineFiles",
     "MacrigError",
     "MenuItem",

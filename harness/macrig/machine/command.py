@@ -18,6 +18,10 @@ Viewer = Literal["window", "vnc"]
 """How a person sees the screen."""
 _DISPLAYS = {None: ["-display", "none"], "window": [], "vnc": ["-vnc", "127.0.0.1:0,to=999,password=on"]}
 _USUAL_GATEWAY = "10.0.2.2"
+Slot = Literal["faults", "writes"]
+"""A place between the guest and a hard disk that can hold one of QEMU's block filters."""
+SLOTS: tuple[Slot, ...] = ("faults", "writes")
+"""From the guest down, so a write that is made to fail never reaches a filter that watches writes."""
 
 
 @dataclass(frozen=True)
@@ -115,14 +119,32 @@ def qemu_command(
 def _drive_options(drives: list[Drive]) -> list[str]:
     """Disks first, then CD-ROMs, two to a channel."""
     options = []
-    for drive in sorted(drives, key=lambda drive: drive.cdrom):
-        # An overlay is thrown away if this computer crashes, so its flushes need not reach the disk.
-        medium = "media=cdrom,readonly=on" if drive.cdrom else "media=disk,cache=unsafe"
-        options.append(f"file={_escaped(str(drive.path.absolute()))},format={drive.format},{medium}")
+    for number, drive in enumerate(sorted(drives, key=lambda drive: drive.cdrom)):
+        path = _escaped(str(drive.path.absolute()))
+        if drive.cdrom:
+            options.append(f"file={path},format={drive.format},media=cdrom,readonly=on")
+        else:
+            # An overlay is thrown away if this computer crashes, so its flushes need not reach the disk.
+            options.append(f"{_disk_nodes(number, drive.format, path)},media=disk,cache=unsafe")
     # OpenBIOS resets a channel's second drive even if there is none, and then cannot see when QEMU has
     # finished. On a busy computer it goes on too soon and loses the first drive. An empty one prevents that.
     options += ["media=cdrom"] * (len(options) % 2)
     return [f"if=ide,index={index},{option}" for index, option in enumerate(options)]
+
+
+def disk_node(number: int, slot: Slot | None = None) -> str:
+    """QEMU's name for a hard disk's image, or for the node above one of its slots. The disks count from 0."""
+    return f"disk{number}-{slot}" if slot else f"disk{number}"
+
+
+def _disk_nodes(number: int, image_format: str, path: str) -> str:
+    """A `raw` node passes requests on unchanged, and can be pointed at a filter while the machine runs."""
+    nodes = [*(("raw", disk_node(number, slot)) for slot in SLOTS), (image_format, disk_node(number))]
+    options = [
+        f"{'file.' * depth}driver={driver},{'file.' * depth}node-name={name}"
+        for depth, (driver, name) in enumerate(nodes)
+    ]
+    return ",".join([*options, f"{'file.' * len(nodes)}filename={path}"])
 
 
 def _network_option(network: Network) -> str:

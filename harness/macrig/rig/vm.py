@@ -22,6 +22,7 @@ from macrig.rig.checkpoint import Checkpoint
 from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.mac import Mac
+from macrig.rig.machine_disk import MachineDisk
 
 if TYPE_CHECKING:
     from macrig.machine.pointer.mouse import Mouse
@@ -135,6 +136,11 @@ class VM:
     def network(self) -> GuestNetwork:
         """TCP to and from the guest: `vm.network.forward(80)`, `vm.network.expose(port)`."""
         return self._mac.network
+
+    @cached_property
+    def disk(self) -> MachineDisk:
+        """Mishaps of the hard disks: `with vm.disk.failing("write"):`."""
+        return MachineDisk(self._mac)
 
     @cached_property
     def files(self) -> "MachineFiles":
