@@ -1,8 +1,10 @@
 """Trying a guest's keyboard and pointer, with input that changes nothing."""
 
 from macrig.base.errors import GuestTimeout
+from macrig.base.key_layout import KEY_CODES
 from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Point
+from macrig.machine.keyboard import holding
 from macrig.machine.machine import Machine
 from macrig.machine.pointer import low_memory
 from macrig.machine.pointer.pointer import Pointer
@@ -36,16 +38,8 @@ def _try_pointer(pointer: Pointer) -> tuple[bool, str]:
 
 
 def _shift_shows(machine: Machine, page: int) -> bool:
-    def set_shift(*, down: bool) -> None:
-        event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": "shift"}}}
-        machine.qemu.wait(machine.qemu.execute("input-send-event", {"events": [event]}))
-
-    before, deadline = low_memory.keys_down(machine, page), Deadline(_SECONDS)
-    set_shift(down=True)
-    while not (shows := low_memory.keys_down(machine, page) != before) and not deadline.expired:
-        machine.qemu.pause(0.02)
-    set_shift(down=False)
-    return shows
+    with holding(lambda: machine, ["shift"]):
+        return low_memory.is_key_down(machine, page, KEY_CODES["shift"])
 
 
 def _typing_shows(machine: Machine, vm: VM) -> bool:

@@ -1,26 +1,29 @@
-"""The guest's USB keyboard, with a US layout."""
+"""The guest's USB keyboard, with Apple's US layout. Its plain functions are not steps of a test."""
 
-from collections.abc import Callable
+import contextlib
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 
-from macrig.base.errors import InputError
-from macrig.base.key_layout import MODIFIERS, NAMED, PLAIN, SHIFTED, split_chord
+from macrig.base.errors import InputError, MacrigError
+from macrig.base.key_layout import (
+    DEAD_KEYS,
+    KEY_CODES,
+    MODIFIERS,
+    NAMED,
+    PLAIN,
+    SHIFTED,
+    WITH_OPTION,
+    holdable,
+    split_chord,
+)
 from macrig.base.steps import step
-from macrig.machine.key_pace import pacing
+from macrig.base.waiting import Deadline
+from macrig.machine.find_low_memory import find_low_memory
+from macrig.machine.key_pace import Change, pace_of
 from macrig.machine.machine import Machine
+from macrig.machine.pointer import low_memory
 
-
-def keys_for_character(character: str) -> list[str]:
-    if character in SHIFTED:
-        return ["shift", PLAIN[SHIFTED[character]]]
-    if character not in PLAIN:
-        raise InputError(f"no key types {character!r}. Press its chord instead, such as option-e and then e.")
-    return [PLAIN[character]]
-
-
-def keys_for_chord(chord: str) -> list[str]:
-    held, key = split_chord(chord)
-    last = keys_for_character(key) if len(key) == 1 else [MODIFIERS.get(key) or NAMED[key].qemu]
-    return list(dict.fromkeys([*(MODIFIERS[name] for name in held), *last]))
+_SHOW_SECONDS = 2
 
 
 class Keyboard:
@@ -36,24 +39,126 @@ class Keyboard:
 
     @step
     def type(self, text: str) -> None:
-        """Type `text`: `vm.keyboard.type("2 3 + .\\n")`. Raises InputError for a character that no key types."""
-        self._send([keys_for_character(character) for character in text.replace("\r\n", "\n")], text=text)
+        """Type any MacRoman text: `vm.keyboard.type("café\\n")`.
+
+        Raises InputError for any other character, and GuestTimeout if a Mac OS program stops taking the keys.
+        """
+        type_text(self._machine(), text)
 
     @step
     def press(self, chord: str) -> None:
         """Press a key with any modifiers, such as `"return"` or `"command-q"`. Raises InputError for an unknown key."""
-        self._send([keys_for_chord(chord)], chord=chord)
+        press_chord(self._machine(), chord)
 
-    def _send(self, chords: list[list[str]], **typed: str) -> None:
-        machine = self._machine()
-        machine.record("keys", **typed)
-        machine.qemu.wait(_strike(machine, chords))
+    @step
+    def holding(self, *modifiers: str) -> contextlib.AbstractContextManager[None]:
+        """Hold modifiers down for the clicks and keys in a block: `with vm.keyboard.holding("shift"): ...`.
+
+        They are let go while the machine shuts down, boots or is saved, and are held again afterwards.
+        """
+        return holding(self._machine, holdable(modifiers))
 
 
-async def _strike(machine: Machine, chords: list[list[str]]) -> None:
-    async with pacing(machine) as pace:
-        for keys in chords:
-            for key, down in [*((key, True) for key in keys), *((key, False) for key in reversed(keys))]:
-                event = {"type": "key", "data": {"down": down, "key": {"type": "qcode", "data": key}}}
-                await machine.qemu.execute("input-send-event", {"events": [event]})
-                await pace.sent()
+def type_text(machine: Machine, text: str) -> None:
+    """Type `text`, and return once the guest has the keys. Nothing is sent if a character cannot be typed."""
+    strokes = keys_for_text(text)
+    machine.record("keys", text=text)
+    _strike(machine, strokes)
+
+
+def press_chord(machine: Machine, chord: str) -> None:
+    """Press a key with any modifiers, and return once the guest has it."""
+    keys = keys_for_chord(chord)
+    machine.record("keys", chord=chord)
+    _strike(machine, [keys])
+
+
+@contextlib.contextmanager
+def holding(machine: Callable[[], Machine], modifiers: Sequence[str]) -> Iterator[None]:
+    """Hold `modifiers`, such as `["shift"]`, down in the block, on whichever QEMU `machine` gives."""
+    wanted, keys = machine().inputs.keys_to_hold, [MODIFIERS[name] for name in modifiers]
+    machine().record("keys", hold=list(modifiers))
+    wanted += keys
+    try:
+        hold_again(machine())
+        yield
+    finally:
+        for key in keys:
+            wanted.remove(key)
+        if (latest := machine()).qemu.running:
+            latest.record("keys", let_go=list(modifiers))
+            was_told = latest.qemu.has_told_of_stop
+            try:
+                hold_again(latest)
+            except MacrigError:
+                if latest.qemu.running:
+                    raise
+                latest.qemu.has_told_of_stop = was_told  # The test hears of that stop at its next step.
+
+
+def hold_again(machine: Machine) -> None:
+    """Put down the modifiers of the open `holding` blocks, and no others."""
+    _hold_only(machine, list(dict.fromkeys(machine.inputs.keys_to_hold)))
+
+
+def let_go(machine: Machine) -> None:
+    """Lift the modifiers until `hold_again`, so that they change nothing that macrig does for itself."""
+    if machine.qemu.running:
+        _hold_only(machine, [])
+
+
+def keys_for_text(text: str) -> list[list[str]]:
+    """Return QEMU's names for the keys of each keystroke that types `text`."""
+    if not isinstance(text, str):
+        raise InputError(f"text is given as a str, not as {type(text).__name__}")
+    strokes = []
+    for character in unicodedata.normalize("NFC", text).replace("\r\n", "\n"):
+        accent, letter = DEAD_KEYS.get(character, (None, character))
+        strokes += [["alt", PLAIN[accent]]] if accent else []
+        strokes.append(_keys_for_character(letter))
+    return strokes
+
+
+def keys_for_chord(chord: str) -> list[str]:
+    held, key = split_chord(chord)
+    if key in DEAD_KEYS:
+        raise InputError(f"{key!r} takes two keystrokes, so it cannot be pressed as one. Type it instead.")
+    last = _keys_for_character(key) if len(key) == 1 else [MODIFIERS.get(key) or NAMED[key].qemu]
+    return list(dict.fromkeys([*(MODIFIERS[name] for name in held), *last]))
+
+
+def _keys_for_character(character: str) -> list[str]:
+    if character in WITH_OPTION:
+        return ["alt", *_keys_for_character(WITH_OPTION[character])]
+    if character in SHIFTED:
+        return ["shift", PLAIN[SHIFTED[character]]]
+    if character in PLAIN:
+        return [PLAIN[character]]
+    if character < " " or character == "\x7f":
+        raise InputError(
+            f'{character!r} is a control character. Press its key instead, such as "escape" or "control-a".'
+        )
+    raise InputError(f"MacRoman has no {character!r}, so it cannot be typed")
+
+
+def _strike(machine: Machine, strokes: list[list[str]]) -> None:
+    def changes(keys: list[str]) -> list[Change]:
+        free = [key for key in keys if key not in machine.inputs.keys_held]
+        return [*((key, True) for key in free), *((key, False) for key in reversed(free))]
+
+    pace_of(machine).strike([changes(keys) for keys in strokes])
+
+
+def _hold_only(machine: Machine, keys: list[str]) -> None:
+    state = machine.inputs
+    changes = [(key, False) for key in state.keys_held if key not in keys]
+    changes += [(key, True) for key in keys if key not in state.keys_held]
+    if not changes:
+        return
+    state.keys_held = keys
+    pace_of(machine).send(changes)
+    if state.shows_keys and (page := find_low_memory(machine)) is not None:
+        for _ in Deadline(_SHOW_SECONDS).tries(machine.qemu.pause, 0.002):
+            if all(low_memory.is_key_down(machine, page, KEY_CODES[key]) == down for key, down in changes):
+                return
+        state.shows_keys = False

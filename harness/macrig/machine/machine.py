@@ -16,6 +16,7 @@ from macrig.base.recording import Record
 from macrig.base.waiting import Deadline
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
+from macrig.machine.input_state import InputState
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
 from macrig.machine.screenshots import Camera
 from macrig.machine.serial_port import SerialPort
@@ -83,6 +84,7 @@ class Machine:
         """What has been added to Mac OS's Time to make up for those pauses."""
         self.temporary_changes: set[str] = set()
         """What a test has changed through the monitor, which the next QEMU would not have."""
+        self.inputs = InputState()
         self._drives = drives
         self._forwards: dict[int, int] = {}
         command = qemu_command(hardware, network, drives, viewer)

@@ -12,6 +12,7 @@ from macrig.base.sockets import open_inbox
 from macrig.base.steps import FRESH_SECONDS
 from macrig.machine.command import Network
 from macrig.machine.diagnosis import Activity
+from macrig.machine.keyboard import hold_again, let_go
 from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
@@ -46,6 +47,7 @@ class EmulatedMac:
         self._folders = [setup.events.folder]
         self._latest: Machine | None = None
         self._awaits_gate = False
+        self._keys_to_hold: list[str] = []
         self._life = 0
         self._is_gated = False
         self._qualified: dict[str, Any] = {}
@@ -122,11 +124,13 @@ class EmulatedMac:
         with self._stage("qualify"):
             identity = self._identified(qualifier.qualify())
         self.machine.screenshot("ready")
+        hold_again(self.machine)
         return identity
 
     def save(self, folder: Path) -> dict[str, Any]:
         with self._stage("save"):
             refuse_to_drop_changes(self.machine, "a saved state")
+            let_go(self.machine)
             facts = saving.save(self.machine, self.switchboard, self._profile.settings, folder)
             self.machine.close()
             self._awaits_gate = False
@@ -154,6 +158,7 @@ class EmulatedMac:
                 )
             self._load(state, why).start_filming(None if why else "ready")
             Qualifier(self, self._setup).wait_for_redial()
+            hold_again(self.machine)
         self._report({key: state.facts[key] for key in ("identity", "level")})
         return dict(state.facts["identity"])
 
@@ -197,6 +202,7 @@ class EmulatedMac:
             timeout=self._profile.settings.deadlines.scene,
             **restoring,
         )
+        machine.inputs.keys_to_hold = self._keys_to_hold
         self._awaits_gate = True
         machine.when_stopped(self.switchboard.hang_up)  # A frozen QEMU keeps its connections open.
         return machine
@@ -231,6 +237,7 @@ class EmulatedMac:
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
         with self._stage("shutdown"):
             self.machine.recent_screenshot("end", FRESH_SECONDS)
+            let_go(self.machine)
             shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
 
     def gate(self) -> None:

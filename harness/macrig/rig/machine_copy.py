@@ -21,6 +21,7 @@ from macrig.disk.check import check_image
 from macrig.evidence.events import EVENTS, EventLog
 from macrig.machine import decrementer
 from macrig.machine.command import Network
+from macrig.machine.keyboard import let_go
 from macrig.machine.lost_connections import probes_for, send_to_guest
 from macrig.machine.machine import Machine
 from macrig.machine.network import GuestNetwork
@@ -100,6 +101,7 @@ class _Copy(EmulatedMac):
                 timeout=settings.deadlines.scene,
             )
             self.machine.serial.matched = original.serial.matched
+            self.machine.inputs.keys_held = original.inputs.keys_held
             copy_state(original, self.machine, seconds)
 
     def run_to_power_off(self, launched: Collection[str]) -> None:
@@ -112,6 +114,7 @@ class _Copy(EmulatedMac):
         qemu.wait(qemu.execute("cont"))
         if self._probes:
             qemu.wait(send_to_guest(machine, self._probes))
+        let_go(machine)
         machine.start_filming("copied")
         vm = VM(self, setup.events, setup.launch.images, lambda _: None, seed=secrets.token_hex())
         try:

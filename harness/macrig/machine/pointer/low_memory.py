@@ -9,6 +9,7 @@ from macrig.machine.machine import Machine
 _POINTS, _THREE_POINTS = 0x828, struct.Struct(">6h")
 _BUTTON, _BUTTON_UP = 0x172, 0x80
 _KEY_MAP = 0x174
+_EVENT_QUEUE_TAIL = 0x150
 # Mac OS 9.1 had its low memory at physical 0x4000. Any page up to here may hold it.
 SEARCHED, _PAGE = 0x200000, 0x1000
 
@@ -33,9 +34,14 @@ def is_button_down(machine: Machine, page: int) -> bool:
     return not read_memory(machine, page + _BUTTON, 1)[0] & _BUTTON_UP
 
 
-def keys_down(machine: Machine, page: int) -> bytes:
-    """Return Mac OS's KeyMap, which has a bit for each key."""
-    return read_memory(machine, page + _KEY_MAP, 16)
+def is_key_down(machine: Machine, page: int, code: int) -> bool:
+    """Return whether Mac OS's KeyMap shows the key with this virtual key code."""
+    return bool(read_memory(machine, page + _KEY_MAP + code // 8, 1)[0] >> code % 8 & 1)
+
+
+def last_event(machine: Machine, page: int) -> int:
+    """Return the address of the newest event that no program has taken, or 0 if there is none."""
+    return int.from_bytes(read_memory(machine, page + _EVENT_QUEUE_TAIL, 4))
 
 
 def _point(memory: bytes, at: int) -> Point | None:

@@ -1,0 +1,22 @@
+"""What macrig knows of one QEMU's keyboard and mouse, which all that send input to it share."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from macrig.machine.key_pace import KeyPace
+
+
+@dataclass
+class InputState:
+    low_memory: int | None = None
+    """The physical address of Mac OS's low memory, once it is found."""
+    searched_at: float = float("-inf")
+    """When low memory was last searched for in vain."""
+    keys_to_hold: list[str] = field(default_factory=list)
+    """The modifiers of the open `holding` blocks. The QEMU that takes this one's place gets the same list."""
+    keys_held: list[str] = field(default_factory=list)
+    """The modifiers that are down in this QEMU."""
+    shows_keys: bool = True
+    """False once KeyMap has failed to show a modifier."""
+    key_pace: "KeyPace | None" = None
