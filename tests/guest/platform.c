@@ -2,6 +2,7 @@
  * in a file, and Ethernet frames as lines of text.
  *
  * Usage: guest DISK keep|forget [FAULT]
+ * Environment: GUEST_HABITS, and GUEST_RAM, a file that is to be the physical memory that holds Mac OS's records.
  * In:    "frame HEX", or "run MS": that long at most, and only until the guest has sent something.
  * Out:   "frame HEX", "log TEXT", and "time MS" at the end of each run. */
 #include <fcntl.h>
@@ -14,9 +15,12 @@
 #include "base/platform.h"
 #include "base/text.h"
 #include "desk/desktop.h"
+#include "desk/low_memory.h"
 #include "hfs/hfs.h"
 #include "net/net.h"
 #include "now/now.h"
+#include "records/pages.h"
+#include "records/records.h"
 
 enum { LONGEST_NAP_MS = 83, MOST_PASSES_AWAKE = 10000, WIDTH = 400, HEIGHT = 200 };
 
@@ -28,7 +32,7 @@ static bool has_sent;
 
 u32 clock_ms(void) { return now; }
 u32 clock_date(void) { return 3100000000u + now / 1000; }
-void stay_awake(void) { nap_ms = 0; }
+void stay_awake(void) { nap_ms = 0, records_changed(); }
 void *memory_take(u32 size) { return malloc(size); }
 void power_off(void) { exit(0); }
 void reset_machine(void) { exit(0); }
@@ -85,7 +89,9 @@ static void run(u32 ms) {
     for (u32 end = now + ms, restless = 0;; now += MIN(nap_ms, end - now)) {
         nap_ms = LONGEST_NAP_MS;
         now_poll();
+        records_poll();
         desktop_poll();
+        records_drawn();
         net_poll();
         hfs_poll();
         restless = nap_ms ? 0 : restless + 1;
@@ -97,6 +103,19 @@ static void run(u32 ms) {
     fflush(stdout);
 }
 
+/* Logs the registers that a reader needs: SDR1, and then the segments. */
+static void start_records(const char *path) {
+    enum { RAM_BYTES = 64 << 20, SDR1 = 0x00e00000 };
+    int file = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    if (ftruncate(file, RAM_BYTES)) abort();
+    u8 *ram = mmap(NULL, RAM_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    low_memory = ram + LOW_MEMORY_FRAME;
+    records_start((uintptr_t)ram, SDR1);
+    printf("log registers %x", SDR1);
+    for (u32 i = 0; i < 16; i++) printf(" %x", pages_segment_register(i));
+    putchar('\n');
+}
+
 int main(int count, char **arguments) {
     int file = open(arguments[1], O_RDWR);
     disk_sectors = lseek(file, 0, SEEK_END) / SECTOR;
@@ -104,6 +123,7 @@ int main(int count, char **arguments) {
     disk = mmap(NULL, (size_t)disk_sectors * SECTOR, PROT_READ | PROT_WRITE, sharing, file, 0);
     screen = (struct screen){malloc(4 * WIDTH * HEIGHT), WIDTH, HEIGHT, WIDTH};
     if (count > 3 && !fault_set(arguments[3])) return 2;
+    if (getenv("GUEST_HABITS") && !habits_set(getenv("GUEST_HABITS"))) return 2;
 
     bool was_clean;
     const char *problem = hfs_mount(&was_clean);
@@ -112,6 +132,7 @@ int main(int count, char **arguments) {
         return 0;
     }
     now_start("native");
+    if (getenv("GUEST_RAM")) start_records(getenv("GUEST_RAM"));
     static char line[8192];
     while (fgets(line, sizeof line, stdin))
         starts_with(line, "frame ") ? deliver(line + 6) : run(atoi(line + 4));

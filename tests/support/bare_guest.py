@@ -152,7 +152,7 @@ class Host:
 class BareGuest:
     """QEMU, started as the harness starts it, writing straight to `disk`."""
 
-    def __init__(self, disk, fault=None):
+    def __init__(self, disk, fault=None, habits=None):
         self._folder = tempfile.TemporaryDirectory(prefix="guest-")
         folder = Path(self._folder.name)
         self._dials, self._clients = (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) for _ in range(2))
@@ -163,11 +163,12 @@ class BareGuest:
         self._monitor, monitor = socket.socketpair()
         self._sockets = [self._dials, self._clients, self._serial, self._monitor]
         self.log = ""
+        choices = {"macrig-fault": fault, "macrig-habits": habits}
         command = qemu_command(
             Hardware(
                 type="mac99,via=pmu,graphics=off",
                 memory=256,
-                prom_env={"macrig-fault": fault} if fault else {},
+                prom_env={name: value for name, value in choices.items() if value},
             ),
             Network(relays={("10.0.2.2", 5250): folder / "dial", SERVER: folder / "server"}),
             [Drive(disk, "qcow2" if disk.suffix == ".qcow2" else "raw")],

@@ -123,13 +123,15 @@ class Channel:
 
 
 class NativeGuest:
-    def __init__(self, program, disk, fault=None, keep=False):
+    def __init__(self, program, disk, fault=None, keep=False, habits="", ram=None):
+        """With `ram`, the guest keeps Mac OS's records, and that file is its physical memory."""
+        choices = {"GUEST_HABITS": habits} | ({"GUEST_RAM": str(ram)} if ram else {})
         self.process = subprocess.Popen(
             [program, disk, "keep" if keep else "forget", *([fault] if fault else [])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"},
+            env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"} | choices,
         )
         self.now, self.log, self.off = 0, [], False
         self.channels, self.dials = {}, deque()
