@@ -44,11 +44,13 @@ if TYPE_CHECKING:
     from macrig.rig.open_vm import open_vm
     from macrig.rig.vm import VM
     from macrig.ui.applications import Application
-    from macrig.ui.controls import Control, Field, MenuItem
+    from macrig.ui.choosers import ListBox, Popup, ScrollBar
+    from macrig.ui.controls import Control, Field
     from macrig.ui.crashes import Crashed
     from macrig.ui.dialogs import Dialog
     from macrig.ui.expectations import Expectation, expect
     from macrig.ui.locators import Locator
+    from macrig.ui.menus import MenuItem
     from macrig.ui.windows import Window
     from macrig.userfiles.classic_file import ClassicFile
 
@@ -81,11 +83,13 @@ _HOMES = {
     "rig.open_vm": "open_vm",
     "rig.vm": "VM",
     "ui.applications": "Application",
-    "ui.controls": "Control Field MenuItem",
+    "ui.choosers": "ListBox Popup ScrollBar",
+    "ui.controls": "Control Field",
     "ui.crashes": "Crashed",
     "ui.dialogs": "Dialog",
     "ui.expectations": "Expectation expect",
     "ui.locators": "Locator",
+    "ui.menus": "MenuItem",
     "ui.windows": "Window",
     "userfiles.classic_file": "ClassicFile",
 }
@@ -114,6 +118,7 @@ __all__ = [
     "Host",
     "InputError",
     "Keyboard",
+    "ListBox",
     "Locator",
     "MachineDisk",
     "MachineFiles",
@@ -124,6 +129,7 @@ __all__ = [
     "Now",
     "OutcomeUnknown",
     "Point",
+    "Popup",
     "Product",
     "Project",
     "Qmp",
@@ -132,6 +138,7 @@ __all__ = [
     "Report",
     "RigError",
     "Screen",
+    "ScrollBar",
     "Serial",
     "Sources",
     "Window",

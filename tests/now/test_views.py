@@ -246,3 +246,10 @@ def test_a_title_matches_however_it_is_typed_and_wherever_it_is_cut(title):
     assert matches(typed, title[:31], 31)
     assert matches(typed + "x", title[:31], 31) == (len(title) >= 31)
     assert not matches("x" + typed, title[:31], 31)
+
+
+def test_a_recorded_scroll_bar_has_its_value(recorded):
+    app = recorded("finder-icon", "Finder")
+    bars = [item for item in app.view.windows[0].elements if item.kind == "scroll bar"]
+    assert len(bars) == 2
+    expect(app.window().scroll_bar().nth(0)).to_have_value(bars[0].value)

@@ -53,6 +53,10 @@ class Process:
         self.name, self.windows, self.menus = name, list(windows), tuple(menus)
         self.serial = (0, next(_ids))
         self.unread = None
+        self.menus_at_click = None
+        """If set, what its menus become at a click in the menu bar."""
+        self.drawn = None
+        """What OCR reads in any of its windows."""
         self.on = {}
         """What it does in place of the usual, by the verb or by the title of what is pressed or chosen."""
 
@@ -133,15 +137,34 @@ class ScriptedMac:
             raise TryAgain(verb, "stale", "that has gone")
         if verb == "read back":
             return {"text": process.windows[0].elements[element.number - 1].text}
-        self.done.append((process, verb, text or (element.title if element else "")))
+        path = " > ".join(item.title for item in (element, *action.choices)) if element else ""
+        self.done.append((process, verb, text or path))
+        if verb == "read screen":
+            return (
+                {}
+                if process.drawn is None
+                else {"window": replace(shown, text=process.drawn, text_doubt="OCR")}
+            )
+        if verb in ("refresh menus", "choose") and self.limits.has_stale_menus:
+            self._open_menus(process, action)
         if reaction := process.on.get(element and element.title) or process.on.get(verb):
             reaction()
+        elif verb in ("pick", "scroll", "move", "resize"):
+            process.windows[process.windows.index(shown)] = _changed(action)
         else:
             self._as_usual(process, verb, shown, element, text)
         return {}
 
     def acts(self, *verbs):
         return [what for _, verb, what in self.done if verb in verbs]
+
+    def _open_menus(self, process, action):
+        if process.windows and process.windows[0].is_dialog:
+            raise TryAgain(action.verb, "modal", "a modal dialog is in front")
+        process.menus = tuple(process.menus_at_click or process.menus)
+        if action.verb == "choose" and not any(action.element in each.items for each in process.menus):
+            self.done.pop()
+            raise TryAgain(action.verb, "stale", "the item changed as its menu opened")
 
     def _as_usual(self, process, verb, shown, element, text):
         windows = process.windows
@@ -169,6 +192,22 @@ class ScriptedMac:
 
     def _keep_receipt(self, operation, facts):
         self.receipts.append((operation, facts))
+
+
+def _changed(action):
+    """Return the action's window as it is after the action."""
+    shown, element = action.window, action.element
+    if action.verb in ("move", "resize"):
+        (left, top, right, bottom), (x, y) = shown.box, action.numbers
+        moved, resized = (x, y, x + right - left, y + bottom - top), (left, top, left + x, top + y)
+        return replace(shown, box=moved if action.verb == "move" else resized)
+    if action.verb == "scroll":
+        new = replace(element, value=action.numbers[0], text=str(action.numbers[0]))
+    else:
+        [choice] = action.choices
+        choices = tuple(replace(item, checked=item is choice) for item in element.choices)
+        new = replace(element, choices=choices, value=choice.number, text=choice.title)
+    return replace(shown, elements=tuple(new if item is element else item for item in shown.elements))
 
 
 class ScriptedFiles(dict):

@@ -28,6 +28,9 @@ def test_every_kind_of_act_has_its_effect(vm, desktop):
     app.type("!")
     app.press_key("space")
     expect(app.window("untitled")).to_have_text('one "two"\nthree! ')
+    app.window("untitled").move_to((70, 90))
+    app.window("untitled").resize(300, 200)
+    assert app.window("untitled").box == (70, 90, 370, 290)
     app.window("untitled").close()
     app.window("").button("Don't Save").press()
     expect(app.window("untitled")).to_be_hidden()
@@ -35,6 +38,7 @@ def test_every_kind_of_act_has_its_effect(vm, desktop):
     app.menu("Edit", "Preferences...")
     app.window("Preferences").radio("Unix").check()
     expect(app.window("Preferences").radio("Mac")).not_to_be_checked()
+    expect(app.window("Preferences").radio("Unix")).to_have_value(1)
     dialog = app.dialog()
     assert dialog.buttons == ["OK", "Cancel", "Wrap", "Mac", "Unix"]
     dialog.press("Cancel")

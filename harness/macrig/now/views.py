@@ -9,9 +9,12 @@ from macrig.ui.model import AppView, Box, Element, Kind, MenuView, Snapshot, Win
 
 Json = dict[str, Any]
 
+_USE_VM = "Drive the program with vm.launch or vm.application, which can."
 LIMITS = Limits(
-    no_submenus="NOW cannot see into a submenu. Choose that item with vm.menu or its key.",
-    no_modifiers="NOW can send no modifiers. Use vm.keyboard.press, or choose the menu item.",
+    no_submenus=f"NOW cannot see into a submenu. {_USE_VM}",
+    no_choices=f"NOW cannot read a pop-up menu or a list. {_USE_VM}",
+    no_scrolling=f"NOW cannot set a scroll bar to a value. {_USE_VM}",
+    no_modifiers=f"NOW can send no modifiers. {_USE_VM}",
     longest_fill=255,
     longest_typing=256,
     placeholder=re.compile(r"\^[0-3]"),  # Where ParamText puts its strings as a dialog is drawn.
@@ -30,7 +33,7 @@ LONGEST_TEXT = 159
 
 _TWO_LINES = 24  # In pixels, of the small system font.
 DIALOG = 2
-_TITLE_BAR = 20
+TITLE_BAR = 20
 """A window's rectangle is its content and this much above it, whether or not it has a title bar."""
 _DIALOG_KINDS: dict[str | None, Kind] = {
     "pushButton": "button",
@@ -151,14 +154,15 @@ def _is_shown(item: Json, surface: Json) -> bool:
 
 
 def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
+    control = next((c for c in controls if c.get("rect") == item.get("rect")), None)
+    value = control.get("value") if control else None
     if item.get("kind") not in _DIALOG_KINDS:
         # An item made from a CNTL resource has no kind of its own, but its control may have one.
-        control = next((c for c in controls if c.get("rect") == item.get("rect")), None)
-        if control and control.get("kind") == "pushButton":
+        if control and control.get("kind") in ("pushButton", "scrollBar"):
             return replace(_control(control, surface), number=item["number"])
         title, box = control["title"] if control else "", _place(item, surface)
         known = {"text": item["title"], "number": item["number"], "handle": item.get("ref")}
-        return Element("control", title, item["enabled"], box=box, **known)
+        return Element("control", title, item["enabled"], box=box, value=value, **known)
     kind, text = _DIALOG_KINDS[item["kind"]], item["title"]
     if focused := kind == "field" and "text" in item:
         # The item's own value is blank if it has more than one line.
@@ -185,6 +189,7 @@ def _dialog_item(item: Json, controls: list[Json], surface: Json) -> Element:
         text_may_be_missing=may_be_missing,
         focused=focused,
         number=item["number"],
+        value=value,
         handle=item.get("ref"),
     )
 
@@ -196,6 +201,11 @@ def _placeholders(text: str) -> str | None:
 
 def _control(control: Json, surface: Json) -> Element:
     """Mac OS draws push buttons, check boxes and radio buttons with one definition, so NOW sees one kind."""
+    known = {"box": _place(control, surface), "value": control.get("value"), "handle": control.get("ref")}
+    if control.get("kind") == "scrollBar" and "value" in control:
+        return Element(
+            "scroll bar", control["title"], control["enabled"], text=str(control["value"]), **known
+        )
     # In a dialog, what has a title and no kind is more often a group box or a separator.
     untold = control.get("kind") is None and surface.get("kind") != DIALOG
     is_button = control.get("kind") in ("pushButton", "checkBox", "radioButton") or untold
@@ -206,9 +216,8 @@ def _control(control: Json, surface: Json) -> Element:
         checked=bool(control["value"]) if "value" in control else None,
         text=control["title"],
         text_doubt=_placeholders(control["title"]),
-        box=_place(control, surface),
         longest=LONGEST_CONTROL_TITLE,
-        handle=control.get("ref"),
+        **known,
     )
 
 
@@ -218,4 +227,4 @@ def _box(rect: Json | None, left: int = 0, top: int = 0) -> Box | None:
 
 def _place(item: Json, surface: Json) -> Box | None:
     window = surface.get("rect")
-    return _box(item.get("rect"), window["l"], window["t"] + _TITLE_BAR) if window else None
+    return _box(item.get("rect"), window["l"], window["t"] + TITLE_BAR) if window else None

@@ -1,15 +1,15 @@
 """A program that runs in the guest, as a test sees it."""
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestError, GuestTimeout, InputError
+from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.key_layout import MODIFIERS, split_chord
 from macrig.base.request_errors import Refused
 from macrig.base.steps import step
 from macrig.base.waiting import Deadline
-from macrig.ui.backend import Action, Verb
-from macrig.ui.controls import MenuItem
+from macrig.ui.backend import Action, Verb, require
 from macrig.ui.dialogs import Dialog
 from macrig.ui.files import GuestPath
+from macrig.ui.menus import MenuItem
 from macrig.ui.model import AppView
 from macrig.ui.program import Program
 from macrig.ui.queries import MenuItemQuery, WindowQuery
@@ -18,7 +18,7 @@ from macrig.ui.windows import Window
 
 
 class Application:
-    """A running program, such as `now.launch("Applications:Notes")` returns.
+    """A running program, such as `vm.launch("Applications:Notes")` returns.
 
     A method that waits takes `timeout` in seconds, by default the profile's `deadlines.scene`, and raises
     `GuestTimeout` after it. Everything but `is_running` raises `Crashed` if the program has crashed.
@@ -40,23 +40,24 @@ class Application:
         """Return a locator for the window with this title, or for the front window. An alert's title is `""`."""
         return Window(self._program, WindowQuery(None if title is None else checked(title)))
 
-    def menu_item(self, menu: Title, item: Title) -> MenuItem:
-        """Return a locator for a menu item: `app.menu_item("Edit", "Undo")`. The first menu is `"Apple"`."""
-        return MenuItem(self._program, MenuItemQuery(checked(menu), checked(item)))
+    def menu_item(self, menu: Title, item: Title, *deeper: Title) -> MenuItem:
+        """Return a locator for a menu item: `app.menu_item("Edit", "Undo")`. The first menu is `"Apple"`.
+
+        More titles lead into submenus.
+        """
+        if deeper:
+            require(self._desktop.backend.limits.no_submenus)
+        return MenuItem(self._program, MenuItemQuery(checked(menu), tuple(map(checked, (item, *deeper)))))
 
     @step
     def menu(self, menu: Title, item: Title, *deeper: Title, timeout: float | None = None) -> None:
-        """Wait until a menu item is enabled, and choose it: `app.menu("File", "Save As…")`."""
-        if deeper:
-            raise InputError(self._desktop.backend.limits.no_submenus)
-        self.menu_item(menu, item).choose(timeout)
+        """Wait until a menu item is enabled, and choose it: `app.menu("Format", "Font", "Geneva")`."""
+        self.menu_item(menu, item, *deeper).choose(timeout)
 
     @step
     def open(self, document: GuestPath, timeout: float | None = None) -> None:
-        """Open a document in this program, as a double click does. A `Path` is first copied to the guest."""
-        if reason := self._desktop.backend.limits.no_documents:
-            raise InputError(reason, category=Category.UNSUPPORTED)
-        assert self._desktop.locate
+        """Open a document in this program, as a double click does. Through NOW, a `Path` is first copied over."""
+        require(self._desktop.backend.limits.no_documents)
         path, _ = self._desktop.locate(document, must_exist=True)
         before = self._in_front(f"open {path!r}", timeout)
         if (process := self._program.process()) is None:
@@ -75,13 +76,13 @@ class Application:
 
     @step
     def press_key(self, key: str, timeout: float | None = None) -> None:
-        """Press one key, named as for `vm.keyboard.press`: `app.press_key("escape")`.
+        """Press one key, named as for `vm.keyboard.press`: `app.press_key("command-s")`.
 
         Raises `InputError` for an unknown key, or for a modifier that cannot be held down by this route.
         """
         held, name = split_chord(key)
-        if (held or name in MODIFIERS) and (reason := self._desktop.backend.limits.no_modifiers):
-            raise InputError(reason)
+        if held or name in MODIFIERS:
+            require(self._desktop.backend.limits.no_modifiers)
         self._send_keys("key", "-".join([*held, as_typed(name)]), f"press {key}", timeout)
 
     @step

@@ -3,6 +3,8 @@
 import re
 from typing import Any, Literal, NamedTuple, Protocol
 
+from macrig.base.categories import Category
+from macrig.base.errors import InputError
 from macrig.base.request_errors import Refused
 from macrig.ui.model import AppView, Element, MenuView, Snapshot, WindowView
 
@@ -27,6 +29,7 @@ Verb = Literal[
     "answer",  # A button of a dialog.
     "fill",  # The field that has the focus.
     "read back",  # The facts have the whole `text` of the field that was filled last.
+    "read screen",  # Nothing is sent. The facts have `window`, with its text read by OCR, if that can be done.
     "describe",  # Nothing is sent. The facts have, by item number, the request that would answer the dialog.
 ]
 
@@ -59,7 +62,12 @@ class TryAgain(Refused):
 class Limits(NamedTuple):
     """What a back end cannot do. Each text is the error message for a test that tries it."""
 
-    no_submenus: str = "macrig cannot see into a submenu."
+    no_submenus: str | None = None
+    no_choices: str | None = None
+    """Is set if pop-ups and lists cannot be read."""
+    no_scrolling: str | None = None
+    reads_screen: bool = False
+    """True if the back end has the action "read screen"."""
     has_stale_menus: bool = False
     """True if a menu's items are known to be up to date only just after the action "refresh menus"."""
     fills_any_field: bool = False
@@ -73,6 +81,12 @@ class Limits(NamedTuple):
     """Matches what the back end reports in place of text that it cannot read."""
     own_programs: tuple[str, ...] = ()
     """The programs that the back end works through, which must never be ended."""
+
+
+def require(limit: str | None) -> None:
+    """Raise an `InputError` with the text of one of the `Limits`, if it is set."""
+    if limit:
+        raise InputError(limit, category=Category.UNSUPPORTED)
 
 
 class Backend(Protocol):

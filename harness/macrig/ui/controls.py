@@ -1,4 +1,4 @@
-"""The locators that can be acted on: buttons, fields and menu items."""
+"""The locators that can be acted on: buttons and fields."""
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
@@ -7,6 +7,7 @@ from macrig.base.steps import step
 from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action
 from macrig.ui.locators import Locator, Target
+from macrig.ui.model import Element
 from macrig.ui.titles import as_typed
 
 
@@ -60,7 +61,12 @@ class Field(Locator):
                 f"a field can be filled with at most {most} characters, and this text has {len(text)}. "
                 "Add the rest with app.type()."
             )
-        self._focus(deadline := self._desktop.deadline(timeout))
+        deadline = self._desktop.deadline(timeout)
+        if self._desktop.backend.limits.fills_any_field:
+            self._act("fill", deadline, lambda target: target.action("fill", text))
+            self._wait_for("fill", deadline, lambda now: _not_holding(now.element, text), Category.NO_EFFECT)
+            return
+        self._focus(deadline)
         target = self._act("fill", deadline, lambda target: target.action("fill", text))
         for _ in self._desktop.tries(deadline):
             try:
@@ -89,11 +95,9 @@ class Field(Locator):
             self._wait_for("focus", deadline, lambda now: problem if focus_of(now) == visited[-1] else None)
 
 
-class MenuItem(Locator):
-    """A locator for a menu item, such as `app.menu_item("Edit", "Undo")` returns."""
-
-    @step
-    def choose(self, timeout: float | None = None) -> None:
-        """Choose the item once it is enabled. Return once the program has changed or ended, or after a second."""
-        target = self._act("choose", self._desktop.deadline(timeout), lambda target: target.action("choose"))
-        self._program.await_effect(target.view)
+def _not_holding(field: Element, text: str) -> str | None:
+    """Return why a field that was filled with `text` is not known to hold it, or None."""
+    if field.text_doubt:
+        return f"it was filled with {text!r}, and cannot be read back: {field.text_doubt}"
+    is_same = field.text.replace("\n", "\r") == text
+    return None if is_same else f"it was filled with {text!r}, and holds {field.text!r}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Literal
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError
@@ -9,7 +10,7 @@ from macrig.base.steps import mark_target, step
 from macrig.classic.names import composed_pattern
 from macrig.ui.locators import Locator, Target, text_problem
 from macrig.ui.model import Element
-from macrig.ui.titles import Title, checked, plain, quoted
+from macrig.ui.titles import Title, checked, plain, quoted, whole_number
 
 Reading = tuple[bool | None, str]
 """Whether a statement is true, or None if that cannot be read; and what was seen."""
@@ -43,7 +44,7 @@ class Expectation:
     @step
     def to_be_visible(self, timeout: float | None = None) -> None:
         """Wait until the locator has a match on the screen."""
-        self._wait("be visible", True, _visible, timeout)
+        self._wait("be visible", True, _visible, timeout, ocr="labels")
 
     @step
     def to_be_hidden(self, timeout: float | None = None) -> None:
@@ -93,16 +94,40 @@ class Expectation:
         """Wait until all of the text has been read, and `text` occurs nowhere in it."""
         self._wait_for_text(text, False, timeout, whole=False)
 
+    @step
+    def to_have_value(self, value: int, timeout: float | None = None) -> None:
+        """Wait until a control has this value. That of a pop-up or a list is the chosen item's number, from 1."""
+        self._wait_for_value(value, True, timeout)
+
+    @step
+    def not_to_have_value(self, value: int, timeout: float | None = None) -> None:
+        """Wait until a control is known to have some other value."""
+        self._wait_for_value(value, False, timeout)
+
+    def _wait_for_value(self, value: int, wanted: bool, timeout: float | None) -> None:
+        statement = "have the value " + str(whole_number(value, "a control's value"))
+        self._wait(statement, wanted, _present(lambda element: _value(element, value)), timeout)
+
     def _wait_for_text(self, text: Title, wanted: bool, timeout: float | None, *, whole: bool) -> None:
         statement = f"{'have' if whole else 'contain'} the text {quoted(checked(text))}"
-        self._wait(statement, wanted, _present(lambda element: _text(element, text, whole)), timeout)
+        self._wait(
+            statement, wanted, _present(lambda element: _text(element, text, whole)), timeout, ocr="text"
+        )
 
     def _wait(
-        self, statement: str, wanted: bool, read: Callable[[Target], Reading], timeout: float | None
+        self,
+        statement: str,
+        wanted: bool,
+        read: Callable[[Target], Reading],
+        timeout: float | None,
+        ocr: Literal["labels", "text"] | None = None,
     ) -> None:
         program, query, desktop = self._locator._program, self._locator._query, self._locator._desktop
         expected = f"{query} of {program.name} {'to' if wanted else 'not to'} {statement}"
-        for target in self._locator._findings(deadline := desktop.deadline(timeout)):
+        findings = self._locator._findings(deadline := desktop.deadline(timeout))
+        if ocr and wanted:  # OCR can miss text, so it never shows that something is absent.
+            findings = self._locator._with_ocr(findings, deadline, for_text=ocr == "text")
+        for target in findings:
             truth, seen = read(target)
             if truth is wanted:
                 mark_target(target.element.box if target.found.matches else None)
@@ -133,6 +158,12 @@ def _enabled(element: Element) -> Reading:
 def _checked(element: Element) -> Reading:
     states = {True: "it is checked", False: "it is not checked", None: f"{element} has no checked state"}
     return element.checked, states[element.checked]
+
+
+def _value(element: Element, wanted: int) -> Reading:
+    if element.value is None or element.choices_unread:
+        return None, f"its value is unknown: {element.choices_unread or f'{element} has none'}"
+    return element.value == wanted, f"its value is {element.value}"
 
 
 def _text(element: Element, wanted: Title, whole: bool) -> Reading:

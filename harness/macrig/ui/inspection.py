@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from macrig.ui.model import AppView, Element, Kind, Snapshot, WindowView
-from macrig.ui.queries import ElementQuery, WindowQuery
+from macrig.ui.queries import LABELLED, ElementQuery, WindowQuery
 
 _FINDERS: dict[Kind, tuple[str, tuple[Kind, ...]]] = {
     "button": ("button", ("button", "button of unknown kind")),
@@ -12,6 +12,9 @@ _FINDERS: dict[Kind, tuple[str, tuple[Kind, ...]]] = {
     "radio button": ("radio", ("radio button", "button of unknown kind")),
     "label": ("label", ("label",)),
     "field": ("field", ("field",)),
+    "pop-up": ("popup", ("pop-up",)),
+    "list": ("list", ("list",)),
+    "scroll bar": ("scroll_bar", ("scroll bar",)),
 }
 """For each kind of element, the `Window` method that finds it and the kinds that this finds."""
 
@@ -29,15 +32,22 @@ def _lines_of(view: AppView, app: str) -> Iterator[str]:
         yield from (f"{source}.{call}" for call in _calls(window))
     for menu in view.menus:
         titled = menu.items if menu.title and menu.title.isprintable() else ()
-        yield from (f"{app}.menu_item({menu.title!r}, {item.title!r})" for item in titled if item.title)
+        yield from (f"{app}.menu_item({menu.title!r}, {path})" for path in _paths(titled))
+
+
+def _paths(items: tuple[Element, ...]) -> Iterator[str]:
+    """Yield the arguments that name each item, and each item of its submenus."""
+    for item in (item for item in items if item.title):
+        yield repr(item.title)
+        yield from (f"{item.title!r}, {path}" for path in _paths(item.choices))
 
 
 def _calls(window: WindowView) -> Iterator[str]:
     alone = AppView("", windows=(window,))
     for element in window.elements:
-        if element.kind in _FINDERS and (element.title or element.kind == "field"):
+        if element.kind in _FINDERS and (element.title or element.kind in LABELLED):
             method, kinds = _FINDERS[element.kind]
-            title = None if element.kind == "field" else element.title
+            title = None if element.kind == "field" else element.title or None
             rivals = ElementQuery(WindowQuery(None), kinds, title).search(alone).matches
             yield f"{method}({'' if title is None else repr(title)}){_nth(element, rivals)}"
 

@@ -8,11 +8,12 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.request_errors import Refused
 from macrig.base.steps import mark_target, step
-from macrig.base.waiting import Deadline
+from macrig.base.waiting import Deadline, pauses
 from macrig.ui.backend import Action, TryAgain, Verb
 from macrig.ui.model import AppView, Box, Element, WindowView
 from macrig.ui.program import Program
 from macrig.ui.queries import Found, Nth, Query, find
+from macrig.ui.rereading import Pace, with_screen_text
 
 
 class Target(NamedTuple):
@@ -20,6 +21,7 @@ class Target(NamedTuple):
 
     view: AppView
     found: Found
+    is_by_ocr: bool = False
 
     @property
     def element(self) -> Element:
@@ -30,7 +32,8 @@ class Target(NamedTuple):
         return self.element if isinstance(self.element, WindowView) else self.found.window
 
     def action(self, verb: Verb, text: str = "") -> Action:
-        return Action(verb, self.view, self.window, self.element, self.found.menu, text)
+        element, *choices = *self.found.above, self.element
+        return Action(verb, self.view, self.window, element, self.found.menu, text, choices=tuple(choices))
 
 
 class Locator:
@@ -60,13 +63,29 @@ class Locator:
     def text(self) -> str:
         """A field's contents, a window's static and editable text with one item a line, or else the title.
 
-        Raises `GuestError` if some of the text cannot be read.
+        Text that memory does not hold is read by OCR, where that can be done. Otherwise this raises `GuestError`
+        if some of the text cannot be read.
         """
+        target = self._wait_for("read", self._desktop.deadline(None))
+        if not (problem := text_problem(target.element) or target.element.text_doubt):
+            return target.element.text
+        read = target if target.is_by_ocr else self._by_ocr(target)
+        text = read.element.text if read and read.found.matches else ""
+        if text and (target.is_by_ocr or text != target.element.text):  # Otherwise OCR has added nothing.
+            return text
+        raise GuestError(
+            f"the text of {self._query} cannot be read: {problem}", category=Category.CANNOT_TELL
+        )
+
+    @property
+    @step
+    def value(self) -> int:
+        """A control's value. Raises `GuestError` if it has none, or if it cannot be read."""
         element = self._wait_for("read", self._desktop.deadline(None)).element
-        if problem := text_problem(element) or element.text_doubt:
-            message = f"the text of {self._query} cannot be read: {problem}"
+        if element.value is None or element.choices_unread:
+            message = f"the value of {self._query} cannot be read: {element.choices_unread or 'it has none'}"
             raise GuestError(message, category=Category.CANNOT_TELL)
-        return element.text
+        return element.value
 
     @property
     @step
@@ -76,21 +95,54 @@ class Locator:
             raise GuestError(f"the place of {self._query} cannot be read", category=Category.CANNOT_TELL)
         return box
 
-    def _findings(self, deadline: Deadline) -> Iterator[Target]:
+    def _findings(self, deadline: Deadline, *, to_act: bool = False) -> Iterator[Target]:
+        """Yield what each new view holds. `to_act` says that the back end will check the match again as it acts."""
         return (Target(view, find(self._query, view)) for view in self._program.views(deadline))
 
+    def _with_ocr(
+        self, findings: Iterator[Target], deadline: Deadline, *, for_text: bool
+    ) -> Iterator[Target]:
+        """Follow a finding with one by OCR if it lacks a label that may be there or, with `for_text`, some text."""
+        pace = Pace(deadline)
+        for target in findings:
+            yield target
+            if target.found.matches:
+                is_lacking = for_text and (text_problem(target.element) or target.element.text_doubt)
+            else:
+                is_lacking = target.found.is_for_label and target.found.doubt
+            if is_lacking and pace.is_due(target.view):
+                read = self._by_ocr(target)
+                pace.note_reading(target.view)
+                if read:
+                    yield read
+
+    def _by_ocr(self, target: Target) -> Target | None:
+        window = target.window if target.found.matches else target.found.window
+        if not (window and self._desktop.backend.limits.reads_screen):
+            return None
+        view = with_screen_text(self._program, target.view, window)
+        return Target(view, find(self._query, view), is_by_ocr=True) if view else None
+
     def _wait_for(
-        self, verb: str, deadline: Deadline, obstacle: Callable[[Target], str | None] = lambda _: None
+        self,
+        verb: str,
+        deadline: Deadline,
+        obstacle: Callable[[Target], str | None] = lambda _: None,
+        category: Category = Category.NOT_READY,
+        *,
+        to_act: bool = False,
     ) -> Target:
-        for target in self._findings(deadline):
+        """Wait for a match that has no obstacle. `category` is that of a timeout at which the obstacle remains."""
+        for target in self._with_ocr(self._findings(deadline, to_act=to_act), deadline, for_text=False):
             if not target.view.running:
                 raise self._program.vanished(f"while the test waited to {verb} {self._query}")
             problem = obstacle(target) if target.found.matches else target.found.absence
             if problem is None:
                 return target
         message = f"could not {verb} {self._query} of {self._program.name} in {deadline}: {problem}"
-        category = Category.NOT_READY if target.found.matches else Category.NOT_FOUND
-        raise self._desktop.failure(GuestTimeout, message, category)
+        raise self._desktop.failure(
+            GuestTimeout, message, category if target.found.matches else Category.NOT_FOUND
+        )
 
     def _ready(self, verb: str, deadline: Deadline, refusal: TryAgain | None) -> Target:
         """Wait until the match is enabled and its window is selected. `refusal` is why an earlier try failed."""
@@ -108,13 +160,16 @@ class Locator:
             # A floating palette stays in front of the selected window.
             if dialogs := [other for other in ahead if other.is_dialog]:
                 return f"{dialogs[0].summary()} is in front of it"
+            if disabled := [owner for owner in target.found.above if not owner.enabled]:
+                return f"{disabled[0]} is disabled"
             return None if target.element.enabled else "it is disabled"
 
-        return self._wait_for(verb, deadline, obstacle)
+        return self._wait_for(verb, deadline, obstacle, to_act=True)
 
     def _act(self, verb: str, deadline: Deadline, plan: Callable[[Target], Action | None]) -> Target:
         """Carry out the action that `plan` makes for the match. It is planned again only if nothing was done."""
         last: TryAgain | None = None
+        waits = pauses()
         while True:
             target = self._ready(verb, deadline, last)
             mark_target(target.element.box)
@@ -127,6 +182,7 @@ class Locator:
                 if not isinstance(refusal, TryAgain) or deadline.expired:
                     raise self._explained(verb, refusal) from None
                 last = refusal
+            self._desktop.pause(min(next(waits), deadline.remaining))
 
     def _in_receipt(self) -> dict[str, object]:
         return {"locator": str(self._query)}
@@ -146,5 +202,7 @@ class Locator:
 
 
 def text_problem(element: Element) -> str | None:
-    """Return why a window's text is not known at all, or None."""
-    return (element.text_unread or element.unread) if isinstance(element, WindowView) else None
+    """Return why the text of a window, a pop-up or a list is not known at all, or None."""
+    if isinstance(element, WindowView):
+        return element.text_unread or element.unread
+    return None if element.kind == "menu item" else element.choices_unread

@@ -1,7 +1,7 @@
 """What a locator looks for, and what it finds in one view of a program."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
@@ -10,6 +10,16 @@ from macrig.ui.model import AppView, Element, Kind, MenuView, WindowView
 from macrig.ui.titles import Title, matches, nearest, quoted
 
 _LISTED = 12
+_CHOOSERS: tuple[Kind, ...] = ("pop-up", "list", "scroll bar")
+LABELLED: tuple[Kind, ...] = ("field", *_CHOOSERS)
+"""The kinds that are found by the label beside or above them."""
+
+
+class Route(NamedTuple):
+    """What leads to a match: its menu and the items whose submenus hold it, or else its pop-up or list."""
+
+    menu: MenuView | None
+    above: tuple[Element, ...]
 
 
 @dataclass(frozen=True)
@@ -18,11 +28,21 @@ class Found:
 
     matches: tuple[Element, ...] = ()
     window: WindowView | None = None
-    menu: MenuView | None = None
+    routes: tuple[Route, ...] = ()
+    """For items and rows, one for each match. With no match: one for each menu that was searched."""
     instead: str = ""
     """With no match: what was there."""
     doubt: str | None = None
     """With no match: why it may be on the screen all the same."""
+    is_for_label: bool = False
+
+    @property
+    def menu(self) -> MenuView | None:
+        return self.routes[0].menu if self.routes else None
+
+    @property
+    def above(self) -> tuple[Element, ...]:
+        return self.routes[0].above if self.routes else ()
 
     @property
     def absence(self) -> str:
@@ -41,17 +61,22 @@ def find(query: Query, view: AppView) -> Found:
         return Found(instead=f"{view.name} cannot be read", doubt=view.unread)
     found = query.search(view)
     if len(found.matches) > 1:
-        listed = "; ".join(f"{match} at {match.box}" if match.box else str(match) for match in found.matches)
-        message = f"{query} matches {len(found.matches)} things in {view.name}: {listed}. Choose with nth()."
+        each = "; ".join(f"{match} at {match.box}" if match.box else str(match) for match in found.matches)
+        remedy = "select(..., nth=0)" if isinstance(query, ChoiceQuery) else "nth()"
+        message = f"{query} matches {len(found.matches)} things in {view.name}: {each}. Choose with {remedy}."
         raise GuestError(one_line(message), category=Category.AMBIGUOUS)
     return found
 
 
-def _instead(owner: str, things: list[str], wanted: Title | None, titles: list[str]) -> str:
+def listed(things: list[str]) -> str:
     more = f" and {len(things) - _LISTED} more" if len(things) > _LISTED else ""
+    return f"{', '.join(things[:_LISTED]) or 'none'}{more}"
+
+
+def _instead(owner: str, things: list[str], wanted: Title | None, titles: list[str]) -> str:
     close = None if wanted is None else nearest(wanted, titles)
     hint = "" if close is None else f". The nearest title is {close!r}"
-    return f"{owner} has {', '.join(things[:_LISTED]) or 'none'}{more}{hint}"
+    return f"{owner} has {listed(things)}{hint}"
 
 
 @dataclass(frozen=True)
@@ -84,14 +109,17 @@ class ElementQuery:
         [window] = outer.matches
         assert isinstance(window, WindowView)
         candidates = [element for element in window.elements if element.kind in self.kinds]
-        if self.title is not None and self.kinds == ("field",):
+        if self.title is not None and self.kinds[0] in LABELLED:
+            # A field's title is its contents, which must not find it.
+            titled = [e for e in candidates if e.kind != "field" and e.title and self._labels(self.title, e)]
             labels = [e for e in window.elements if e.kind == "label" and self._labels(self.title, e)]
-            candidates = [field for label in labels for field in _labelled_by(label, candidates)]
+            candidates = titled or [e for label in labels for e in _labelled_by(label, candidates)]
         elif self.title is not None:
             candidates = [e for e in candidates if matches(self.title, e.title, e.longest)]
-        shown = [element for element in window.elements if element.title or element.kind == "field"]
+        shown = [element for element in window.elements if element.title or element.kind in LABELLED]
         instead = _instead(str(window), list(map(str, shown)), self.title, [e.title for e in shown])
-        return Found(tuple(candidates), window, instead=instead, doubt=window.unread or self._doubt(window))
+        doubt, is_for_label = window.unread or self._doubt(window), self.kinds == ("label",)
+        return Found(tuple(candidates), window, instead=instead, doubt=doubt, is_for_label=is_for_label)
 
     @staticmethod
     def _labels(title: Title, label: Element) -> bool:
@@ -100,6 +128,12 @@ class ElementQuery:
     def _doubt(self, window: WindowView) -> str | None:
         if self.kinds[0] in ("field", "label") and window.text_unread:
             return window.text_unread
+        if self.kinds[0] in _CHOOSERS:
+            kinds = {element.kind for element in window.elements}
+            if "control" in kinds:
+                return "The window has a control whose kind cannot be read"
+            if self.kinds[0] in kinds and (doubt := window.text_unread or window.text_doubt):
+                return f"Its label may be among the text that cannot be read: {doubt}"
         if self.title is None:
             return None
         for element in window.elements:
@@ -115,7 +149,7 @@ class ElementQuery:
 
 
 def _labelled_by(label: Element, fields: list[Element]) -> list[Element]:
-    """Return the nearest field to the label's right or, if there is none there, below it."""
+    """Return the nearest of `fields` to the label's right or, if there is none there, below it."""
     if label.box is None:
         return []
     left, top, right, bottom = label.box
@@ -129,7 +163,8 @@ def _labelled_by(label: Element, fields: list[Element]) -> list[Element]:
 @dataclass(frozen=True)
 class MenuItemQuery:
     menu: Title
-    item: Title
+    path: tuple[Title, ...]
+    """The item of that menu, and then the item of each submenu."""
 
     def search(self, view: AppView) -> Found:
         if not view.menus:
@@ -137,18 +172,57 @@ class MenuItemQuery:
         menus = [menu for menu in view.menus if matches(self.menu, menu.title, menu.longest)]
         if not menus:
             titles = [menu.title for menu in view.menus if menu.title.isprintable() and menu.title]
-            return Found(instead=_instead("the menu bar", list(map(repr, titles)), self.menu, titles))
-        hits = [(m, item) for m in menus for item in m.items if matches(self.item, item.title, item.longest)]
-        titles = [item.title for menu in menus for item in menu.items]
-        return Found(
-            tuple(item for _, item in hits),
-            menu=hits[0][0] if hits else None,
-            instead=_instead(f"menu {quoted(self.menu)}", list(map(repr, titles)), self.item, titles),
-            doubt=next((menu.unread for menu in menus if menu.unread), None),
-        )
+            instead = _instead("the menu bar", list(map(repr, titles)), self.menu, titles)
+            return Found(instead=instead, doubt=view.menus_unread)
+        routes = [Route(menu, ()) for menu in menus]
+        for depth, title in enumerate(self.path):
+            owner = "menu " + " > ".join(map(quoted, (self.menu, *self.path[:depth])))
+            if not (found := _among(routes, title, owner)).matches:
+                break
+            routes = [
+                Route(r.menu, (*r.above, item)) for r, item in zip(found.routes, found.matches, strict=True)
+            ]
+        return found
 
     def __str__(self) -> str:
-        return f"menu item {quoted(self.menu)} > {quoted(self.item)}"
+        return "menu item " + " > ".join(map(quoted, (self.menu, *self.path)))
+
+
+@dataclass(frozen=True)
+class ChoiceQuery:
+    """An item of a pop-up, or a row of a list."""
+
+    owner: Query
+    title: Title
+
+    def search(self, view: AppView) -> Found:
+        if not (outer := find(self.owner, view)).matches:
+            return outer
+        found = _among([Route(None, outer.matches)], self.title, f"the {outer.matches[0].kind}")
+        return replace(found, window=outer.window)
+
+    def __str__(self) -> str:
+        return f"{quoted(self.title)} in {self.owner}"
+
+
+def _among(routes: list[Route], title: Title, owner: str) -> Found:
+    """Search the items at the end of each route. A match is enabled only if all that leads to it is."""
+    hits, titles, doubt = [], [], None
+    for route in routes:
+        if route.above:
+            items, unread = route.above[-1].choices, route.above[-1].choices_unread
+        else:
+            assert route.menu
+            items, unread = route.menu.items, route.menu.unread
+        titles += [item.title for item in items]
+        hits += [(route, item) for item in items if matches(title, item.title, item.longest)]
+        doubt = doubt or unread
+    return Found(
+        tuple(item if all(e.enabled for e in r.above) else replace(item, enabled=False) for r, item in hits),
+        routes=tuple([route for route, _ in hits] or routes),
+        instead=_instead(owner, list(map(repr, titles)), None if hits else title, titles),
+        doubt=doubt,
+    )
 
 
 @dataclass(frozen=True)
@@ -160,9 +234,9 @@ class DialogButtonQuery:
 
     def search(self, view: AppView) -> Found:
         buttons = self.dialog.buttons if self.dialog in view.windows else []
-        listed = ", ".join(repr(button.title) for button in buttons) or "none"
+        titles = ", ".join(repr(button.title) for button in buttons) or "none"
         found = tuple(button for button in buttons if matches(self.title, button.title, button.longest))
-        return Found(found, self.dialog, instead=f"the dialog has no enabled {self}. It has: {listed}")
+        return Found(found, self.dialog, instead=f"the dialog has no enabled {self}. It has: {titles}")
 
     def __str__(self) -> str:
         return f"button {self.title!r}"
@@ -177,9 +251,8 @@ class Nth:
         found = self.query.search(view)
         if not -len(found.matches) <= self.index < len(found.matches):
             return replace(found, matches=())
-        chosen = found.matches[self.index]
-        menu = next((m for m in view.menus if any(item is chosen for item in m.items)), None)
-        return replace(found, matches=(chosen,), menu=menu)
+        routes = (found.routes[self.index],) if found.routes else ()
+        return replace(found, matches=(found.matches[self.index],), routes=routes)
 
     def __str__(self) -> str:
         return f"match {self.index} of {self.query}"

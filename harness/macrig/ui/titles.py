@@ -46,6 +46,12 @@ def checked(title: object) -> Title:
     return title
 
 
+def whole_number(number: object, what: str) -> int:
+    if isinstance(number, bool) or not isinstance(number, int):
+        raise InputError(f"{what} is a whole number, not {number!r}")
+    return number
+
+
 def quoted(title: Title) -> str:
     return f"/{title.pattern}/" if isinstance(title, re.Pattern) else repr(title)
 

@@ -14,7 +14,7 @@ from macrig.now.client.files import GuestFiles
 from macrig.now.client.session import Session
 from macrig.now.client.transport import Json
 from macrig.now.formats.states import ActOutcome
-from macrig.now.views import DIALOG, LIMITS, NOT_ASKED_FOR, serial_of, snapshot_of
+from macrig.now.views import DIALOG, LIMITS, NOT_ASKED_FOR, TITLE_BAR, serial_of, snapshot_of
 from macrig.ui.backend import Action, Limits, TryAgain
 from macrig.ui.desktop import Desktop
 from macrig.ui.files import locate
@@ -109,6 +109,13 @@ class HostBackend:
             return {str(button.number): _dialog_item(window, button) | binding for button in window.buttons}
         if verb in ("select", "close"):
             return self._call("now_window_act", window=_reference(window), action=verb)
+        if verb in ("move", "resize"):
+            # NOW takes the place and size of the content, which leaves out the title bar.
+            x, y = action.numbers
+            place = (
+                {"left": x, "top": y + TITLE_BAR} if verb == "move" else {"width": x, "height": y - TITLE_BAR}
+            )
+            return self._call("now_window_act", window=_reference(window), action=verb, **place)
         assert element
         if verb == "fill":
             self._last_filled = self._text_reference(app, window, element)
