@@ -248,8 +248,7 @@ def test_a_title_matches_however_it_is_typed_and_wherever_it_is_cut(title):
     assert not matches("x" + typed, title[:31], 31)
 
 
-def test_a_recorded_scroll_bar_has_its_value(recorded):
-    app = recorded("finder-icon", "Finder")
-    bars = [item for item in app.view.windows[0].elements if item.kind == "scroll bar"]
-    assert len(bars) == 2
-    expect(app.window().scroll_bar().nth(0)).to_have_value(bars[0].value)
+def test_a_recorded_scroll_bar_has_its_value_and_one_of_unknown_kind_is_not_absent(recorded):
+    expect(recorded("finder-icon", "New Old World").window().scroll_bar()).to_have_value(0)
+    finder = recorded("finder-icon", "Finder").window("Macintosh HD")
+    unmet(expect(finder.scroll_bar()).to_be_hidden, "a control whose kind cannot be read")
