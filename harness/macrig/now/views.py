@@ -201,7 +201,11 @@ def _placeholders(text: str) -> str | None:
 
 def _control(control: Json, surface: Json) -> Element:
     """Mac OS draws push buttons, check boxes and radio buttons with one definition, so NOW sees one kind."""
-    known: Json = {"box": _place(control, surface), "value": control.get("value"), "handle": control.get("ref")}
+    known: Json = {
+        "box": _place(control, surface),
+        "value": control.get("value"),
+        "handle": control.get("ref"),
+    }
     if control.get("kind") == "scrollBar" and "value" in control:
         return Element(
             "scroll bar", control["title"], control["enabled"], text=str(control["value"]), **known

@@ -58,6 +58,7 @@ class Application:
     def open(self, document: GuestPath, timeout: float | None = None) -> None:
         """Open a document in this program, as a double click does. Through NOW, a `Path` is first copied over."""
         require(self._desktop.backend.limits.no_documents)
+        assert self._desktop.locate
         path, _ = self._desktop.locate(document, must_exist=True)
         before = self._in_front(f"open {path!r}", timeout)
         if (process := self._program.process()) is None:
