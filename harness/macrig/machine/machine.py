@@ -17,6 +17,7 @@ from macrig.base.waiting import Deadline
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
 from macrig.machine.input_state import InputState
+from macrig.machine.memory import PhysicalMemory
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
 from macrig.machine.screenshots import Camera
 from macrig.machine.serial_port import SerialPort
@@ -109,6 +110,8 @@ class Machine:
             undo.callback(self.qemu.close)
             record("qemu-started", pid=self.qemu.pid)
             self.qemu.connect()
+            self.memory = PhysicalMemory(self.qemu, places.scratch)
+            undo.callback(self.memory.close)
             self.camera = (
                 Camera(self.qemu, places.scratch, places.evidence, record) if hardware.screen else None
             )

@@ -146,17 +146,19 @@ class Sample:
         self._ram = ram
         self._piece_size = ram.piece_size
         self._pieces: dict[int, bytes] = {}
+        self._used: set[int] = set()
         self._fetch(list(expected))
 
     @property
-    def pieces(self) -> list[int]:
-        """The pieces that were fetched, for the next sample to expect."""
-        return list(self._pieces)
+    def pieces_used(self) -> list[int]:
+        """The pieces that were read, for the next sample to expect."""
+        return sorted(self._used)
 
     def read(self, address: int, length: int) -> bytes:
         number, offset = divmod(address, self._piece_size)
         if number not in self._pieces:
             self._fetch([number])
+        self._used.add(number)
         part = self._pieces[number][offset : offset + length]
         return part if len(part) == length else part + self.read(address + len(part), length - len(part))
 

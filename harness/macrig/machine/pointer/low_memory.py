@@ -50,6 +50,4 @@ def _point(memory: bytes, at: int) -> Point | None:
 
 
 def read_memory(machine: Machine, address: int, size: int) -> bytes:
-    dump = machine.places.scratch / "low-memory"
-    machine.qemu.wait(machine.qemu.execute("pmemsave", {"val": address, "size": size, "filename": str(dump)}))
-    return dump.read_bytes()
+    return machine.memory.read(address, size)

@@ -4,7 +4,6 @@ import re
 import struct
 
 from macrig.machine.machine import Machine
-from macrig.machine.pointer.low_memory import read_memory
 
 RANGE = 0x8000
 _USB_CONTROLLER = 0x0C03
@@ -21,7 +20,7 @@ def find_tablet(machine: Machine) -> int | None:
 
 def is_polled(machine: Machine) -> bool:
     """Whether the guest reads the tablet. QEMU does not say, so this looks in the guest's USB schedule."""
-    qemu = machine.qemu
+    qemu, read = machine.qemu, machine.memory.read_device
     listed = re.search(r"Device \d+\.([1-9]\d*),.*Tablet", qemu.wait(qemu.human("info usb")))
     if listed is None:
         return False
@@ -29,12 +28,12 @@ def is_polled(machine: Machine) -> bool:
     waiting: set[int] = set()
     for device in devices:
         if device["class_info"]["class"] == _USB_CONTROLLER and (base := device["regions"][0]["address"]) > 0:
-            hcca = int.from_bytes(read_memory(machine, base + _HCCA, 4), "little")
-            waiting |= set(_LISTS.unpack(read_memory(machine, hcca, _LISTS.size)))
+            hcca = int.from_bytes(read(base + _HCCA, 4), "little")
+            waiting |= set(_LISTS.unpack(read(hcca, _LISTS.size)))
     seen = {0}
     while (waiting := waiting - seen) and len(seen) < 256:
         seen.add(address := waiting.pop())
-        flags, _, _, following = _ENDPOINT.unpack(read_memory(machine, address & ~0xF, _ENDPOINT.size))
+        flags, _, _, following = _ENDPOINT.unpack(read(address & ~0xF, _ENDPOINT.size))
         if flags & (_ADDRESS | _SKIP) == int(listed[1]):
             return True
         waiting.add(following)

@@ -1,0 +1,115 @@
+"""The memory of a running Mac OS: its low memory, and readings of its heaps that are known not to be torn."""
+
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from macrig.machine.machine import Machine
+from macrig.machine.memory import PAGE, Sample, Span, Unreadable
+from macrig.machine.translation import AddressSpace, Read, Unmapped, read_mmu
+from macrig.toolbox.records import low_memory
+
+T = TypeVar("T")
+
+NOT_MAC_OS = "the guest's memory shows no running Mac OS. It may still be starting, or be another system"
+USUAL_PLACE = 0x4000
+_SEARCHED = 0x40000
+_SECONDS_BETWEEN_SEARCHES = 1.0
+# A wild pointer looks like a change of registers, so once some have worked they are seldom asked for again.
+_SECONDS_TO_FIRST_REGISTERS, _SECONDS_TO_OTHER_REGISTERS = 0.02, 3.0
+
+
+class Reading(Generic[T]):
+    """What was made of some bytes, and those bytes. It stays true for as long as they read the same."""
+
+    def __init__(self, work: Callable[[Read], T], read: Read) -> None:
+        self.used: dict[Span, bytes | None] = {}
+        self.pieces: list[int] = []
+        self.has_unmapped = False
+
+        def noting(address: int, length: int) -> bytes:
+            try:
+                self.used[address, length] = data = read(address, length)
+            except Unreadable as error:
+                self.used[address, length] = None
+                self.has_unmapped |= isinstance(error, Unmapped)
+                raise
+            return data
+
+        self._outcome: T | Unreadable
+        try:
+            self._outcome = work(noting)
+        except Unreadable as error:
+            self._outcome = error
+
+    def result(self) -> T:
+        if isinstance(self._outcome, Unreadable):
+            raise Unreadable(str(self._outcome))
+        return self._outcome
+
+    def agrees_with(self, read: Read) -> bool:
+        for (address, length), data in self.used.items():
+            try:
+                if read(address, length) != data:
+                    return False
+            except Unreadable:
+                if data is not None:
+                    return False
+        return True
+
+
+class GuestMemory:
+    def __init__(self, machine: Machine) -> None:
+        self._qemu, self._ram = machine.qemu, machine.memory
+        self.low_page = USUAL_PLACE
+        self._space: AddressSpace | None = None
+        self._next_search = self._next_registers = 0.0
+        self._pieces: list[int] = []
+
+    def low_memory(self) -> bytes | None:
+        """Return a fresh copy of low memory, or None if the guest has none."""
+        if low_memory.is_low_memory(page := self._ram.read(self.low_page, low_memory.SIZE)):
+            return page
+        self.low_page = USUAL_PLACE
+        if time.monotonic() >= self._next_search:
+            self._next_search = time.monotonic() + _SECONDS_BETWEEN_SEARCHES
+            start = self._ram.read(0, _SEARCHED)
+            for place in range(0, _SEARCHED, PAGE):
+                if low_memory.is_low_memory(page := start[place : place + low_memory.SIZE]):
+                    self.low_page = place
+                    return page
+        return None
+
+    def read(self, work: Callable[[Read], T]) -> Reading[T]:
+        """Run `work` on logical memory as it is now. The guest runs on, so the result needs `is_current`."""
+        space, sample = self.space(), Sample(self._ram, () if self._ram.is_direct else self._pieces)
+        reading = Reading(work, space.reader(sample))
+        self._pieces = reading.pieces = sample.pieces_used
+        if reading.has_unmapped:
+            self._take_registers()
+        return reading
+
+    def is_current(self, reading: Reading[T]) -> bool:
+        """Return whether all the bytes that a reading used read the same now."""
+        return reading.agrees_with(self.space().reader(Sample(self._ram, reading.pieces)))
+
+    def space(self) -> AddressSpace:
+        if self._space is None:
+            self._take_registers()
+        if self._space is None:
+            raise Unreadable(
+                "Mac OS's addresses cannot be translated, since its page table does not lead to them"
+            )
+        return self._space
+
+    def _take_registers(self) -> None:
+        """All programs share one address space. The kernel has others, so take only registers that map low memory."""
+        if time.monotonic() < self._next_registers:
+            return
+        mmu = self._qemu.wait(read_mmu(self._qemu))
+        if self._space is None or self._space.mmu != mmu:
+            is_in_ram = mmu.table + mmu.table_size <= self._ram.size
+            if is_in_ram and mmu.frame(self._ram.read, 0) == self.low_page:
+                self._space = AddressSpace(self._ram, mmu)
+        pause = _SECONDS_TO_OTHER_REGISTERS if self._space else _SECONDS_TO_FIRST_REGISTERS
+        self._next_registers = time.monotonic() + pause

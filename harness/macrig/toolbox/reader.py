@@ -1,0 +1,238 @@
+"""Reading the desktop of a running Mac OS from its memory, without pausing it.
+
+Low memory belongs to whichever process is running, so it is sampled until it is the front program's. The heaps are
+shared by all programs, and their blocks move, so a reading counts only if its bytes read the same a second time.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from macrig.base.categories import Category
+from macrig.base.errors import GuestError, InputError
+from macrig.base.waiting import Deadline
+from macrig.machine.geometry import Box
+from macrig.machine.machine import Machine
+from macrig.machine.memory import Unreadable
+from macrig.machine.screen import capture
+from macrig.machine.translation import Read
+from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Reading
+from macrig.toolbox.records.heap import Heap
+from macrig.toolbox.records.low_memory import (
+    LowMemory,
+    Roots,
+    low_memory_of,
+    roots_of,
+    scrap_text,
+    volume_names,
+)
+from macrig.toolbox.records.programs import Programs, is_active, read_program, read_programs
+from macrig.toolbox.screen_text import lacks_text, with_text_from
+from macrig.ui.model import AppView, Element, Snapshot, WindowView
+
+T = TypeVar("T")
+
+_NOT_ASKED_FOR = "only the list of programs was read"
+_NOT_SEEN = "it has not been seen running since it went to the background. Bring it to the front"
+_KEPT_CHANGING = "the desktop kept changing while it was read"
+_PATIENCE = 5.0
+_FRESH_SECONDS = 0.5
+"""How long a background program's windows are taken to be those that it had when it last ran."""
+_LONGEST_PAUSE, _MOST_REMEMBERED = 0.005, 256
+
+
+class _Question(NamedTuple):
+    """All that a snapshot depends on, apart from the heaps."""
+
+    front: Roots
+    others: tuple[Roots, ...]
+    programs_only: bool
+
+
+class _Desktop(NamedTuple):
+    snapshot: Snapshot
+    open_windows: dict[int, set[str]]
+    """The keys of each program's windows, by its heap zone."""
+
+
+class DesktopReader:
+    """Reads one machine's desktop. Use it from one thread at a time."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.names_seen: set[str] = set()
+        """Every process that has been seen running, faceless ones included."""
+        self._machine = machine
+        self.memory = GuestMemory(machine)
+        self._roots: dict[int, tuple[Roots, float]] = {}
+        """What each process's low memory last was, and when, by its heap zone."""
+        self._listed: set[str] = set()
+        self._last: dict[bool, tuple[_Question, Reading[_Desktop]]] = {}
+        self._open_windows: dict[int, set[str]] = {}
+        self._closings = Counter[str]()
+
+    def low_memory(self) -> LowMemory | None:
+        """Return one fresh sample of low memory, or None if the guest is not a running Mac OS."""
+        return low_memory_of(page) if (page := self._sample()) else None
+
+    def snapshot(self, patience: float, *, programs_only: bool = False) -> Snapshot:
+        """Return the desktop, waiting at most `patience` seconds for a moment at which it can be read.
+
+        While nothing changes, the same object is returned. What cannot be read is in the result's `unread`.
+        """
+        try:
+            return self._front(patience, programs_only)[1]
+        except Unreadable as error:
+            return Snapshot(unread=str(error))
+
+    def clipboard_text(self, patience: float = _PATIENCE) -> str:
+        """Return the text on the front program's clipboard, or "" if there is none."""
+        return self._tell("the clipboard", scrap_text, patience, of_front=True)
+
+    def volumes(self, patience: float = _PATIENCE) -> list[str]:
+        """Return the names of the mounted volumes."""
+        return self._tell("the list of volumes", volume_names, patience, of_front=False)
+
+    def with_screen_text(self, window: WindowView) -> WindowView:
+        """Return the view with the text that only the screen has. Without the extra `ocr` it is returned as it is."""
+        if not (lacks_text(window) and (camera := self._machine.camera)):
+            return window
+        try:
+            reader = camera.reader
+        except InputError:
+            return window
+        screen = capture(self._machine)
+        # The picture counts only if the same parts of the window were uncovered before and after it was taken.
+        now = (other for app in self.snapshot(_FRESH_SECONDS).apps for other in app.windows)
+        if not any(other == window and other.handle == window.handle for other in now):
+            return window
+        return with_text_from(lambda box: reader.read(screen, box.clipped(Box(0, 0, *screen.size))), window)
+
+    def _sample(self) -> bytes | None:
+        if page := self.memory.low_memory():
+            roots = roots_of(page)
+            self.names_seen.add(roots.name)
+            if len(self._roots) > _MOST_REMEMBERED:
+                self._roots.clear()
+            self._roots[roots.zone] = roots, time.monotonic()
+        return page
+
+    def _samples(self, deadline: Deadline) -> Iterator[bytes]:
+        """Yield low memory at least twice, and then until the deadline."""
+        for count in range(1 << 62):
+            if (page := self._sample()) is None:
+                raise Unreadable(NOT_MAC_OS)
+            is_last = count > 0 and deadline.expired
+            yield page
+            if is_last:
+                return
+            if count > 0:
+                time.sleep(min(count * 0.0001, _LONGEST_PAUSE, deadline.remaining))
+
+    def _front(self, patience: float, programs_only: bool) -> tuple[bytes, Snapshot]:
+        """Return the front program's low memory and the desktop. Raises `Unreadable`."""
+        problem = _KEPT_CHANGING
+        fresh: dict[int, tuple[_Question, Reading[_Desktop]]] = {}
+        for page in self._samples(Deadline(patience)):
+            question = self._question(roots_of(page), programs_only)
+            try:
+                # A sample can catch a switch of processes half done, so a new reading waits for a second one.
+                for earlier in (self._last.get(programs_only), fresh.get(question.front.zone)):
+                    if earlier and earlier[0] == question and self.memory.is_current(earlier[1]):
+                        desktop = earlier[1].result()
+                        self._last[programs_only] = earlier
+                        self._note(desktop, question.front)
+                        return page, desktop.snapshot
+                reading = self.memory.read(lambda read, question=question: self._desktop(read, question))  # type: ignore[misc]
+                fresh[question.front.zone] = question, reading
+                reading.result()
+            except Unreadable as error:
+                problem = str(error)
+        raise Unreadable(problem)
+
+    def _question(self, current: Roots, programs_only: bool) -> _Question:
+        others = (roots for roots, _ in self._roots.values() if roots.zone != current.zone)
+        return _Question(
+            current, tuple(roots for roots in others if roots.name in self._listed), programs_only
+        )
+
+    def _desktop(self, read: Read, question: _Question) -> _Desktop:
+        programs = _as_front(read, question)
+        apps, open_windows = [], dict[int, set[str]]()
+        for item in programs.items:
+            is_front, roots = item is programs.front, _roots_of(item, programs, question)
+            if roots is None or question.programs_only:
+                unread = _NOT_ASKED_FOR if question.programs_only else _NOT_SEEN
+                app = AppView(item.title, front=is_front, unread=unread, menus_unread=unread)
+            else:
+                app, keys = read_program(read, roots, front=is_front)
+                windows = (replace(w, id=f"{w.id}-{self._closings[w.id]}") for w in app.windows)
+                app = replace(app, windows=tuple(windows))
+                open_windows |= {} if keys is None else {roots.zone: keys}
+            apps.append(replace(app, serial=(roots.zone, roots.stack) if roots else None, handle=item))
+        return _Desktop(Snapshot(tuple(apps), handle=programs.menu), open_windows)
+
+    def _note(self, desktop: _Desktop, front: Roots) -> None:
+        """Forget the programs that have ended, and count the windows that have closed."""
+        listed = {app.name for app in desktop.snapshot.apps}
+        is_only_one = [app.name for app in desktop.snapshot.apps].count(front.name) == 1
+        for zone, (roots, _) in list(self._roots.items()):
+            if roots.name in self._listed - listed or (
+                is_only_one and roots.name == front.name and zone != front.zone
+            ):
+                del self._roots[zone]
+                self._closings.update(self._open_windows.pop(zone, ()))
+        self._listed = listed
+        for zone, keys in desktop.open_windows.items():
+            self._closings.update(self._open_windows.get(zone, keys) - keys)
+            self._open_windows[zone] = keys
+
+    def _tell(self, what: str, decode: Callable[[Heap, bytes], T], patience: float, *, of_front: bool) -> T:
+        deadline, earlier = Deadline(patience), None
+        try:
+            for page in self._samples(deadline):
+                page = self._front(deadline.remaining, True)[0] if of_front else page
+                reading = self.memory.read(lambda read, page=page: decode(Heap(read), page))  # type: ignore[misc]
+                if earlier and earlier.used == reading.used and self.memory.is_current(reading):
+                    return reading.result()
+                earlier = reading
+            raise Unreadable("it kept changing")
+        except Unreadable as error:
+            raise GuestError(f"{what} cannot be read: {error}", category=Category.CANNOT_TELL) from None
+
+
+def _as_front(read: Read, question: _Question) -> Programs:
+    """Return the list of programs if the question's process is the front one, and else raise `Unreadable`."""
+    name = question.front.name
+    try:
+        programs = read_programs(read, question.front)
+    except Unreadable as error:
+        raise Unreadable(f"the front program cannot be found. While {name!r} ran, {error}") from None
+    if programs.front.title != name:
+        raise Unreadable(f"the front program, {programs.front.title!r}, was not seen running")
+    # A background process's copy of the menu may be out of date, and a namesake is ticked as well.
+    active = _is_active(read, question.front)
+    listed = {item.title for item in programs.items if item is not programs.front}
+    rivals = (other for other in question.others if other.name in listed)
+    if active is False or (active is None and any(_is_active(read, rival) for rival in rivals)):
+        raise Unreadable(f"the front program was not seen running. {name!r} ran, but has no active window")
+    return programs
+
+
+def _is_active(read: Read, roots: Roots) -> bool | None:
+    try:
+        return is_active(read, roots)
+    except Unreadable:
+        return None
+
+
+def _roots_of(item: Element, programs: Programs, question: _Question) -> Roots | None:
+    """Return the roots of a listed program, unless they are unknown or could be a namesake's."""
+    if item is programs.front:
+        return question.front
+    namesakes = [
+        other for other in programs.items if other.title == item.title and other is not programs.front
+    ]
+    known = [roots for roots in question.others if roots.name == item.title]
+    return known[0] if len(known) == len(namesakes) == 1 else None

@@ -1,0 +1,51 @@
+"""One program's view, and the list of programs that the Application menu gives."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from macrig.machine.memory import Unreadable
+from macrig.machine.translation import Read
+from macrig.toolbox.records.heap import Heap
+from macrig.toolbox.records.low_memory import Roots
+from macrig.toolbox.records.menus import MenuBar
+from macrig.toolbox.records.windows import WindowViews, read_windows
+from macrig.ui.model import AppView, Element, MenuView
+
+
+class Programs(NamedTuple):
+    menu: MenuView
+    items: list[Element]
+    """The menu's item for each program."""
+    front: Element
+
+
+def read_programs(read: Read, roots: Roots) -> Programs:
+    """Return the programs as this process's Application menu lists them. Only the front process's is up to date."""
+    menu, items = MenuBar(Heap(read), roots.menu_list).application_menu()
+    if len(ticked := [item for item in items if item.checked]) != 1:
+        raise Unreadable(f"the Application menu ticks {len(ticked)} programs")
+    return Programs(menu, items, ticked[0])
+
+
+def is_active(read: Read, roots: Roots) -> bool | None:
+    """Return whether one of a process's visible windows is the active one, or None if it shows no window."""
+    shown = [window for window in read_windows(Heap(read), roots) if window.is_visible]
+    return any(window.is_active for window in shown) if shown else None
+
+
+def read_program(read: Read, roots: Roots, *, front: bool) -> tuple[AppView, set[str] | None]:
+    """Return a program's view, and the keys of all its open windows if those can be read. This never raises."""
+    app, keys = AppView(roots.name, front=front), None
+    try:
+        records, views = read_windows(Heap(read), roots), WindowViews(lambda: Heap(read), roots)
+        app = replace(app, windows=tuple(views.view(window) for window in records if window.is_visible))
+        keys = {window.key for window in records}
+    except Unreadable as error:
+        app = replace(app, unread=f"its windows cannot be read: {error}")
+    if not front:
+        return replace(app, menus_unread="only the front program's menus are in the menu bar"), keys
+    try:
+        menus, unread = MenuBar(Heap(read), roots.menu_list).menus()
+    except Unreadable as error:
+        menus, unread = (), f"its menu bar cannot be read: {error}"
+    return replace(app, menus=menus, menus_unread=unread), keys
