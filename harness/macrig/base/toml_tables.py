@@ -80,6 +80,8 @@ def _convert(kind: Any, value: object, where: str) -> Any:
         if not isinstance(value, dict):
             raise InputError(f"{where} must be a table, written [{where}]")
         return {key: _convert(arguments[1], item, f"{where}.{key}") for key, item in value.items()}
+    if hasattr(kind, "parse"):  # A size or a date, which can be written in several ways.
+        return kind.parse(value, where)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         return build(kind, value, where)
     if kind is float and isinstance(value, int | float) and type(value) is not bool:

@@ -41,10 +41,22 @@ class SavedClock:
     time_address: int | None
     """The physical address of Mac OS's Time, if the guest has it."""
     time_reading: int
+    chip_reading: int = 0
 
     def setting(self) -> "ClockSetting":
         """How to set the clocks for a restore that begins now."""
         return ClockSetting(self, 0 if self.is_fixed else round(time.time() - self.chip_right_at))
+
+    def set_to(self, date: int) -> "SavedClock":
+        """Return clocks that show `date` at every restore. The guest must have Mac OS's Time."""
+        leap = date - self.time_reading
+        return replace(
+            self,
+            is_fixed=True,
+            chip_offset=self.chip_offset + leap,
+            chip_reading=self.chip_reading + leap,
+            time_reading=date,
+        )
 
     def older_by(self, seconds: float) -> "SavedClock":
         return replace(
@@ -107,7 +119,9 @@ def read_saved_clock(machine: Machine, stopped_at: float, state: Path, memory: P
     chip_place, chip_offset = _saved_field(stream, ("pmu", "cuda"), "tick_offset")
     with memory.open("rb") as file:
         low = file.read(SEARCHED)
-    address = find_time(low, chip_offset + running_nanoseconds // 10**9)
+    chip_reading = chip_offset + running_nanoseconds // 10**9
+    address = find_time(low, chip_reading)
+    is_fixed = clock_base(machine.hardware.arguments) not in ("utc", "localtime")
     # A guest whose Time could not be set at an earlier restore is not trusted now.
     if (earlier := machine.restored_clock) and earlier.time_given is None:
         address = None
@@ -115,11 +129,13 @@ def read_saved_clock(machine: Machine, stopped_at: float, state: Path, memory: P
     return SavedClock(
         chip_right_at=stopped_at - (earlier.chip_lag if earlier else 0) - machine.paused_seconds,
         guest_right_at=stopped_at - (earlier.guest_lag if earlier else 0) - machine.paused_seconds,
-        is_fixed=clock_base(machine.hardware.arguments) not in ("utc", "localtime"),
+        is_fixed=is_fixed,
         chip_place=chip_place,
         chip_offset=chip_offset,
         time_address=address,
-        time_reading=reading - machine.seconds_given_back,  # A restore moves it on as far as the chip.
+        # A restore moves it on as far as the chip, which includes the pauses, unless the date is fixed.
+        time_reading=reading if is_fixed else reading - machine.seconds_given_back,
+        chip_reading=chip_reading,
     )
 
 

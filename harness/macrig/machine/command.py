@@ -18,9 +18,9 @@ Viewer = Literal["window", "vnc"]
 """How a person sees the screen."""
 _DISPLAYS = {None: ["-display", "none"], "window": [], "vnc": ["-vnc", "127.0.0.1:0,to=999,password=on"]}
 _USUAL_GATEWAY = "10.0.2.2"
-Slot = Literal["faults", "writes"]
+Slot = Literal["bad-reads", "bad-writes", "writes"]
 """A place between the guest and a hard disk that can hold one of QEMU's block filters."""
-SLOTS: tuple[Slot, ...] = ("faults", "writes")
+SLOTS: tuple[Slot, ...] = ("bad-reads", "bad-writes", "writes")
 """From the guest down, so a write that is made to fail never reaches a filter that watches writes."""
 
 

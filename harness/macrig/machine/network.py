@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from macrig.base import background
@@ -11,12 +12,15 @@ from macrig.base.recording import Record
 from macrig.base.sockets import accept, open_inbox
 from macrig.base.steps import step
 from macrig.machine.machine import Machine
+from macrig.machine.mishaps import Mishap
+from macrig.machine.network_faults import DOWN, NetworkFaults
 
 MAX_EXPOSED = 8
 """QEMU takes relays only on its command line, so every machine starts with this many ready."""
 _ADDRESS, _FIRST_PORT = "10.0.2.200", 8001
 _LOOPBACK = "127.0.0.1"
 _KNOCK_SECONDS = 0.02
+_LONGEST_DELAY = 600
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -27,6 +31,7 @@ class GuestNetwork:
     def __init__(self, machine: Callable[[], Machine], sockets: Path, record: Record) -> None:
         self.relays = {(_ADDRESS, _FIRST_PORT + n): sockets / f"port-{n}" for n in range(MAX_EXPOSED)}
         self._machine = machine
+        self._faults: NetworkFaults | None = None
         self._record = record
         self._exposed: dict[int, tuple[str, int]] = {}
         self._forwarded: dict[int, int] = {}
@@ -64,6 +69,38 @@ class GuestNetwork:
             self._serve(listener, lambda: self._reach_guest(guest_port), f"to the guest's port {guest_port}")
             self._record("network", forwarded=guest_port, at=(_LOOPBACK, self._forwarded[guest_port]))
         return self._forwarded[guest_port]
+
+    @step
+    def down(self) -> AbstractContextManager[None]:
+        """Lose the guest's packets in a `with` block, as if its router were off. `now` goes on working."""
+        return self._delaying("vm.network.down()", DOWN)
+
+    @step
+    def slow(self, seconds: float) -> AbstractContextManager[None]:
+        """Delay each packet to or from the guest in a `with` block: `with vm.network.slow(0.5):`. `now` is not slowed.
+
+        Raises InputError unless `seconds` is above 0 and at most 600.
+        """
+        if (
+            isinstance(seconds, bool)
+            or not isinstance(seconds, int | float)
+            or not 0 < seconds <= _LONGEST_DELAY
+        ):
+            raise InputError(
+                f"vm.network.slow takes a number of seconds above 0 and up to {_LONGEST_DELAY}, not {seconds!r}. "
+                "For a network that never answers, use vm.network.down()."
+            )
+        return self._delaying(f"vm.network.slow({seconds:g})", seconds)
+
+    def _delaying(self, call: str, seconds: float) -> Mishap:
+        def effect(machine: Machine) -> AbstractContextManager[None]:
+            if self._faults is None or self._faults.machine is not machine:
+                # Any relay that is not one of the test's ports is macrig's own link to NOW.
+                own = (address for address in machine.network.relays if address not in self.relays)
+                self._faults = NetworkFaults(machine, next(own, None))
+            return self._faults.delaying(seconds)
+
+        return Mishap(self._machine, call, effect)
 
     async def _reach_guest(self, guest_port: int) -> Streams:
         """Connect to the guest, retrying quickly: QEMU's backlog is one, and TCP itself would retry only

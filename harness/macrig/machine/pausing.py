@@ -11,12 +11,11 @@ from collections.abc import Iterator
 
 from macrig.base.errors import InputError
 from macrig.machine.clock import find_time
+from macrig.machine.dates import date_now
 from macrig.machine.debugger import debugging
 from macrig.machine.machine import Machine
 from macrig.machine.pointer.low_memory import SEARCHED, read_memory
-from macrig.profiles.arguments import clock_base
 
-_FROM_1904_TO_1970 = 2_082_844_800
 _WORD = 2**32
 
 
@@ -47,10 +46,9 @@ async def add_to_time(machine: Machine, address: int, seconds: int) -> int:
 
 def _time_address(machine: Machine) -> int | None:
     restored = machine.restored_clock
-    is_fixed = clock_base(machine.hardware.arguments) not in ("utc", "localtime")
-    if is_fixed or (restored and restored.time_given is None):
+    if restored and restored.time_given is None:
         return None
-    return find_time(read_memory(machine, 0, SEARCHED), int(time.time()) + _FROM_1904_TO_1970)
+    return find_time(read_memory(machine, 0, SEARCHED), date_now(machine))
 
 
 async def _go_on(machine: Machine, began: float, address: int | None) -> None:

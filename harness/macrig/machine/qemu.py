@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import errno
 import logging
 import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +26,8 @@ from macrig.disk.qemu_tools import install_command, tool_environment
 T = TypeVar("T")
 
 MONITOR_SECONDS = 20.0
+STAGED_ERRNO = errno.EDOM
+"""The error of a disk that a test makes fail. No real disk gives it, and the guest cannot tell one from another."""
 _LAST_WORDS = 2000
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _DESKTOP = ("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "HOME")
@@ -47,6 +51,11 @@ class Qemu:
         self.monitor_seconds = monitor_seconds
         self.has_told_of_stop = False
         """Whether a caller has already been given the error that says why QEMU stopped."""
+        self.mishaps: list[str] = []
+        """The mishaps that are staged now, as the test wrote them. They end with this QEMU."""
+        self.unused_mishaps: dict[object, str] = {}
+        self.has_staged_errors = False
+        self.launched_at = time.monotonic()
         self._log = log
         self._record = record
         self._client = QMPClient()
@@ -152,7 +161,7 @@ class Qemu:
                     raise self.stop_error() from None
         except TimeoutError:
             message = f"QEMU (process {self.pid}) is frozen: {self.monitor_seconds:g} s passed without {what}"
-            self._stop_for(message)
+            self.stop_for(message)
             raise self.stop_error() from None
 
     async def _keep_events(self) -> None:
@@ -164,12 +173,16 @@ class Qemu:
         self._record("qemu-event", name=event["event"], data=event.get("data", {}))
         if event["event"] == "BLOCK_IO_ERROR":
             reason = event["data"].get("reason", "I/O error")
-            self._stop_for(f"QEMU cannot use the guest's disk: {reason}. Check this computer's free space.")
+            # The event can come after the mishap has ended, so only its reason tells whose it is.
+            if not (self.has_staged_errors and reason == os.strerror(STAGED_ERRNO)):
+                self.stop_for(
+                    f"QEMU cannot use the guest's disk: {reason}. Check this computer's free space."
+                )
         self._changed.set()
 
     # Ending
 
-    def _stop_for(self, host_fault: str) -> None:
+    def stop_for(self, host_fault: str) -> None:
         """Treat QEMU as stopped because of a fault of this computer, although its process still runs."""
         self._host_fault = self._host_fault or host_fault
         self._stopped.set()

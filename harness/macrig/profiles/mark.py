@@ -7,6 +7,7 @@ from typing import Any
 
 from macrig.base.errors import InputError
 from macrig.base.masking import masked
+from macrig.base.quantities import MacDate, Size
 from macrig.base.toml_tables import build
 from macrig.profiles.options import as_toml_gives, split_install
 from macrig.profiles.profile import Profile
@@ -21,6 +22,8 @@ class Mark:
     cold: bool = False
     attach: tuple[str, ...] = ()
     install: tuple[str, ...] = ()
+    clock: MacDate | None = None
+    free_space: Size | None = None
     name: str | None = None
     prepare: Any = None
 
@@ -34,7 +37,10 @@ class Mark:
         return replace(mark, prepare=prepare, name=mark.name and masked(mark.name, only_distinctive=True))
 
     def added_to(self, profile: Profile, folder: Path) -> Profile:
-        """Return `profile` with the files that this mark attaches and installs. Their paths count from `folder`."""
+        """Return `profile` with this mark's settings and files. Their paths count from `folder`."""
+        settings = {"clock": self.clock, "free_space": self.free_space}
+        if given := {key: value for key, value in settings.items() if value is not None}:
+            profile = profile.changed(**given)
         if not (self.attach or self.install):
             return profile
         installs = [Install(str(as_path(file, folder)), to) for file, to in map(split_install, self.install)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -146,6 +147,8 @@ def _read_table(path: Path, folder: Path, above: list[Path]) -> Table:
         )
     if table.get("format") != FORMAT:
         raise InputError(f"{path}: its first line must be: format = {FORMAT}")
+    if isinstance(table.get("clock"), date):  # A run records its profile as JSON, which has no dates.
+        table["clock"] = table["clock"].isoformat()
     if (parent := table.pop("extends", None)) is None:
         return _extended({}, table)
     # A profile can extend the shipped one whose name it takes.

@@ -39,6 +39,12 @@ def _deadline_rules(settings: Settings) -> Rules:
 
 def _disk_rules(settings: Settings) -> Rules:
     rules: Rules = [(len(settings.disks) <= MAX_DISKS, f"mac99 has room for {MAX_DISKS} disks and CD-ROMs")]
+    rules.append(
+        (
+            settings.free_space is None or settings.has_writable_disk,
+            "free_space needs a disk that can be written to",
+        )
+    )
     for disk in settings.disks:
         sources = sum(bool(source) for source in (disk.file, disk.folder, disk.pack, disk.builtin))
         rules.append((sources == 1, "each of [[disks]] needs exactly one of file, folder, pack and builtin"))
@@ -142,6 +148,7 @@ def _metal_rules(settings: Settings) -> Rules:
             not settings.disks and not settings.install,
             "a real Mac takes no [[disks]], attachments or installs",
         ),
+        (settings.clock is None, "macrig cannot set a real Mac's clock"),
         (metal.name.strip(), "metal.name must be the Mac's name, as File Sharing shows it"),
         (_is_address(metal.listen, IPv4Network("0.0.0.0/0")), "metal.listen must be a numeric IPv4 address"),
         (_is_port(metal.port), "metal.port must be from 1 to 65535"),

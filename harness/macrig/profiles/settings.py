@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from macrig.base.quantities import MacDate, Size
 from macrig.profiles.hardware import Hardware
 
 
@@ -120,6 +121,10 @@ class Settings:
     format: int
     description: str = ""
     attach_as: Literal["cdrom", "disk"] = "cdrom"
+    clock: MacDate | None = None
+    """The date on the guest's clock when a test's machine starts. By default it is today's."""
+    free_space: Size | None = None
+    """The room that is left on the boot volume when the machine is turned on."""
     machine: Hardware = field(default_factory=Hardware)
     disks: tuple[Disk, ...] = ()
     network: NetworkSettings = field(default_factory=NetworkSettings)

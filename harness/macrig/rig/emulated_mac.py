@@ -1,5 +1,6 @@
 """A Mac in QEMU. Each boot (a "life") is a new QEMU process on the same disks."""
 
+import contextlib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from macrig.base.opened_files import unwatched
 from macrig.base.sockets import open_inbox
 from macrig.base.steps import FRESH_SECONDS
 from macrig.machine.command import Network
+from macrig.machine.dates import date_now, starting_at
 from macrig.machine.diagnosis import Activity
 from macrig.machine.keyboard import hold_again, let_go
 from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
+from macrig.machine.mishaps import require_mishaps_used
 from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import refuse_to_drop_changes
 from macrig.machine.states import memory_of, restore_state
@@ -32,7 +35,7 @@ from macrig.rig.qemu_inputs import QemuInputs
 from macrig.rig.qualify import Qualifier
 from macrig.rig.shutdown import shut_down
 from macrig.rig.vm import VM
-from macrig.rig.warm_start import NoWarmStart, start_warm
+from macrig.rig.warm_start import DateNotSettable, NoWarmStart, start_warm
 
 
 class EmulatedMac:
@@ -49,6 +52,8 @@ class EmulatedMac:
         self._awaits_gate = False
         self._keys_to_hold: list[str] = []
         self._life = 0
+        self._boot_date: int | None = setup.profile.settings.clock
+        """What the clock chip shows at the next boot, if the profile gives a date."""
         self._is_gated = False
         self._qualified: dict[str, Any] = {}
         """The `identity` and `level` recorded since the last boot."""
@@ -92,17 +97,35 @@ class EmulatedMac:
     def power_on(self) -> Identity:
         if self._latest:
             refuse_to_drop_changes(self._latest, "a restart")
+            if self._boot_date is not None:
+                self._boot_date = date_now(self._latest)
         self._begin_life()
         if self._life > 1:
             return self._boot_overlays()
         if (reason := self._setup.launch.cold_reason) is None:
-            key = warm_state.warm_key(self._profile, self.disks.bases, self._qemu.facts, self.disks.installed)
             try:
-                return start_warm(self, key, self._setup)
+                return self._start_warm()
             except NoWarmStart as refusal:
                 reason = str(refusal)
         self._record("start", mode="cold", reason=reason)
         return self.boot()
+
+    def _start_warm(self) -> Identity:
+        """Restore a saved state. A test with a date shares that of the other tests, if its clock can be set."""
+
+        def key(date: int | None) -> str:
+            disks = self.disks
+            return warm_state.warm_key(self._profile, disks.bases, self._qemu.facts, disks.installed, date)
+
+        date = self._boot_date
+        if date is not None and warm_state.may_share_across_dates(self._profile, self.disks.installed):
+            self._boot_date = None
+            try:
+                with contextlib.suppress(DateNotSettable):
+                    return start_warm(self, key(None), self._setup, date)
+            finally:
+                self._boot_date = date
+        return start_warm(self, key(date), self._setup)
 
     def _begin_life(self) -> None:
         self._life += 1
@@ -118,7 +141,7 @@ class EmulatedMac:
 
     def _boot_overlays(self) -> Identity:
         with self._stage("boot"):
-            self._launch().start_filming()
+            self._launch(self._boot_date).start_filming()
             qualifier = Qualifier(self, self._setup)
             qualifier.wait_for_boot()
         with self._stage("qualify"):
@@ -169,6 +192,7 @@ class EmulatedMac:
         earlier, seconds = (state.folder / SERIAL).read_bytes(), self._profile.settings.deadlines.restore
         clock = state.clock.setting()
         machine = self._launch(
+            state.clock.chip_reading if state.clock.is_fixed else None,
             memory=memory_of(state.folder, state.facts),
             restore_options=clock.options,
             earlier_serial=earlier,
@@ -183,7 +207,9 @@ class EmulatedMac:
             ) from None
         return machine
 
-    def _launch(self, **restoring: Any) -> Machine:
+    def _launch(self, date: int | None, **restoring: Any) -> Machine:
+        """Start a QEMU. Its clock chip shows `date`, or else follows this computer's clock."""
+        hardware = self._profile.hardware if date is None else starting_at(self._profile.hardware, date)
         if self._latest:
             self._latest.close()
             background.run(self.switchboard.start_afresh())
@@ -191,7 +217,7 @@ class EmulatedMac:
             self._record("level", level="reference")
         self._awaits_gate = False
         self._latest = machine = Machine(
-            self._profile.hardware,
+            hardware,
             self._wiring,
             self.disks.drives,
             self._places,
@@ -239,6 +265,7 @@ class EmulatedMac:
             self.machine.recent_screenshot("end", FRESH_SECONDS)
             let_go(self.machine)
             shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
+            require_mishaps_used(self.machine)
 
     def gate(self) -> None:
         if self._awaits_gate:

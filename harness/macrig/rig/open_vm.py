@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from macrig.base.categories import Category
@@ -38,6 +39,8 @@ def open_vm(
     *,
     name: str = "vm",
     attach: Place | Sequence[Place] = (),
+    clock: str | date | None = None,
+    free_space: str | int | None = None,
     root: Place | None = None,
     out: Place | None = None,
     fault: str | None = None,
@@ -56,9 +59,10 @@ def open_vm(
     """Boot a machine for a plain script: `with macrig.open_vm(image="mymac", out="run") as vm: ...`.
 
     When the block ends, the guest is shut down, its disks are checked, and a run folder with one test called
-    `name` is sealed. A dirty disk raises `GateError`. `attach` gives the guest files or folders as disks, and
-    `root` is the project's folder. The other keywords match the flags of `macrig run`, and default to the
-    `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to the current folder.
+    `name` is sealed. A dirty disk raises `GateError`. `attach` gives the guest files or folders as disks,
+    `clock` and `free_space` are as in the mark, and `root` is the project's folder. The other keywords match the
+    flags of `macrig run`, and default to the `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to
+    the current folder.
     """
     flags = {
         **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
@@ -67,9 +71,8 @@ def open_vm(
         **{"commit": commit, "sign_key": sign_key, "update_screens": update_screens},
     }
     script = getattr(sys.modules["__main__"], "__file__", None)
-    with open_run(
-        flags, Mark.of({"name": name, "attach": attach}), root, Path(script) if script else None
-    ) as rig:
+    mark = Mark.of({"name": name, "attach": attach, "clock": clock, "free_space": free_space})
+    with open_run(flags, mark, root, Path(script) if script else None) as rig:
         yield rig.vm
 
 

@@ -30,6 +30,7 @@ def prepared_state(preparation: Preparation, disks: Disks, setup: Setup) -> Save
     # The rest of a profile is the same throughout a run. The folder is where the function's stored images are.
     inputs = [str(setup.profile.path), setup.profile.fault, str(setup.launch.images)]
     inputs += [f"{base.cdrom} {base.digests}" for base in disks.bases]
+    inputs.append(str(setup.profile.settings.clock))
     key = f"{preparation.key}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:16]}"
     raised: list[Exception] = []
     make = partial(_make, preparation, setup, raised)

@@ -11,6 +11,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
+from macrig.machine.mishaps import refuse_to_drop_mishaps
 from macrig.now.guest_identity import require_expected_build
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
@@ -147,12 +148,14 @@ class Rig:
         return shut_down_copy(self.mac, self._setup, self._connection.launched if self._connection else ())
 
     def restart(self) -> None:
+        refuse_to_drop_mishaps(self.mac.machine, "vm.restart()")
         self.shut_down()
         self._start_again()
 
     @contextlib.contextmanager
     def restarting(self, timeout: float | None) -> Iterator[None]:
         machine = self.mac.machine
+        refuse_to_drop_mishaps(machine, "vm.restarting()")
         machine.qemu.check()  # A reset from before the block is not the one that it expects.
         self._raise_unnoticed_crash()
         seconds = self._setup.profile.settings.deadlines.shutdown if timeout is None else timeout
@@ -172,6 +175,7 @@ class Rig:
         self._start_again()
 
     def checkpoint(self) -> Checkpoint:
+        refuse_to_drop_mishaps(self.mac.machine, "vm.checkpoint()")
         self._setup.events.record("checkpoint", number=(number := len(self._checkpoints) + 1))
         with own_work():
             (folder := self.mac.scratch / f"checkpoint-{number}").mkdir(exist_ok=True)
@@ -193,6 +197,7 @@ class Rig:
     def rewind(self, point: Checkpoint) -> None:
         if point not in self._checkpoints:
             raise InputError(f"rewind takes what this machine's vm.checkpoint() returned, not {point!r}")
+        refuse_to_drop_mishaps(self.mac.machine, "vm.rewind(point)")
         if self._is_on:
             self._account_for_a_stop()
         self._require_saveable()
@@ -241,6 +246,14 @@ class Rig:
             from macrig.rig.installing import add_installed_layer
 
             add_installed_layer(self.mac.disks, setup)
+        if (free := setup.profile.settings.free_space) is not None:
+            from macrig.rig.disks.filling import with_free_space
+
+            with self.stages.stage("prepare"):
+                self.mac.disks.bases = with_free_space(self.mac.disks.bases, free, setup)
+            setup.events.record("mishap", what=f"free_space={free}", state="set")
+        if (date := setup.profile.settings.clock) is not None:
+            setup.events.record("mishap", what=f'clock="{date.text}"', state="set")
         if setup.launch.preparation is None:
             return None
         self.stages.begin("prepare")

@@ -21,13 +21,18 @@ class NoWarmStart(Exception):
     """The machine must boot instead. The message is the reason."""
 
 
+class DateNotSettable(NoWarmStart):
+    """The saved state's guest has a clock that macrig cannot set."""
+
+
 class Restorable(Mac, Protocol):
     def boot(self) -> Identity: ...
 
     def restore(self, state: SavedState) -> Identity: ...
 
 
-def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
+def start_warm(mac: Restorable, key: str, setup: Setup, date: int | None = None) -> Identity:
+    """Restore the state that `key` names. With a `date`, the guest's clocks are set to it, and not to today's."""
     cache, deadlines = setup.launch.cache, setup.profile.settings.deadlines
     patience = 2 * (deadlines.boot + deadlines.worker + deadlines.redial + 2 * deadlines.restore)
     try:
@@ -47,6 +52,10 @@ def start_warm(mac: Restorable, key: str, setup: Setup) -> Identity:
     if "unusable" in manifest:
         raise NoWarmStart(f"restoring does not work for this image: {manifest['unusable']}")
     state = SavedState(entry.path, manifest)
+    if date is not None:
+        if state.clock.time_address is None:
+            raise DateNotSettable
+        state = state.with_clock(state.clock.set_to(date))
     setup.events.record("start", mode="warm", key=key, state_age=state.age)
     try:
         identity = mac.restore(state)

@@ -3,6 +3,7 @@
 Both B-trees are packed afresh from their records. The audit reads all of them anyway, and no code has to split a node.
 """
 
+import itertools
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ Write = tuple[int, bytes | memoryview]
 
 # A fork's last block is filled with zeros, but only this far, since an HFS block can be a megabyte.
 _MOST_PADDING = 4096
+_INVISIBLE = 0x4000
+_MOST_SMALL_FILLERS = 8
 
 
 class VolumeFull(InputError):
@@ -55,6 +58,8 @@ class VolumeEditor:
             self._space = FreeSpace(self._old_bitmap, header.block_count, header.free_blocks)
             self._require_headers_in_use()
         self._files: dict[int, tuple[bytearray, MacFile]] = {}
+        self._fillers: list[int] = []
+        self._blocks_to_leave = 0
 
     def find(self, path: str) -> File | Folder | None:
         """Return the item at `path`. A file that was just put there does not have its new forks yet."""
@@ -82,6 +87,37 @@ class VolumeEditor:
         self._files[old.id] = record, file
         return old.id
 
+    def fill(self, name: str, free: int) -> None:
+        """Add invisible files that leave `free` bytes, rounded down to whole blocks. Their contents are not written."""
+        block_size, runs = self._header.block_size, self._space.run_lengths
+        if free // block_size > self._space.free_blocks:
+            has = self._space.free_blocks * block_size // 1024
+            raise InputError(f'"{self.name}" has only {has:,} KB free. Ask for less, or use a larger disk.')
+        self._blocks_to_leave = free // block_size
+        # A few more files than their size needs spare most volumes from records in the extents file.
+        count = -(-sum(runs) // self._largest_filler) + min(len(runs) // 3, _MOST_SMALL_FILLERS)
+        names = (f"{name} {number}" if number > 1 else name for number in itertools.count(1))
+        for path in itertools.islice((path for path in names if not self.find(path)), count):
+            self._fillers.append(self.put(path, MacFile(b"", b"", "BINA", "MRig", _INVISIBLE)))
+
+    @property
+    def _largest_filler(self) -> int:
+        """In blocks. Much of Mac OS 9 cannot describe a fork of 2 GB, even on HFS+."""
+        return Hfs.largest_fork // self._header.block_size
+
+    def _place_fillers(self) -> Iterator[tuple[Fork, bytes]]:
+        space, block_size = self._space, self._header.block_size
+        # The room that is left is set aside first, so that it is in as few pieces as can be.
+        uncounted = space.free_blocks - space.available_blocks
+        kept = space.take(min(max(self._blocks_to_leave - uncounted, 0), space.available_blocks))
+        for later, file_id in reversed(list(enumerate(self._fillers))):
+            least = space.available_blocks - later * self._largest_filler
+            count = min(max(sum(space.run_lengths[:3]), least), self._largest_filler)
+            fork = Fork(file_id, DATA, count * block_size, space.take(count) or ())
+            self._format.set_fork(self._files[file_id][0], fork, block_size)
+            yield fork, b""
+        space.release(kept or ())
+
     def finish(self) -> list[Write]:
         """Find room for everything, and return what to write. Raise `VolumeFull` if it does not fit. Call it once."""
         header, format = self._header, self._format
@@ -92,7 +128,7 @@ class VolumeEditor:
         catalog_file = self._with_room(catalog_file, self._packed(self._old_catalog, self._catalog.records()))
         extents_file = self._whole(header.extents_file, header.extents_file.extents)
         while True:
-            placed = list(self._place_forks())
+            placed = [*self._place_forks(), *(self._place_fillers() if self._fillers else ())]
             forks = [catalog_file, *(fork for fork, _ in placed)]
             extents_tree = self._packed(self._forks.extents_tree, self._overflow_records(forks))
             if _fits(extents_tree, extents_file):

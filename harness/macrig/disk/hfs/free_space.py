@@ -23,6 +23,13 @@ class FreeSpace:
     def available_blocks(self) -> int:
         return self.free_blocks - (not self.is_used(self._last_block))
 
+    @property
+    def run_lengths(self) -> list[int]:
+        """The number of blocks in each free run, longest first."""
+        if self._runs is None:
+            self._runs = self._find_runs()
+        return [length for length, _ in reversed(self._runs)]
+
     def take(self, count: int, unit: int = 1, most_pieces: int | None = None) -> Extents | None:
         """Mark `count` blocks as used, in as few pieces as possible, and return them. Return None if they do not fit.
 

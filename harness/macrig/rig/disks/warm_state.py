@@ -31,12 +31,18 @@ _FACTS = {
 _TRY_AGAIN_SECONDS = 6 * 3600
 
 
-def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[dict[str, str]]) -> str:
+def warm_key(
+    profile: Profile,
+    bases: list[Base],
+    qemu: object,
+    installed: list[dict[str, str]],
+    date: int | None = None,
+) -> str:
     """Return a cache key for all that could make a saved state wrong, by content and not by the profile's
     spelling.
 
     `qemu` holds the digests of QEMU and of the files that it reads. What a probe's function imports and reads
-    is known only once it has run, so the state's manifest lists that.
+    is known only once it has run, so the state's manifest lists that. `date` is the clock's at power-on.
     """
     settings = profile.settings
     has_local_time = clock_base(settings.machine.arguments) == "localtime"
@@ -48,12 +54,27 @@ def warm_key(profile: Profile, bases: list[Base], qemu: object, installed: list[
         "wire": settings.wire and [settings.wire.address, settings.wire.port, settings.wire.redial_seconds],
         "worker": asdict(settings.worker) | _probe_files(profile),
         "zone": time.localtime().tm_gmtoff if has_local_time else 0,
+        "date": date,
         "fault": profile.fault,
         "installed": installed,
         # A saved overlay names its base by path.
         "disks": [[base.cdrom or str(base.path), base.digests] for base in bases],
     }
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def may_share_across_dates(profile: Profile, installed: list[dict[str, str]]) -> bool:
+    """Return whether a state that was booted today is worth trying for a test that asks for another date.
+
+    Only Mac OS's clock can be set. What is installed in the System Folder may read the date as the Mac starts up.
+    """
+    settings = profile.settings
+    is_mac_os = (
+        settings.wire or settings.worker.probe == "finder" or settings.shutdown.route in ("finder", "menu")
+    )
+    return bool(is_mac_os) and not any(
+        "system" in file["path"].lower().rpartition(":")[0] for file in installed
+    )
 
 
 def _probe_files(profile: Profile) -> dict[str, object]:
