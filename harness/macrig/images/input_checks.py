@@ -7,7 +7,7 @@ from macrig.machine.geometry import Point
 from macrig.machine.keyboard import holding
 from macrig.machine.machine import Machine
 from macrig.machine.pointer import low_memory
-from macrig.machine.pointer.pointer import Pointer
+from macrig.machine.pointer.pointer import Pointer, pointer_of
 from macrig.machine.screen import changing_screens
 from macrig.rig.vm import VM
 
@@ -16,7 +16,7 @@ _SECONDS = 5
 
 def try_input(machine: Machine, vm: VM) -> dict[str, tuple[bool, str]]:
     """Return, for the keyboard and the pointer, whether it works and how that is known."""
-    pointer = Pointer(machine)
+    pointer = pointer_of(machine)
     pointing = _try_pointer(pointer)
     if pointer.low_memory is not None and _shift_shows(machine, pointer.low_memory):
         typing = True, "it works: low memory showed the shift key"

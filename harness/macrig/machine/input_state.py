@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from macrig.machine.key_pace import KeyPace
+    from macrig.machine.pointer.pointer import Pointer
 
 
 @dataclass
@@ -20,3 +21,4 @@ class InputState:
     shows_keys: bool = True
     """False once KeyMap has failed to show a modifier."""
     key_pace: "KeyPace | None" = None
+    pointer: "Pointer | None" = None

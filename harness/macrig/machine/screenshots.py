@@ -38,9 +38,14 @@ def decode(frame: bytes) -> "Image.Image":
     return Image.open(io.BytesIO(frame)).convert("RGB")
 
 
+def frame_size(frame: bytes) -> tuple[int, int]:
+    _, width, height, *_ = frame[:32].split()
+    return int(width), int(height)
+
+
 def as_png(frame: bytes) -> bytes:
     """Convert QEMU's PPM to a PNG. Pillow would try every filter on every row, which `make bench` shows to be slow."""
-    width, height = map(int, frame[:32].split()[1:3])
+    width, height = frame_size(frame)
     starts, packer = range(len(frame) - 3 * width * height, len(frame), 3 * width), zlib.compressobj(1)
     # A band at a time: whole copies of the frame would stay behind in this thread's heap.
     bands = (starts[row : row + _BAND_ROWS] for row in range(0, height, _BAND_ROWS))
@@ -75,6 +80,11 @@ class Camera:
     def still_for(self) -> float:
         """Seconds since the screen was last seen to change."""
         return time.monotonic() - self._changed_at
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The width and height of the latest frame, or None before the first."""
+        return frame_size(self._latest) if self._latest else None
 
     @cached_property
     def reader(self) -> "Reader":

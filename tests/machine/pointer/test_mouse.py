@@ -6,11 +6,12 @@ import time
 
 import pytest
 from macrig import GuestTimeout, InputError
+from macrig.base.waiting import Deadline
 from macrig.evidence.events import read_events
 from macrig.machine.arrow import find_arrow
-from macrig.machine.geometry import Point
-from macrig.machine.pointer import low_memory
-from macrig.machine.pointer.pointer import Pointer
+from macrig.machine.geometry import Box, Point
+from macrig.machine.pointer import button, low_memory, position
+from macrig.machine.pointer.pointer import Pointer, pointer_of
 from macrig.machine.pointer.position import Sight
 from macrig.machine.pointer.steering import Steering
 from PIL import Image
@@ -35,12 +36,14 @@ def click_about(vm, clicks, corners):
 
 def test_each_click_arrives_at_its_target(vm):
     click_about(vm, 12, [Point(0, 0), Point(799, 599), Point(0, 599)])
-    assert vm.mouse._pointer._sight.page == 0x4000
+    assert vm.mouse._pointer.low_memory == 0x4000
 
 
 @pytest.mark.long
 def test_with_only_the_arrow_to_go_by(vm, monkeypatch):
     monkeypatch.setattr(low_memory, "candidates", lambda _: {})
+    monkeypatch.setattr(position, "find_low_memory", lambda _: None)
+    vm._machine().inputs.low_memory = None
     click_about(vm, 6, [Point(0, 0), Point(790, 590)])
     pressed = len(buttons(vm))
     with pytest.raises(GuestTimeout, match="clear of the right and bottom edges"):
@@ -115,3 +118,56 @@ def test_a_move_that_is_slow_to_be_drawn_is_waited_for(vm, monkeypatch):
     vm.mouse.click((320, 310))
     vm.serial.expect("mouse up")
     assert buttons(vm)[0][1].distance(Point(320, 310)) <= 1
+
+
+def test_a_box_is_reached_well_inside_with_few_moves_and_no_screenshot(vm, monkeypatch):
+    vm.screen.capture()
+    pointer, moves, send = pointer_of(vm._machine()), [], Pointer._send
+    monkeypatch.setattr(Pointer, "_send", lambda *move: moves.append(send(*move)))
+    for module in ("pointer", "position"):
+        monkeypatch.setattr(f"macrig.machine.pointer.{module}.capture", None)
+    corners = [(150, 100), (300, 200), (120, 300), (200, 280), (400, 100), (770, 300)]
+    for left, top in corners:
+        box = Box(left, top, left + 58, top + 20)
+        here = pointer.bring_to(box, Deadline(10))
+        pointer.click()
+        vm.serial.expect(f"mouse up at {here.x},{here.y}\r")
+        assert box.grown(-6, -4).holds(here)
+    assert len(moves) <= 3 * len(corners)
+    assert pointer.bring_to(Box(50, 50, 51, 51), Deadline(10)) == (50, 50)
+    with pytest.raises(InputError, match="is empty"):
+        pointer.bring_to(Box(50, 50, 50, 60), Deadline(10))
+
+
+class SlowClock:
+    """Stands for Ticks in a guest that gets half of its time, and notes each change of the button."""
+
+    def __init__(self, monkeypatch):
+        self.changes, self.lost, set_button = [], 0, button.Button._set
+        monkeypatch.setattr(button, "_ticks", lambda *_: self.now)
+        monkeypatch.setattr(button.Button, "_double_ticks", lambda *_: 12)
+
+        def noted(*owner, down):
+            self.changes.append(self.now)
+            return set_button(*owner, down=down)
+
+        monkeypatch.setattr(button.Button, "_set", noted)
+
+    @property
+    def now(self):
+        return int(time.monotonic() * 30) + self.lost * len(self.changes)
+
+
+def test_a_press_lasts_a_tick_and_two_clicks_are_never_a_double_click(vm, monkeypatch):
+    clock = SlowClock(monkeypatch)
+    vm.mouse.click((300, 300))
+    vm.mouse.click((303, 300))
+    down, up, second_down, _ = clock.changes
+    assert up > down
+    assert second_down - up > 12
+
+
+def test_a_double_click_that_the_guest_saw_too_slowly_is_an_error(vm, monkeypatch):
+    SlowClock(monkeypatch).lost = 10
+    with pytest.raises(GuestTimeout, match="too slow to count as one"):
+        vm.mouse.double_click((300, 300))

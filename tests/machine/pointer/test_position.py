@@ -1,7 +1,10 @@
 """What is taken for the pointer, and what is not."""
 
+from types import SimpleNamespace
+
 import pytest
 from macrig.machine.geometry import Point
+from macrig.machine.input_state import InputState
 from macrig.machine.pointer import position
 from support.screens import desktop, with_arrow
 
@@ -9,7 +12,9 @@ from support.screens import desktop, with_arrow
 @pytest.fixture
 def look(monkeypatch):
     """Looks at a screen with these arrows, and a memory with these points by page."""
-    seeing = position.Sight(None)
+    machine = SimpleNamespace(inputs=InputState())
+    seeing = position.Sight(machine)
+    monkeypatch.setattr(position, "find_low_memory", lambda _: None)
 
     def look(arrows, memory):
         screen = desktop()
@@ -19,7 +24,7 @@ def look(monkeypatch):
         monkeypatch.setattr(
             position.low_memory, "candidates", lambda _: {at: Point(*memory[at]) for at in memory}
         )
-        return seeing.look(), seeing.page
+        return seeing.look(), machine.inputs.low_memory
 
     return look
 

@@ -10,7 +10,7 @@ from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Point, Target, as_point
 from macrig.machine.machine import Machine
 from macrig.machine.pointer.menus import Menus
-from macrig.machine.pointer.pointer import Pointer
+from macrig.machine.pointer.pointer import Pointer, pointer_of
 
 
 class Mouse:
@@ -24,12 +24,11 @@ class Mouse:
         if machine().camera is None:
             raise InputError("this machine has no mouse. Set screen = true under [machine] in its profile.")
         self._machine = machine
-        self._latest = Pointer(machine())
 
     @property
     @step
     def position(self) -> Point:
-        """The pointer's position. A hidden pointer is first moved a little, which shows it."""
+        """The pointer's position. If that is not known, the pointer is first moved a little, which shows it."""
         if point := self._pointer.seen():
             return point
         with self._recorded("search") as event:
@@ -103,6 +102,4 @@ class Mouse:
 
     @property
     def _pointer(self) -> Pointer:
-        if self._latest.machine is not self._machine():
-            self._latest = Pointer(self._machine())
-        return self._latest
+        return pointer_of(self._machine())

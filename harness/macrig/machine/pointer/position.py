@@ -1,6 +1,7 @@
 """Seeing where the pointer is: in low memory once that is known without doubt, and otherwise on the screen."""
 
 from macrig.machine.arrow import find_arrows
+from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.geometry import Box, Point
 from macrig.machine.machine import Machine
 from macrig.machine.pointer import low_memory
@@ -9,8 +10,6 @@ from macrig.machine.screen import capture
 
 class Sight:
     def __init__(self, machine: Machine) -> None:
-        self.page: int | None = None
-        """Where low memory is."""
         self._machine = machine
         self._candidates: dict[int, Point] = {}
         self._changing: set[int] = set()
@@ -18,8 +17,8 @@ class Sight:
         self._pictures: set[Point] = set()
 
     def look(self) -> Point | None:
-        if self.page is not None:
-            return low_memory.read_point(self._machine, self.page)
+        if (page := find_low_memory(self._machine)) is not None:
+            return low_memory.read_point(self._machine, page)
         screen = capture(self._machine)
         arrows = self._live_arrows(set(find_arrows(screen)))
         if point := self._find_low_memory(Box(0, 0, *screen.size), arrows):
@@ -45,6 +44,6 @@ class Sight:
         page = next(iter(self._changing)) if len(self._changing) == 1 else None
         point = None if page is None else found.get(page)
         if point and screen.holds(point) and (not arrows or point in arrows):
-            self.page = page
+            self._machine.inputs.low_memory = page
             return point
         return None
