@@ -41,7 +41,7 @@ def with_screen_text(program: Program, view: AppView, window: WindowView) -> App
         read: WindowView | None = program.perform(Action("read screen", view, window)).get("window")
     except TryAgain:
         return None
-    if read is None:
+    if read is None or read == window:
         return None
     elements = [
         replace(item, text_may_be_missing=True) if item.text_doubt else item for item in read.elements
