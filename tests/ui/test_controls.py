@@ -164,15 +164,17 @@ def test_ocr_shows_that_text_is_there(mac, form, drawing):
     assert len(mac.acts("read screen")) == 4
 
 
-def test_ocr_never_shows_that_text_is_absent(program, form, drawing):
+def test_ocr_never_shows_that_text_is_absent(mac, program, form, drawing):
     for use in [
         lambda: expect(form).not_to_contain_text("Error"),
         lambda: expect(form).not_to_have_text("Error"),
-        lambda: expect(form).to_have_text("Total\n42 pears"),
         expect(form.label("Error")).to_be_hidden,
     ]:
         with pytest.raises(AssertionError):
             use()
+    assert mac.acts("read screen") == []
+    with pytest.raises(AssertionError):
+        expect(form).to_have_text("Total\n42 pears")
     for program.drawn in ("", None):
         with pytest.raises(GuestError, match="the program draws it"):
             _ = form.text
