@@ -18,6 +18,7 @@ BUNDLED = (
     "vm-images/os91.toml",
     "vm-images/plain.toml",
     "vm-images/os9.toml",
+    "vm-images/reference-plain.toml",
     "vm-images/os91-now-app.toml",
     "reports/*.toml",
 )

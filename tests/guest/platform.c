@@ -3,7 +3,8 @@
  *
  * Usage: guest DISK keep|forget [FAULT]
  * Environment: GUEST_HABITS, and GUEST_RAM, a file that is to be the physical memory that holds Mac OS's records.
- * In:    "frame HEX", or "run MS": that long at most, and only until the guest has sent something.
+ *        GUEST_FULL_SCREEN makes the screen as large as QEMU's, which is slower.
+ * In:    "frame HEX"; "keys HEX", a USB report; "mouse X Y BUTTON"; or "run MS": that long at most, and only until the guest has sent something.
  * Out:   "frame HEX", "log TEXT", and "time MS" at the end of each run. */
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +16,9 @@
 #include "base/platform.h"
 #include "base/text.h"
 #include "desk/desktop.h"
+#include "desk/keyboard.h"
 #include "desk/low_memory.h"
+#include "desk/pointer.h"
 #include "hfs/hfs.h"
 #include "net/net.h"
 #include "now/now.h"
@@ -85,9 +88,29 @@ static void deliver(const char *hex) {
     free(frame);
 }
 
+static void report_keys(const char *hex) {
+    u8 report[8];
+    for (u32 i = 0; i < sizeof report; i++) report[i] = digit(hex[2 * i]) << 4 | digit(hex[2 * i + 1]);
+    keyboard_report(report);
+}
+
+/* Creeps to the place. The clock is put forward between the steps, so that they gather no speed, and then back. */
+static void report_mouse(const char *numbers) {
+    int x, y, pressed;
+    u32 true_now = now;
+    sscanf(numbers, "%d %d %d", &x, &y, &pressed);
+    for (;; now += 1000) {
+        int right = x - get16(low_memory + M_TEMP + 2), down = y - get16(low_memory + M_TEMP);
+        pointer_report((right > 0) - (right < 0), (down > 0) - (down < 0), pressed);
+        if (!right && !down) break;
+    }
+    now = true_now;
+}
+
 static void run(u32 ms) {
     for (u32 end = now + ms, restless = 0;; now += MIN(nap_ms, end - now)) {
         nap_ms = LONGEST_NAP_MS;
+        pointer_poll();
         now_poll();
         records_poll();
         desktop_poll();
@@ -121,7 +144,9 @@ int main(int count, char **arguments) {
     disk_sectors = lseek(file, 0, SEEK_END) / SECTOR;
     int sharing = same(arguments[2], "keep") ? MAP_SHARED : MAP_PRIVATE;
     disk = mmap(NULL, (size_t)disk_sectors * SECTOR, PROT_READ | PROT_WRITE, sharing, file, 0);
-    screen = (struct screen){malloc(4 * WIDTH * HEIGHT), WIDTH, HEIGHT, WIDTH};
+    int width = getenv("GUEST_FULL_SCREEN") ? 800 : WIDTH, height = getenv("GUEST_FULL_SCREEN") ? 600 : HEIGHT;
+    screen = (struct screen){malloc(4 * width * height), width, height, width};
+    low_memory = calloc(1, LOW_MEMORY_BYTES);
     if (count > 3 && !fault_set(arguments[3])) return 2;
     if (getenv("GUEST_HABITS") && !habits_set(getenv("GUEST_HABITS"))) return 2;
 
@@ -133,7 +158,15 @@ int main(int count, char **arguments) {
     }
     now_start("native");
     if (getenv("GUEST_RAM")) start_records(getenv("GUEST_RAM"));
+    pointer_start();
     static char line[8192];
     while (fgets(line, sizeof line, stdin))
-        starts_with(line, "frame ") ? deliver(line + 6) : run(atoi(line + 4));
+        if (starts_with(line, "frame "))
+            deliver(line + 6);
+        else if (starts_with(line, "keys "))
+            report_keys(line + 5);
+        else if (starts_with(line, "mouse "))
+            report_mouse(line + 6);
+        else
+            run(atoi(line + 4));
 }

@@ -49,7 +49,8 @@ def compile_native(program):
 
 ASKS = (  # noqa: SIM905
     "- emit pause alert - - - - exit console event window part show close front-window menu item "
-    "text set-text value set-value enable read write exchange"
+    "text set-text value set-value enable read write exchange "
+    "key items-to watch-menu-bar limits row move edit param-text is-running"
 ).split()
 
 
@@ -123,9 +124,10 @@ class Channel:
 
 
 class NativeGuest:
-    def __init__(self, program, disk, fault=None, keep=False, habits="", ram=None):
+    def __init__(self, program, disk, fault=None, keep=False, habits="", ram=None, full_screen=False):
         """With `ram`, the guest keeps Mac OS's records, and that file is its physical memory."""
         choices = {"GUEST_HABITS": habits} | ({"GUEST_RAM": str(ram)} if ram else {})
+        choices |= {"GUEST_FULL_SCREEN": "1"} if full_screen else {}
         self.process = subprocess.Popen(
             [program, disk, "keep" if keep else "forget", *([fault] if fault else [])],
             stdin=subprocess.PIPE,
@@ -148,6 +150,14 @@ class NativeGuest:
 
     def deliver(self, frame):
         self._pending += [f"frame {frame.hex()}\n"] * self.copies()
+
+    def report_keys(self, modifiers, *keys):
+        """What the USB keyboard says is down."""
+        self._pending.append(f"keys {bytes([modifiers, 0, *keys]).ljust(8, bytes(1)).hex()}\n")
+
+    def report_mouse(self, x, y, pressed):
+        """Takes the mouse there. The pointer follows at the next tick."""
+        self._pending.append(f"mouse {x} {y} {pressed:d}\n")
 
     def run(self, milliseconds):
         """Until the guest and the network have nothing more to say to each other."""
