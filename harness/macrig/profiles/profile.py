@@ -18,7 +18,7 @@ from macrig.userfiles.paths import on_this_computer
 FORMAT = 1
 DEFAULT_IMAGE = "reference"
 FOLDER = "vm-images"
-SHIPPED = ("reference", "firmware", "os91", "os91-now-app", "plain", "os9")
+SHIPPED = ("reference", "reference-plain", "firmware", "os91", "os91-now-app", "plain", "os9")
 _MAX_EXTENDS = 8
 # The settings that need NOW, each with what `wire = false` puts in its place.
 _WITHOUT_NOW = {("worker", "probe", "now"): "still", ("shutdown", "route", "finder"): "test"}
