@@ -22,11 +22,13 @@ FONT = Element(
 LABEL = Element("label", "Fruit:", text="Fruit:", box=(0, 50, 40, 66))
 FRUIT = Element("list", "", value=0, box=(0, 70, 90, 150), choices=choices("row", "Pears", "Figs", "Figs"))
 BAR = Element("scroll bar", "", text="0", value=0, span=(0, 50))
+OWN_BAR = replace(BAR, box=(90, 69, 106, 151))
+"""The list's, which `scroll_bar()` does not find."""
 
 
 @pytest.fixture
 def program(mac):
-    shown = window("Form", FONT, LABEL, FRUIT, BAR, Element("field", ""))
+    shown = window("Form", FONT, LABEL, FRUIT, OWN_BAR, BAR, Element("field", ""))
     return mac.start("Controls", replace(shown, box=(10, 40, 210, 240)))
 
 
@@ -135,6 +137,20 @@ def test_a_back_end_that_fills_any_field_needs_no_tab(mac, program, form):
     change(program, "field", text_doubt="its text is paged out")
     with pytest.raises(GuestTimeout, match="cannot be read back: its text is paged out"):
         form.field().fill("")
+
+
+def test_a_field_whose_text_is_only_on_the_screen_is_read_back_by_ocr(mac, program, form):
+    def perform(action, *_):
+        if action.verb == "fill":
+            return {}
+        *others, field = action.window.elements
+        return {"window": replace(action.window, elements=(*others, replace(field, text="Note")))}
+
+    change(program, "field", text_doubt="its text is private")
+    mac.limits, mac.perform = Limits(fills_any_field=True, reads_screen=True), perform
+    form.field().fill("Note")
+    with pytest.raises(GuestTimeout, match="cannot be read back"):
+        form.field().fill("Not")
 
 
 def test_what_now_cannot_do_is_refused_at_once(mac, form):

@@ -7,7 +7,6 @@ from macrig.base.steps import step
 from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action
 from macrig.ui.locators import Locator, Target
-from macrig.ui.model import Element
 from macrig.ui.titles import as_typed
 
 
@@ -64,7 +63,9 @@ class Field(Locator):
         deadline = self._desktop.deadline(timeout)
         if self._desktop.backend.limits.fills_any_field:
             self._act("fill", deadline, lambda target: target.action("fill", text))
-            self._wait_for("fill", deadline, lambda now: _not_holding(now.element, text), Category.NO_EFFECT)
+            self._wait_for(
+                "fill", deadline, lambda now: _not_holding(now, text), Category.NO_EFFECT, for_text=True
+            )
             return
         self._focus(deadline)
         target = self._act("fill", deadline, lambda target: target.action("fill", text))
@@ -95,9 +96,10 @@ class Field(Locator):
             self._wait_for("focus", deadline, lambda now: problem if focus_of(now) == visited[-1] else None)
 
 
-def _not_holding(field: Element, text: str) -> str | None:
+def _not_holding(target: Target, text: str) -> str | None:
     """Return why a field that was filled with `text` is not known to hold it, or None."""
-    if field.text_doubt:
-        return f"it was filled with {text!r}, and cannot be read back: {field.text_doubt}"
+    field = target.element
     is_same = field.text.replace("\n", "\r") == text
+    if field.text_doubt and not (target.is_by_ocr and text and is_same):
+        return f"it was filled with {text!r}, and cannot be read back: {field.text_doubt}"
     return None if is_same else f"it was filled with {text!r}, and holds {field.text!r}"

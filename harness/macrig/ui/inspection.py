@@ -49,7 +49,8 @@ def _calls(window: WindowView) -> Iterator[str]:
             method, kinds = _FINDERS[element.kind]
             title = None if element.kind == "field" else element.title or None
             rivals = ElementQuery(WindowQuery(None), kinds, title).search(alone).matches
-            yield f"{method}({'' if title is None else repr(title)}){_nth(element, rivals)}"
+            if element in rivals:  # A list's own scroll bar has no locator.
+                yield f"{method}({'' if title is None else repr(title)}){_nth(element, rivals)}"
 
 
 def _nth(element: Element, matches: tuple[Element, ...]) -> str:

@@ -131,9 +131,10 @@ class Locator:
         category: Category = Category.NOT_READY,
         *,
         to_act: bool = False,
+        for_text: bool = False,
     ) -> Target:
         """Wait for a match that has no obstacle. `category` is that of a timeout at which the obstacle remains."""
-        for target in self._with_ocr(self._findings(deadline, to_act=to_act), deadline, for_text=False):
+        for target in self._with_ocr(self._findings(deadline, to_act=to_act), deadline, for_text=for_text):
             if not target.view.running:
                 raise self._program.vanished(f"while the test waited to {verb} {self._query}")
             problem = obstacle(target) if target.found.matches else target.found.absence

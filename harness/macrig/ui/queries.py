@@ -108,7 +108,7 @@ class ElementQuery:
             return outer
         [window] = outer.matches
         assert isinstance(window, WindowView)
-        candidates = [element for element in window.elements if element.kind in self.kinds]
+        candidates = [e for e in window.elements if e.kind in self.kinds and not _scrolls_a_list(e, window)]
         if self.title is not None and self.kinds[0] in LABELLED:
             # A field's title is its contents, which must not find it.
             titled = [e for e in candidates if e.kind != "field" and e.title and self._labels(self.title, e)]
@@ -146,6 +146,15 @@ class ElementQuery:
     def __str__(self) -> str:
         titled = "" if self.title is None else f" {quoted(self.title)}"
         return f"{self.kinds[0]}{titled} in {self.window}"
+
+
+def _scrolls_a_list(bar: Element, window: WindowView) -> bool:
+    """The List Manager puts a list's scroll bars along its right and bottom edges, a pixel longer at each end."""
+    boxes = (item.box for item in window.elements if item.kind == "list" and item.box)
+    return bar.kind == "scroll bar" and any(
+        bar.box and bar.box[:2] in ((right, top - 1), (left - 1, bottom))
+        for left, top, right, bottom in boxes
+    )
 
 
 def _labelled_by(label: Element, fields: list[Element]) -> list[Element]:
