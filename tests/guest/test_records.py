@@ -1,11 +1,19 @@
 """Mac OS's records in the guest's memory: the address space, the heaps, and the ways in which they are awkward."""
 
 import contextlib
+import itertools
 import mmap
+import random
 import re
+import struct
 
 import pytest
+from support.guest_desk import forth_application
 from support.guest_memory import PAGE, GuestMemory
+from support.native_guest import ask
+
+MODELESS, MODAL = 1, 2
+FIELD, LABEL = 5, 6
 
 
 def test_qemu_translates_as_the_hash_table_and_the_page_map_say(boot, tmp_path):
@@ -66,3 +74,179 @@ def test_low_memory_belongs_to_each_process_in_turn(start):
     front = ("New Old World", "New Old World")
     assert set(seen) == {front, ("Finder", "Desktop"), ("Folder Actions",)}
     assert 0.5 < seen.count(front) / len(seen) < 0.85
+
+
+def test_a_page_that_leaves_the_hash_table_comes_back(start):
+    guest, memory = start()
+    resident = memory.resident()
+    missing = samples(guest, lambda: frozenset(page for page in resident if memory.hashed(page) is None))
+    assert len(set(missing)) > 5
+    assert not frozenset.intersection(*missing)
+    assert all(0 not in pages for pages in missing)
+
+
+def test_a_window_lies_across_pages_that_are_far_apart(start):
+    _, memory = start()
+    [window] = memory.windows().values()
+    assert 0x1E000000 < window < 0x1F800000
+    assert abs(memory.physical(window + 155) - memory.physical(window)) > PAGE
+
+
+def test_without_virtual_memory_every_page_is_in_its_place(start):
+    _, memory = start(habits="no-virtual-memory")
+    assert list(memory.windows()) == ["New Old World"]
+    assert {frame - page for page, frame in memory.resident().items()} == {0x4000}
+
+
+def test_without_a_page_map_only_the_hash_table_translates(start):
+    _, memory = start(habits="no-page-map")
+    assert (memory.resident(), memory.hashed(0x16A)) == ({}, 0x416A)
+
+
+@pytest.mark.parametrize(("habits", "header"), [("", 16), ("classic-heaps", 12)])
+def test_a_block_moves_and_its_old_place_is_overwritten(start, habits, header):
+    guest, memory = start(habits=habits)
+    title = memory.long(memory.windows()["New Old World"] + 134)
+    place = memory.long(title)
+    for _ in range(100):
+        assert memory.contents(title, header) == b"\x0dNew Old World"
+        if memory.long(title) != place:
+            break
+        guest.sleep(0.1)
+    assert memory.read(place, 14) != b"\x0dNew Old World"
+
+
+def blocks(memory, zone, header):
+    """Walk a heap from its first block to its limit, and yield the tag, the data's address and the owner of each."""
+    at, limit = zone + 52 + -(zone + 52) % (4 if header == 12 else 16), memory.long(zone)
+    while at < limit:
+        tag, size, owner = memory.unpack("B3xII", at + header - 12)
+        assert size >= 16
+        yield tag, at + header, owner
+        at += size
+    assert at == limit
+
+
+def run_program(start, make_disk, steps, habits=""):
+    """Launch a program that makes these requests and then waits, and return when it is the current process."""
+    source = "\r".join([*steps, ask("event"), ""])
+    guest, memory = start(make_disk({"Applications:Sample": forth_application("\r" + source)}), habits=habits)
+    host = guest.connect()
+    host.command("launch", target="Macintosh HD:Applications:Sample")
+    guest.sleep(1)
+    wait_for_turn(guest, memory, "Sample")
+    return guest, memory, host
+
+
+def wait_for_turn(guest, memory, name):
+    assert any(memory.current == name or guest.sleep(0.02) for _ in range(60)), f"{name} had no turn"
+
+
+@pytest.mark.parametrize(("habits", "header"), [("", 16), ("classic-heaps", 12)])
+def test_a_heap_stays_whole_and_small_while_texts_grow_and_shrink(start, make_disk, habits, header):
+    lengths = random.Random(1).choices([0, 1, 15, 16, 300, 1000], k=40)
+    steps = [ask("window", "Text", MODELESS, box=(0, 0, 200, 100)), ask("part", "", FIELD, box=(4, 4, 99, 40))]
+    steps += [ask("show", first="@0")]
+    for length in [*lengths, 7]:
+        steps += [ask("set-text", "x" * length, "@1"), ask("pause", first=1)]
+    guest, memory, _ = run_program(start, make_disk, steps, habits)
+    guest.sleep(20)
+    wait_for_turn(guest, memory, "Sample")
+    text_edit = memory.follow(memory.windows()["Text"] + 160)
+    assert memory.contents(memory.long(text_edit + 62), header) == b"x" * 7
+    for zone in memory.long(0x2A6), memory.long(0x2AA):
+        movable = [(data, owner) for tag, data, owner in blocks(memory, zone, header) if tag == 0x80]
+        assert len(movable) > 10
+        assert all(memory.long(zone + owner) == data for data, owner in movable)
+        assert memory.long(zone) - zone < 64 * 1024
+
+
+def points(region):
+    """Return the points of a region: each corner inverts all that is below it and to its right."""
+    size, top, left, bottom, right, *rows = struct.unpack(f">{len(region) // 2}h", region)
+    assert size == len(region)
+    corners = {(x, y) for x in (left, right) for y in (top, bottom)} if not rows else set()
+    for is_end, row in itertools.groupby(rows, lambda number: number == 0x7FFF):
+        y, *xs = row
+        corners |= set() if is_end else {(x, y) for x in xs}
+    inside = set()
+    for x, y in corners:
+        inside ^= set(itertools.product(range(x, right), range(y, bottom)))
+    return inside
+
+
+def test_a_visible_region_lacks_what_another_programs_window_covers(start, make_disk):
+    steps = [ask("window", "Cover", box=(0, 0, 60, 70)), ask("show", first="@0")]
+    guest, memory, _ = run_program(start, make_disk, steps)
+    cover = points(memory.contents(memory.long(memory.windows()["Cover"] + 114)))
+    wait_for_turn(guest, memory, "New Old World")
+    window = memory.windows()["New Old World"]
+    content = points(memory.contents(memory.long(window + 118)))
+    top, left = memory.unpack("hh", window + 8)
+    visible = {(x - left, y - top) for x, y in points(memory.contents(memory.long(window + 24)))}
+    assert content & cover
+    assert visible == content - cover
+
+
+def dialog_items(memory, window):
+    """Return the type, the template and the handle of each item."""
+    items, at, found = memory.contents(memory.long(window + 156)), 2, []
+    while at < len(items):
+        handle, kind, length = struct.unpack_from(">I8xBB", items, at)
+        found.append((kind, items[at + 14 : at + 14 + length], handle))
+        at += 14 + length + length % 2
+    return found
+
+
+@pytest.mark.parametrize(
+    ("habits", "text", "controls"), [("", b"later", ["OK"]), ("appearance-dialogs", b"^0 first", ["", "OK", ""])]
+)
+def test_an_item_list_holds_only_the_template(start, make_disk, habits, text, controls):
+    steps = [ask("window", "Ask", MODAL, box=(0, 0, 200, 100)), ask("part", "OK", box=(4, 60, 60, 20))]
+    steps += [ask("part", "^0 first", LABEL, box=(4, 4, 99, 40)), ask("set-text", "later", "@2")]
+    _, memory, _ = run_program(start, make_disk, steps, habits)
+    window = memory.windows()["Ask"]
+    assert memory.read(window + 110, 1) == b"\0", "the window was never shown"
+    button, label = dialog_items(memory, window)
+    assert (button[:2], label[:2], memory.contents(label[2])) == ((4, b"OK"), (136, b"^0 first"), text)
+    control, titles = memory.long(window + 140), []
+    while control:
+        titles.append(memory.string(memory.long(control) + 40))
+        control = memory.follow(control)
+    assert titles == controls
+
+
+def menus(memory):
+    """Return the title and the items of each menu of the bar, by ID. A ticked item ends with a star."""
+    entries, found = memory.follow(0xA1C), {}
+    for entry in range(6, memory.unpack("H", entries)[0] + 1, 6):
+        at = (menu := memory.follow(entries + entry)) + 15 + len(memory.string(menu + 14))
+        found[memory.unpack("h", menu)[0]] = texts = [memory.string(menu + 14)]
+        while text := memory.string(at):
+            texts.append(text + "*" * (memory.read(at + len(text) + 3, 1) == b"\x12"))
+            at += len(text) + 5
+    return found
+
+
+@pytest.mark.parametrize(
+    ("habits", "programs"),
+    [
+        ("", ["Finder", "New Old World", "Sample*"]),
+        ("stale-application-menu", ["Finder*", "New Old World"]),
+        ("self-ticking-application-menu", ["Finder*", "New Old World", "Sample"]),
+    ],
+)
+def test_the_finders_menus_while_it_is_behind(start, make_disk, habits, programs):
+    guest, memory, _ = run_program(start, make_disk, [], habits)
+    wait_for_turn(guest, memory, "Finder")
+    found = menus(memory)
+    assert (found[256][0], found[260][-1]) == ("\x14", "Shut Down ")
+    assert found[-16489][2:] == ["Hide Others", "Show All", "-", *programs]
+
+
+def test_a_crash_changes_the_system_error(start, make_disk):
+    guest, memory, _ = run_program(start, make_disk, [ask("pause", first=5000), ask("exit", first=11)])
+    assert memory.unpack("h", 0xAF0) == (40,)
+    guest.sleep(6)
+    assert memory.unpack("h", 0xAF0) == (11,)
+    assert "Sample" not in samples(guest, lambda: memory.current)
