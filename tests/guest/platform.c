@@ -35,7 +35,7 @@ static bool has_sent;
 
 u32 clock_ms(void) { return now; }
 u32 clock_date(void) { return 3100000000u + now / 1000; }
-void stay_awake(void) { nap_ms = 0, records_changed(); }
+void stay_awake(void) { nap_ms = 0; }
 void *memory_take(u32 size) { return malloc(size); }
 void power_off(void) { exit(0); }
 void reset_machine(void) { exit(0); }

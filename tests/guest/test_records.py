@@ -9,6 +9,7 @@ import struct
 
 import pytest
 from support.guest_desk import forth_application
+from support.guest_hands import Hands
 from support.guest_memory import PAGE, GuestMemory
 from support.native_guest import ask
 
@@ -79,7 +80,7 @@ def test_low_memory_belongs_to_each_process_in_turn(start):
 def test_a_page_that_leaves_the_hash_table_comes_back(start):
     guest, memory = start()
     resident = memory.resident()
-    missing = samples(guest, lambda: frozenset(page for page in resident if memory.hashed(page) is None))
+    missing = samples(guest, lambda: frozenset(page for page in resident if memory.hashed(page) is None), 150)
     assert len(set(missing)) > 5
     assert not frozenset.intersection(*missing)
     assert all(0 not in pages for pages in missing)
@@ -145,7 +146,10 @@ def wait_for_turn(guest, memory, name):
 @pytest.mark.parametrize(("habits", "header"), [("", 16), ("classic-heaps", 12)])
 def test_a_heap_stays_whole_and_small_while_texts_grow_and_shrink(start, make_disk, habits, header):
     lengths = random.Random(1).choices([0, 1, 15, 16, 300, 1000], k=40)
-    steps = [ask("window", "Text", MODELESS, box=(0, 0, 200, 100)), ask("part", "", FIELD, box=(4, 4, 99, 40))]
+    steps = [
+        ask("window", "Text", MODELESS, box=(0, 0, 200, 100)),
+        ask("part", "", FIELD, box=(4, 4, 99, 40)),
+    ]
     steps += [ask("show", first="@0")]
     for length in [*lengths, 7]:
         steps += [ask("set-text", "x" * length, "@1"), ask("pause", first=1)]
@@ -199,7 +203,8 @@ def dialog_items(memory, window):
 
 
 @pytest.mark.parametrize(
-    ("habits", "text", "controls"), [("", b"later", ["OK"]), ("appearance-dialogs", b"^0 first", ["", "OK", ""])]
+    ("habits", "text", "controls"),
+    [("", b"later", ["OK"]), ("appearance-dialogs", b"^0 first", ["", "OK", ""])],
 )
 def test_an_item_list_holds_only_the_template(start, make_disk, habits, text, controls):
     steps = [ask("window", "Ask", MODAL, box=(0, 0, 200, 100)), ask("part", "OK", box=(4, 60, 60, 20))]
@@ -250,3 +255,42 @@ def test_a_crash_changes_the_system_error(start, make_disk):
     guest.sleep(6)
     assert memory.unpack("h", 0xAF0) == (11,)
     assert "Sample" not in samples(guest, lambda: memory.current)
+
+
+@pytest.mark.parametrize(
+    ("habits", "measured_at_first", "held"),
+    [("", True, (260, 3)), ("still-menu-disable,unmeasured-menus", False, (0, 0))],
+)
+def test_an_open_menu_keeps_its_process_current_and_is_as_high_as_it_is_drawn(
+    start, habits, measured_at_first, held
+):
+    guest, memory = start(habits=f"no-now,{habits}")
+    left = memory.unpack("h", memory.follow(0xA1C) + 34)[0]
+
+    def special_menus_height():
+        return memory.unpack("h", memory.follow(memory.follow(0xA1C) + 30) + 4)[0]
+
+    assert special_menus_height() == (6 * 16 + 2 * 6 if measured_at_first else 0)
+    hands = Hands(guest)
+    hands.press(left + 10, 10)
+    hands.move(left + 10, 20 + 16 + 6, pressed=True)
+    assert (memory.unpack("h", 0xA26), memory.unpack("hh", 0xB54)) == ((260,), held)
+    assert set(samples(guest, lambda: memory.current)) == {"Finder"}
+    assert special_menus_height() == 6 * 16 + 2 * 6
+
+
+@pytest.mark.parametrize(("habits", "lit"), [("no-now", b"\1"), ("no-now,unlit-desktop", b"\0")])
+def test_the_desktop_is_a_window_in_the_system_heap(start, habits, lit):
+    _, memory = start(habits=habits)
+    desktop = memory.windows()["Desktop"]
+    assert memory.long(0x2A6) < desktop < memory.long(memory.long(0x2A6))
+    assert memory.read(desktop + 111, 1) == lit
+
+
+def test_keys_wait_in_the_event_queue_while_a_program_is_busy(start, make_disk):
+    guest, memory, _ = run_program(start, make_disk, [ask("pause", first=5000)])
+    Hands(guest).keys("a", "b")
+    first, last = memory.unpack("II", 0x14C)
+    assert [memory.unpack("I7xc", event) for event in (first, last)] == [(last, b"a"), (0, b"b")]
+    guest.sleep(5)
+    assert memory.unpack("II", 0x14C) == (0, 0)
