@@ -86,6 +86,8 @@ class Machine:
         self.temporary_changes: set[str] = set()
         """What a test has changed through the monitor, which the next QEMU would not have."""
         self.inputs = InputState()
+        self.desktop_reader: object = None
+        """Set by `toolbox.reader.reader_of`, so that what it learns lasts as long as this QEMU."""
         self._drives = drives
         self._forwards: dict[int, int] = {}
         command = qemu_command(hardware, network, drives, viewer)

@@ -14,6 +14,7 @@ T = TypeVar("T")
 NOT_MAC_OS = "the guest's memory shows no running Mac OS. It may still be starting, or be another system"
 USUAL_PLACE = 0x4000
 _SEARCHED = 0x40000
+_FEWEST_SEGMENTS = 4  # Virtual memory fills at most these, and each costs a monitor command.
 _SECONDS_BETWEEN_SEARCHES = 1.0
 # A wild pointer looks like a change of registers, so once some have worked they are seldom asked for again.
 _SECONDS_TO_FIRST_REGISTERS, _SECONDS_TO_OTHER_REGISTERS = 0.02, 3.0
@@ -106,10 +107,13 @@ class GuestMemory:
         """All programs share one address space. The kernel has others, so take only registers that map low memory."""
         if time.monotonic() < self._next_registers:
             return
-        mmu = self._qemu.wait(read_mmu(self._qemu))
+        segment_count = max(_FEWEST_SEGMENTS, (self._ram.size >> 28) + 2)
+        mmu = self._qemu.wait(read_mmu(self._qemu, segment_count))
         if self._space is None or self._space.mmu != mmu:
             is_in_ram = mmu.table + mmu.table_size <= self._ram.size
-            if is_in_ram and mmu.frame(self._ram.read, 0) == self.low_page:
+            maps_low_memory = is_in_ram and mmu.frame(self._ram.read, 0) == self.low_page
+            # The processor runs on between one register and the next, so they count only if they read the same again.
+            if maps_low_memory and self._qemu.wait(read_mmu(self._qemu, segment_count)) == mmu:
                 self._space = AddressSpace(self._ram, mmu)
         pause = _SECONDS_TO_OTHER_REGISTERS if self._space else _SECONDS_TO_FIRST_REGISTERS
         self._next_registers = time.monotonic() + pause

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from macrig.base.categories import Category
@@ -18,8 +19,8 @@ from macrig.machine.machine import Machine
 from macrig.machine.memory import Unreadable
 from macrig.machine.screen import capture
 from macrig.machine.translation import Read
+from macrig.toolbox.front import Turns, programs_if_front
 from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Reading
-from macrig.toolbox.records.heap import Heap
 from macrig.toolbox.records.low_memory import (
     LowMemory,
     Roots,
@@ -28,7 +29,7 @@ from macrig.toolbox.records.low_memory import (
     scrap_text,
     volume_names,
 )
-from macrig.toolbox.records.programs import Programs, is_active, read_program, read_programs
+from macrig.toolbox.records.programs import Programs, read_program
 from macrig.toolbox.screen_text import lacks_text, with_text_from
 from macrig.ui.model import AppView, Element, Snapshot, WindowView
 
@@ -37,9 +38,7 @@ T = TypeVar("T")
 _NOT_ASKED_FOR = "only the list of programs was read"
 _NOT_SEEN = "it has not been seen running since it went to the background. Bring it to the front"
 _KEPT_CHANGING = "the desktop kept changing while it was read"
-_PATIENCE = 5.0
-_FRESH_SECONDS = 0.5
-"""How long a background program's windows are taken to be those that it had when it last ran."""
+_PATIENCE, _PATIENCE_AFTER_PICTURE = 5.0, 0.5
 _LONGEST_PAUSE, _MOST_REMEMBERED = 0.005, 256
 
 
@@ -53,6 +52,8 @@ class _Question(NamedTuple):
 
 class _Desktop(NamedTuple):
     snapshot: Snapshot
+    is_sure: bool
+    """False if the records would look the same with another program in front."""
     open_windows: dict[int, set[str]]
     """The keys of each program's windows, by its heap zone."""
 
@@ -65,8 +66,9 @@ class DesktopReader:
         """Every process that has been seen running, faceless ones included."""
         self._machine = machine
         self.memory = GuestMemory(machine)
-        self._roots: dict[int, tuple[Roots, float]] = {}
-        """What each process's low memory last was, and when, by its heap zone."""
+        self._roots: dict[int, Roots] = {}
+        """What each process's low memory last was, by its heap zone."""
+        self._turns = Turns()
         self._listed: set[str] = set()
         self._last: dict[bool, tuple[_Question, Reading[_Desktop]]] = {}
         self._open_windows: dict[int, set[str]] = {}
@@ -104,7 +106,7 @@ class DesktopReader:
             return window
         screen = capture(self._machine)
         # The picture counts only if the same parts of the window were uncovered before and after it was taken.
-        now = (other for app in self.snapshot(_FRESH_SECONDS).apps for other in app.windows)
+        now = (other for app in self.snapshot(_PATIENCE_AFTER_PICTURE).apps for other in app.windows)
         if not any(other == window and other.handle == window.handle for other in now):
             return window
         return with_text_from(lambda box: reader.read(screen, box.clipped(Box(0, 0, *screen.size))), window)
@@ -113,9 +115,10 @@ class DesktopReader:
         if page := self.memory.low_memory():
             roots = roots_of(page)
             self.names_seen.add(roots.name)
+            self._turns.note(roots)
             if len(self._roots) > _MOST_REMEMBERED:
                 self._roots.clear()
-            self._roots[roots.zone] = roots, time.monotonic()
+            self._roots[roots.zone] = roots
         return page
 
     def _samples(self, deadline: Deadline) -> Iterator[bytes]:
@@ -141,10 +144,16 @@ class DesktopReader:
                 for earlier in (self._last.get(programs_only), fresh.get(question.front.zone)):
                     if earlier and earlier[0] == question and self.memory.is_current(earlier[1]):
                         desktop = earlier[1].result()
+                        if desktop.is_sure:
+                            self._turns.forget_all_but(question.front)
+                        elif not self._turns.has_most(question.front):
+                            raise Unreadable(
+                                "no program has an active window, and the front one is not yet known"
+                            )
                         self._last[programs_only] = earlier
                         self._note(desktop, question.front)
                         return page, desktop.snapshot
-                reading = self.memory.read(lambda read, question=question: self._desktop(read, question))  # type: ignore[misc]
+                reading = self.memory.read(partial(self._desktop, question))
                 fresh[question.front.zone] = question, reading
                 reading.result()
             except Unreadable as error:
@@ -152,13 +161,13 @@ class DesktopReader:
         raise Unreadable(problem)
 
     def _question(self, current: Roots, programs_only: bool) -> _Question:
-        others = (roots for roots, _ in self._roots.values() if roots.zone != current.zone)
+        others = (roots for roots in self._roots.values() if roots.zone != current.zone)
         return _Question(
             current, tuple(roots for roots in others if roots.name in self._listed), programs_only
         )
 
-    def _desktop(self, read: Read, question: _Question) -> _Desktop:
-        programs = _as_front(read, question)
+    def _desktop(self, question: _Question, read: Read) -> _Desktop:
+        programs, is_sure = programs_if_front(read, question.front, question.others)
         apps, open_windows = [], dict[int, set[str]]()
         for item in programs.items:
             is_front, roots = item is programs.front, _roots_of(item, programs, question)
@@ -171,13 +180,13 @@ class DesktopReader:
                 app = replace(app, windows=tuple(windows))
                 open_windows |= {} if keys is None else {roots.zone: keys}
             apps.append(replace(app, serial=(roots.zone, roots.stack) if roots else None, handle=item))
-        return _Desktop(Snapshot(tuple(apps), handle=programs.menu), open_windows)
+        return _Desktop(Snapshot(tuple(apps), handle=programs.menu), is_sure, open_windows)
 
     def _note(self, desktop: _Desktop, front: Roots) -> None:
         """Forget the programs that have ended, and count the windows that have closed."""
         listed = {app.name for app in desktop.snapshot.apps}
         is_only_one = [app.name for app in desktop.snapshot.apps].count(front.name) == 1
-        for zone, (roots, _) in list(self._roots.items()):
+        for zone, roots in list(self._roots.items()):
             if roots.name in self._listed - listed or (
                 is_only_one and roots.name == front.name and zone != front.zone
             ):
@@ -188,43 +197,23 @@ class DesktopReader:
             self._closings.update(self._open_windows.get(zone, keys) - keys)
             self._open_windows[zone] = keys
 
-    def _tell(self, what: str, decode: Callable[[Heap, bytes], T], patience: float, *, of_front: bool) -> T:
-        deadline, earlier = Deadline(patience), None
+    def _tell(self, what: str, decode: Callable[[bytes, Read], T], patience: float, *, of_front: bool) -> T:
+        """Return what two readings in a row agree on."""
+        deadline, earlier, problem = Deadline(patience), None, "it kept changing"
         try:
             for page in self._samples(deadline):
-                page = self._front(deadline.remaining, True)[0] if of_front else page
-                reading = self.memory.read(lambda read, page=page: decode(Heap(read), page))  # type: ignore[misc]
-                if earlier and earlier.used == reading.used and self.memory.is_current(reading):
-                    return reading.result()
-                earlier = reading
-            raise Unreadable("it kept changing")
+                try:
+                    page = self._front(deadline.remaining, True)[0] if of_front else page
+                    reading = self.memory.read(partial(decode, page))
+                    result = reading.result()
+                    if earlier and earlier.used == reading.used and earlier.result() == result:
+                        return result
+                    earlier = reading
+                except Unreadable as error:
+                    problem = str(error)
         except Unreadable as error:
-            raise GuestError(f"{what} cannot be read: {error}", category=Category.CANNOT_TELL) from None
-
-
-def _as_front(read: Read, question: _Question) -> Programs:
-    """Return the list of programs if the question's process is the front one, and else raise `Unreadable`."""
-    name = question.front.name
-    try:
-        programs = read_programs(read, question.front)
-    except Unreadable as error:
-        raise Unreadable(f"the front program cannot be found. While {name!r} ran, {error}") from None
-    if programs.front.title != name:
-        raise Unreadable(f"the front program, {programs.front.title!r}, was not seen running")
-    # A background process's copy of the menu may be out of date, and a namesake is ticked as well.
-    active = _is_active(read, question.front)
-    listed = {item.title for item in programs.items if item is not programs.front}
-    rivals = (other for other in question.others if other.name in listed)
-    if active is False or (active is None and any(_is_active(read, rival) for rival in rivals)):
-        raise Unreadable(f"the front program was not seen running. {name!r} ran, but has no active window")
-    return programs
-
-
-def _is_active(read: Read, roots: Roots) -> bool | None:
-    try:
-        return is_active(read, roots)
-    except Unreadable:
-        return None
+            problem = str(error)
+        raise GuestError(f"{what} cannot be read: {problem}", category=Category.CANNOT_TELL)
 
 
 def _roots_of(item: Element, programs: Programs, question: _Question) -> Roots | None:
@@ -236,3 +225,10 @@ def _roots_of(item: Element, programs: Programs, question: _Question) -> Roots |
     ]
     known = [roots for roots in question.others if roots.name == item.title]
     return known[0] if len(known) == len(namesakes) == 1 else None
+
+
+def reader_of(machine: Machine) -> DesktopReader:
+    """Return the machine's one reader, which keeps what it has learnt of the guest."""
+    if not isinstance(machine.desktop_reader, DesktopReader):
+        machine.desktop_reader = DesktopReader(machine)
+    return machine.desktop_reader

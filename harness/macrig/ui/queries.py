@@ -139,7 +139,7 @@ class ElementQuery:
         for element in window.elements:
             if element.kind == "control" and element.title and matches(self.title, element.title):
                 return f"macrig cannot tell what kind of control {element.title!r} is. Use window.control()"
-            if self.kinds == ("label",) and element.kind == "label" and element.text_doubt:
+            if self.kinds == ("label",) and element.kind in ("label", "control") and element.text_doubt:
                 return element.text_doubt
         return None
 

@@ -85,7 +85,7 @@ class ControlKinds:
                 return replace(private_text(kind, control.box), enabled=element.enabled)
             case "list":
                 return Element("list", "", element.enabled, box=control.box, choices_unread=PRIVATE_TEXT)
-        return element
+        return replace(element, checked=None) if in_dialog else element
 
     def _popup(self, control: Control) -> Element:
         element = replace(control.element, kind="pop-up", checked=None, text="")

@@ -4,6 +4,7 @@ import struct
 from typing import NamedTuple
 
 from macrig.machine.memory import Unreadable
+from macrig.machine.translation import Read
 from macrig.toolbox.records.heap import Heap, as_text
 
 SIZE = 0xBAC
@@ -70,20 +71,22 @@ def roots_of(page: bytes) -> Roots:
     return Roots(_program_name(page), zone, stack, window, menus, resources, strings)
 
 
-def volume_names(heap: Heap, page: bytes) -> list[str]:
+def volume_names(page: bytes, read: Read) -> list[str]:
     """Return the mounted volumes. One that has been ejected is still in the queue, with no drive."""
+    heap = Heap(read)
     queue = heap.chain(_long(page, _VOLUME_QUEUE + _QUEUE_HEAD), "volumes")
     volumes = [_VOLUME.unpack(heap.read(address, _VOLUME.size)) for _, address in queue]
     return [as_text(name) for name, drive in volumes if drive]
 
 
-def scrap_text(heap: Heap, page: bytes) -> str:
+def scrap_text(page: bytes, read: Read) -> str:
     """Return the text on the clipboard, with LF line ends, or "" if it holds none."""
     size, handle, _, state = struct.unpack_from(">iIhh", page, _SCRAP)
     if state < 0 or size == 0:
         return ""
     if state == 0:
         raise Unreadable("Mac OS has moved it to the disk")
+    heap = Heap(read)
     start, offset = heap.block(handle), 0
     while offset < size:
         kind, length = struct.unpack(">4sI", heap.read(start + offset, 8))

@@ -50,15 +50,19 @@ class MenuBar:
                 unread = f"one of its menus cannot be read: {error}"
         return tuple(views), unread or (None if views else "its menu bar is empty")
 
-    def application_menu(self) -> tuple[MenuView, list[Element]]:
-        """Return the Application menu, and those of its items that are programs."""
+    def application_menu(self) -> tuple[int, MenuView, list[Element]]:
+        """Return the Application menu's handle, its view, and those of its items that are programs."""
         for handle, left in reversed(self._entries):
             if self._id(handle) == APPLICATION_MENU:
                 menu = self.menu(handle, self._span(left))
                 if menu.unread:
                     raise Unreadable(menu.unread)
                 # Separators are left out, so the programs begin at the first gap in the numbers.
-                return menu, [item for place, item in enumerate(menu.items, 1) if item.number != place]
+                return (
+                    handle,
+                    menu,
+                    [item for place, item in enumerate(menu.items, 1) if item.number != place],
+                )
         raise Unreadable("the menu bar has no Application menu")
 
     def menu(self, handle: int, span: tuple[int, int] | None = None, depth: int = 0) -> MenuView:

@@ -8,6 +8,7 @@ from macrig.machine.translation import Read
 from macrig.toolbox.records.heap import Heap
 from macrig.toolbox.records.low_memory import Roots
 from macrig.toolbox.records.menus import MenuBar
+from macrig.toolbox.records.regions import Region
 from macrig.toolbox.records.windows import WindowViews, read_windows
 from macrig.ui.model import AppView, Element, MenuView
 
@@ -17,20 +18,31 @@ class Programs(NamedTuple):
     items: list[Element]
     """The menu's item for each program."""
     front: Element
+    handle: int
+    """The menu's handle in the guest."""
 
 
 def read_programs(read: Read, roots: Roots) -> Programs:
     """Return the programs as this process's Application menu lists them. Only the front process's is up to date."""
-    menu, items = MenuBar(Heap(read), roots.menu_list).application_menu()
+    handle, menu, items = MenuBar(Heap(read), roots.menu_list).application_menu()
     if len(ticked := [item for item in items if item.checked]) != 1:
         raise Unreadable(f"the Application menu ticks {len(ticked)} programs")
-    return Programs(menu, items, ticked[0])
+    return Programs(menu, items, ticked[0], handle)
 
 
 def is_active(read: Read, roots: Roots) -> bool | None:
-    """Return whether one of a process's visible windows is the active one, or None if it shows no window."""
-    shown = [window for window in read_windows(Heap(read), roots) if window.is_visible]
-    return any(window.is_active for window in shown) if shown else None
+    """Return whether one of a process's visible windows is the active one, or None if its windows cannot tell."""
+    heap = Heap(read)
+    shown = [window for window in read_windows(heap, roots) if window.is_visible]
+    if any(window.is_active for window in shown):
+        return True
+    # The Finder's desktop is a window with no frame, and may never be marked as active.
+    if (
+        len(shown) == 1
+        and Region(heap, shown[0].frame_region).box == Region(heap, shown[0].content_region).box
+    ):
+        return None
+    return False if shown else None
 
 
 def read_program(read: Read, roots: Roots, *, front: bool) -> tuple[AppView, set[str] | None]:
