@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from macrig.now.projects.sources import Sources
     from macrig.now.switchboard.tap import WireTap
     from macrig.rig.checkpoint import Checkpoint
+    from macrig.rig.clipboard import Clipboard
     from macrig.rig.disks.released import ReleasedDisks
     from macrig.rig.machine_disk import MachineDisk
     from macrig.rig.machine_files import MachineFiles
@@ -77,6 +78,7 @@ _HOMES = {
     "now.projects.sources": "Sources",
     "now.switchboard.tap": "WireTap",
     "rig.checkpoint": "Checkpoint",
+    "rig.clipboard": "Clipboard",
     "rig.disks.released": "ReleasedDisks",
     "rig.machine_disk": "MachineDisk",
     "rig.machine_files": "MachineFiles",
@@ -104,6 +106,7 @@ __all__ = [
     "Candidate",
     "Checkpoint",
     "ClassicFile",
+    "Clipboard",
     "Control",
     "Crashed",
     "Dialog",

@@ -1,88 +1,70 @@
-"""Seeing and driving the Finder by the screen's pixels and the pointer, for a guest without NOW."""
+"""The probe `finder`: waiting until the Finder is up, by its memory or else by the screen's text."""
+
+import contextlib
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestTimeout
+from macrig.base.errors import GuestTimeout, MacrigError
+from macrig.base.request_errors import Refused
 from macrig.base.waiting import Deadline
 from macrig.machine.diagnosis import BLINK_FRAMES
 from macrig.machine.geometry import Box
 from macrig.machine.machine import Machine
 from macrig.machine.screen import camera_of, capture
-from macrig.machine.text.phrases import find_phrase, what_was_read
+from macrig.machine.text.phrases import what_was_read
 from macrig.machine.title_bars import BAR_HEIGHT
+from macrig.rig.pixel_backend import has_menu
 from macrig.rig.vm import VM
-from macrig.ui.backend import Action, Facts, Limits
-from macrig.ui.model import FINDER, AppView, MenuView, Snapshot
-
-_DIMMED = 90
-_LOOK_SECONDS = 0.5
+from macrig.toolbox.backend import MemoryBackend
+from macrig.ui.backend import Action
 
 
 def wait_for_finder(machine: Machine, vm: VM, still_seconds: float, deadline: Deadline) -> None:
-    """Wait for the Finder's menu bar on a still screen. If a startup item is in front, the Finder is brought there."""
+    """Wait for the Finder, with no alert, on a still screen. It is brought in front of any startup item."""
     frames, quiet = set[bytes](), Deadline(still_seconds)
-    camera_of(machine).reader  # noqa: B018 (A missing extra is reported now, and not after minutes of booting.)
     while not deadline.expired:
         machine.qemu.pause(min(still_seconds / 5, 0.3))
         frames.add(frame := machine.qemu.wait(camera_of(machine).frame()))
         if len(frames) > BLINK_FRAMES:
             frames, quiet = {frame}, Deadline(still_seconds)
         elif quiet.expired:
-            if _has_menu(machine, "Special"):
+            if not _why_not_ready(machine, vm, deadline):
                 return
-            if _has_menu(machine, "File"):
-                vm.menu("Application", "Finder", timeout=deadline.remaining)
             frames, quiet = set(), Deadline(still_seconds)
-    screen = capture(machine)
-    bar = camera_of(machine).reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
-    if _has_menu(machine, "Special"):
+    if problem := _why_not_ready(machine, vm, deadline):
         raise GuestTimeout(
-            f"the Finder is up, but the screen was never still for {still_seconds:g} s in {deadline}"
+            f"the Finder was not ready after {deadline}: {problem}", category=Category.NO_FINDER
         )
     raise GuestTimeout(
-        f"the Finder's menu bar was not ready after {deadline}. {what_was_read(bar, 'Special')}",
-        category=Category.NO_FINDER,
+        f"the Finder is up, but the screen was never still for {still_seconds:g} s in {deadline}"
     )
 
 
-class PixelBackend:
-    """The back end of `ui` for Shut Down by pointer. It reads only the menu bar, so it answers no alert."""
-
-    limits = Limits()
-
-    def __init__(self, machine: Machine, vm: VM, deadline: Deadline) -> None:
-        self._machine = machine
-        self._vm = vm
-        self._deadline = deadline
-        self._has_asked_for_finder = False
-
-    def read(self, newer_than: Snapshot | None, timeout: float, *, programs_only: bool = False) -> Snapshot:
-        if programs_only or not _has_menu(self._machine, "Special"):
-            return Snapshot(unread="the menu bar has no Special menu, or an alert has dimmed it")
-        unread = "only the menu bar's titles are read"
-        return Snapshot(
-            (AppView(FINDER, front=True, unread=unread, menus=(MenuView("Special", (), unread),)),)
-        )
-
-    def perform(self, action: Action, seen: Snapshot | None, timeout: float) -> Facts:
-        if action.menu and action.element:
-            self._vm.menu(action.menu.title, action.element.title, timeout=self._deadline.remaining)
-        elif action.verb == "activate" and not self._has_asked_for_finder:
-            self._has_asked_for_finder = True
-            self._vm.menu("Application", FINDER, timeout=self._deadline.remaining)
-        return {}
-
-    def discard_changes(self) -> None:
-        """Click each Don't Save button that appears, until the machine stops or the deadline passes."""
-        machine, reader = self._machine, camera_of(self._machine).reader
-        while not machine.qemu.wait_for_exit(_LOOK_SECONDS) and not self._deadline.expired:
-            if buttons := find_phrase(
-                reader.read(screen := capture(machine), Box(0, 0, *screen.size)), "Don't Save"
-            ):
-                self._vm.mouse.click(buttons[-1], timeout=self._deadline.remaining)
+def _why_not_ready(machine: Machine, vm: VM, deadline: Deadline) -> str | None:
+    backend = MemoryBackend(lambda: machine)
+    if (seen := backend.read(None, 0)).unread:
+        problem = _why_not_on_screen(machine, vm, deadline)
+        return problem and f"its memory cannot be read ({seen.unread}). {problem}"
+    front = next((app for app in seen.apps if app.front), seen.finder)
+    if seen.finder.front and not front.unread and not front.dialogs:
+        return None
+    if not seen.finder.front and not deadline.expired:
+        with contextlib.suppress(Refused):
+            backend.perform(Action("activate", seen.finder), seen, deadline.remaining)
+    state = f"cannot be read: {front.unread}" if front.unread else f"shows {front.summary()}"
+    return f"{front.name} is in front, and {state}"
 
 
-def _has_menu(machine: Machine, title: str) -> bool:
-    """Return whether the menu bar has this title in black. An alert dims the titles."""
+def _why_not_on_screen(machine: Machine, vm: VM, deadline: Deadline) -> str | None:
+    try:
+        reader = camera_of(machine).reader
+    except MacrigError as error:
+        if error.category != Category.NO_OCR:
+            raise
+        return f"Nor can its screen: {error}"
+    if has_menu(machine, "Special"):
+        return None
     screen = capture(machine)
-    lines = camera_of(machine).reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
-    return any(min(screen.crop(box).convert("L").tobytes()) < _DIMMED for box in find_phrase(lines, title))
+    bar = reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
+    if has_menu(machine, "File") and not deadline.expired:
+        vm.menu("Application", "Finder", timeout=deadline.remaining)
+    return f"The menu bar has no Special. {what_was_read(bar, 'Special')}"

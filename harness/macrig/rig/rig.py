@@ -33,6 +33,7 @@ from macrig.rig.vm import VM
 if TYPE_CHECKING:
     from macrig.now.api import Now
     from macrig.rig.host_connection import Connection
+    from macrig.rig.outside import Outside
 
 # What a step can raise because the machine reset under it.
 _CUT_SHORT = (Category.GUEST_RESET, Category.OUTCOME_UNKNOWN)
@@ -62,6 +63,7 @@ class Rig:
             launch.seed,
         )
         self._connection: Connection | None = None
+        self._outside: Outside | None = None
         self._checkpoints: list[Checkpoint] = []
         self._is_on = False
         self._verdict: Exception | None = None
@@ -131,6 +133,19 @@ class Rig:
     def now(self) -> "Now":
         return self.qualified_now or self._qualify_host(lambda: self._connect().qualify())
 
+    @property
+    def outside(self) -> "Outside":
+        from macrig.rig.outside import Outside
+
+        if self._outside is None:
+            self._outside = Outside(self.mac, self._setup, lambda: self.vm.files, self.failures.note_crash)
+        return self._outside
+
+    @property
+    def _launched(self) -> set[str]:
+        from_outside = self._outside.desktop.launched if self._outside else set()
+        return from_outside | (self._connection.launched if self._connection else set())
+
     def shut_down(self) -> ReleasedDisks:
         disks = self.mac.disks
         self._release(self._shut_down)
@@ -145,7 +160,7 @@ class Rig:
             raise self._verdict
         if not self._is_on:
             return contextlib.nullcontext((self.mac.disks, range(0)))
-        return shut_down_copy(self.mac, self._setup, self._connection.launched if self._connection else ())
+        return shut_down_copy(self.mac, self._setup, self._launched)
 
     def restart(self) -> None:
         refuse_to_drop_mishaps(self.mac.machine, "vm.restart()")
@@ -190,6 +205,7 @@ class Rig:
         self._is_on = False
         with self._deciding():
             facts = self.mac.save(folder)
+            facts["launched"] = sorted(self._outside.desktop.launched) if self._outside else []
             if self._qualified:
                 facts["host"] = self._qualified.save(folder)
             return SavedState.seal(folder, facts)
@@ -230,8 +246,8 @@ class Rig:
             self._qualified.raise_unnoticed_crash()
 
     def locators(self) -> list[str]:
-        """Python source for what NOW sees on the screen."""
-        return self._qualified.locators() if self._qualified else []
+        """Return Python source for a locator of each thing on the desktop, or nothing if it cannot be read."""
+        return self._qualified.locators() if self._qualified else self.outside.locators()
 
     # Turning it on
 
@@ -283,6 +299,8 @@ class Rig:
             return self.mac.resume(state, why)
 
         self._power_on(start)
+        if self._outside or state.facts.get("launched"):
+            self.outside.desktop.launched = set(state.facts.get("launched", ()))
         if self._connection and (self._connection.now or "host" in state.facts):
             self._qualify_host(partial(self._connection.qualify, state.facts.get("host")))
 
@@ -301,7 +319,7 @@ class Rig:
     # Turning it off
 
     def _shut_down(self) -> None:
-        self.mac.shut_down(self.vm, self._connection.launched if self._connection else ())
+        self.mac.shut_down(self.vm, self._launched)
 
     def _release(self, end_life: Callable[[], None]) -> None:
         """Stop the machine and check its disks. The first error is kept, and raised again even if the test

@@ -19,6 +19,7 @@ from macrig.rig.vm import VM
 
 if TYPE_CHECKING:
     from macrig.now.wire.backend import WireBackend
+    from macrig.toolbox.backend import MemoryBackend
     from macrig.ui.cleanup import Cleanup
 
 _LAST_LOOK_SECONDS = 5.0
@@ -40,13 +41,29 @@ def shut_down(
     With `discarding`, the route `menu` answers Don't Save when a program asks.
     """
     deadline = Deadline(profile.settings.deadlines.shutdown)
-    if profile.settings.shutdown.route != "finder" and not launched:
-        return _power_off(machine, vm, profile, deadline, record, discarding=discarding)
+    route = profile.settings.shutdown.route
+    if route != "finder" and not (launched and profile.settings.wire):
+        if (route != "menu" and not launched) or not (outside := _from_outside(machine)):
+            return _power_off(machine, vm, profile, deadline, record, discarding=discarding)
+        listed = outside.read(None, 0, programs_only=True).apps
+        running = {app.name for app in listed} - {"Finder", "New Old World"}
+        with _cleaning(
+            outside, running | {*launched}, record, machine.qemu.pause, machine.screenshot
+        ) as cleanup:
+            return _power_off(machine, vm, profile, deadline, record, None, cleanup, discarding=discarding)
     from macrig.now.wire.backend import WireBackend  # 12 ms, which other routes are spared.
 
     wire = WireBackend(switchboard.take_over, machine.qemu.wait, deadline)
     with _cleaning(wire, launched, record, machine.qemu.pause, machine.screenshot) as cleanup:
         return _power_off(machine, vm, profile, deadline, record, wire, cleanup, discarding=discarding)
+
+
+def _from_outside(machine: Machine) -> "MemoryBackend | None":
+    """Return the back end that works from outside, if it can read this guest."""
+    from macrig.toolbox.backend import MemoryBackend
+
+    backend = MemoryBackend(lambda: machine)
+    return None if machine.camera is None or backend.read(None, 2, programs_only=True).unread else backend
 
 
 def end_programs(
@@ -69,7 +86,7 @@ def end_programs(
 
 @contextlib.contextmanager
 def _cleaning(
-    wire: "WireBackend",
+    wire: "WireBackend | MemoryBackend",
     launched: Collection[str],
     record: Record,
     pause: Callable[[float], None],
@@ -88,7 +105,7 @@ def _cleaning(
             raise
         cleanup.crashes[0].add_note(f"  then: {error}")
     finally:
-        wire.close()
+        getattr(wire, "close", lambda: None)()
     if cleanup.crashes:
         raise cleanup.crashes[0]
 
@@ -107,14 +124,19 @@ def _power_off(
     qemu, shutdown = machine.qemu, profile.settings.shutdown
     try:
         qemu.wait(qemu.execute("query-status"))
-        if wire and cleanup and shutdown.route != "test":
+        if cleanup and shutdown.route != "test":
             cleanup.end_programs(Deadline(deadline.seconds / 2))
             (cleanup.choose_shut_down if shutdown.route == "finder" else cleanup.reach_finder)(deadline)
-            wire.close()
+            if wire:
+                wire.close()
         if shutdown.route == "none":
             return
-        if shutdown.route == "menu":
-            from macrig.rig.finder import PixelBackend  # It needs Pillow, which takes 14 ms.
+        if shutdown.route == "menu" and (outside := _from_outside(machine)):
+            from macrig.ui.cleanup import Cleanup
+
+            Cleanup(outside, (), record, qemu.pause, machine.screenshot).choose_shut_down(deadline)
+        elif shutdown.route == "menu":
+            from macrig.rig.pixel_backend import PixelBackend  # It needs Pillow, which takes 14 ms.
             from macrig.ui.cleanup import Cleanup
 
             pixels = PixelBackend(machine, vm, deadline)

@@ -19,6 +19,7 @@ from macrig.machine.screenshots import Recording
 from macrig.machine.serial import Serial
 from macrig.now.switchboard.tap import WireTap
 from macrig.rig.checkpoint import Checkpoint
+from macrig.rig.clipboard import Clipboard
 from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.released import ReleasedDisks
 from macrig.rig.mac import Mac
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from macrig.machine.screen import Screen
     from macrig.now.api import Now
     from macrig.rig.machine_files import MachineFiles
+    from macrig.rig.outside import Outside
+    from macrig.ui.applications import Application
+    from macrig.ui.files import GuestPath
+    from macrig.userfiles.classic_file import ClassicFile
 
 
 class Lifecycle(Protocol):
@@ -37,6 +42,9 @@ class Lifecycle(Protocol):
     has_now: bool
 
     def now(self) -> "Now": ...
+
+    @property
+    def outside(self) -> "Outside": ...
 
     def shut_down(self) -> ReleasedDisks: ...
 
@@ -84,6 +92,33 @@ class VM:
     def has_now(self) -> bool:
         """Whether the image's profile is for a guest that runs NOW, so that `vm.now` can be used."""
         return self._rig.has_now
+
+    @step
+    def launch(self, program: "GuestPath") -> "Application":
+        """Open an application in the Finder, and return it: `vm.launch("Applications:Notes")`.
+
+        `program` is a path in the guest, a name that only one application has, or the `Path` of a build that has
+        been installed. Raises `GuestError` if it cannot be found or launched.
+        """
+        return self._rig.outside.launch(program)
+
+    @step
+    def application(self, name: str, timeout: float | None = None) -> "Application":
+        """Wait until an application with this name is running, and return it. Raises `GuestTimeout` if none is."""
+        return self._rig.outside.application(name, timeout)
+
+    @step
+    def run(self, file: "GuestPath | ClassicFile", timeout: float | None = None) -> str:
+        """Run an installed application to its end, and return what it wrote to the file `out` beside it.
+
+        Raises `Crashed` if it crashes, and `GuestTimeout` if it has not ended after `timeout` seconds.
+        """
+        return self._rig.outside.run(file, timeout)
+
+    @cached_property
+    def clipboard(self) -> Clipboard:
+        """What the guest's programs have cut or copied: `vm.clipboard.text`."""
+        return Clipboard(lambda: self._rig.outside.clipboard_text())
 
     @property
     def pid(self) -> int:

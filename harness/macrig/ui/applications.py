@@ -1,7 +1,7 @@
 """A program that runs in the guest, as a test sees it."""
 
 from macrig.base.categories import Category
-from macrig.base.errors import GuestError, GuestTimeout
+from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.base.key_layout import MODIFIERS, split_chord
 from macrig.base.request_errors import Refused
 from macrig.base.steps import step
@@ -59,7 +59,12 @@ class Application:
         """Open a document in this program, as a double click does. Through NOW, a `Path` is first copied over."""
         require(self._desktop.backend.limits.no_documents)
         assert self._desktop.locate
-        path, _ = self._desktop.locate(document, must_exist=True)
+        path, entry = self._desktop.locate(document, must_exist=True)
+        if self._desktop.backend.limits.opens_by_creator and self.creator not in ("", entry.get("creator")):
+            raise InputError(
+                f"{path!r} has the creator {entry.get('creator')!r}, so the Finder would not open it in {self.name}. "
+                f"Give it the creator {self.creator!r}, or use the program's Open command."
+            )
         before = self._in_front(f"open {path!r}", timeout)
         if (process := self._program.process()) is None:
             raise self._program.vanished(f"before it could open {path!r}")

@@ -72,6 +72,8 @@ class Limits(NamedTuple):
     """True if a menu's items are known to be up to date only just after the action "refresh menus"."""
     fills_any_field: bool = False
     """True if the action "fill" gives the field the focus itself."""
+    opens_by_creator: bool = False
+    """True if the action "open" reaches only the program that has the document's creator code."""
     no_modifiers: str | None = None
     no_documents: str | None = None
     longest_fill: int | None = None

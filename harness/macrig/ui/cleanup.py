@@ -1,7 +1,6 @@
 """Ending a test's programs and choosing the Finder's Special > Shut Down, which leaves the volumes clean."""
 
 import contextlib
-import re
 from collections.abc import Callable, Collection
 
 from macrig.base.categories import Category
@@ -13,11 +12,10 @@ from macrig.ui.backend import Action, Backend, TryAgain
 from macrig.ui.crashes import Crashed
 from macrig.ui.desktop import Desktop, ways_out, words_of
 from macrig.ui.identity import Identity
-from macrig.ui.model import AppView, Element, Snapshot
-from macrig.ui.titles import matches
+from macrig.ui.model import AppView, Snapshot
+from macrig.ui.quitting import shut_down_item, special_menu
 
 _EFFECT_SECONDS = 2.0
-_SHUT_DOWN = re.compile("(?i)shut down")
 
 
 class Cleanup:
@@ -122,9 +120,6 @@ def shut_down_choice(seen: Snapshot) -> Action | str:
     if not (finder := seen.finder).front:
         front = next((repr(app.name) for app in seen.apps if app.front), "another program")
         return seen.unread or f"the menu bar belongs to {front}, not to the Finder"
-    for menu in (menu for menu in finder.menus if matches("Special", menu.title)):
-        items = [item for item in menu.items if matches(_SHUT_DOWN, item.title)]
-        if items or menu.unread:  # A back end may be able to read a menu only once it has opened it.
-            item = items[0] if items else Element("menu item", "Shut Down")
-            return Action("choose", finder, element=item, menu=menu)
+    if (menu := special_menu(finder)) and (item := shut_down_item(menu)):
+        return Action("choose", finder, element=item, menu=menu)
     return finder.menus_unread or "the Finder shows no Special > Shut Down"

@@ -1,7 +1,7 @@
 """Starting a program, finding one that is running, and running one for its output."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,7 +32,8 @@ def launch(desktop: Desktop, program: GuestPath) -> Application:
     name = entry["name"]
     with starting(desktop, identity := Identity(name, entry.get("creator", ""), path if ":" in path else "")):
         try:
-            facts = desktop.backend.perform(Action("launch", AppView(name), text=path), None, desktop.timeout)
+            action = Action("launch", AppView(name), text=path, purpose=f"launching {path!r}")
+            facts = desktop.backend.perform(action, None, desktop.timeout)
         except Refused as refusal:
             raise Refused(f"launching {path!r}", refusal.code, refusal.reason + spelling_hint(path)) from None
         if "fileType" not in entry:  # HFS ignores case, and the process has the name as the disk spells it.
@@ -87,25 +88,29 @@ def run(desktop: Desktop, files: Files, program: GuestPath | ClassicFile, timeou
     path = put_in_new_folder(files, "out program" if name.lower() == OUTPUT else name, replace(file, flags=0))
     folder = path.partition(":")[0]
     files.put(f"{folder}:{OUTPUT}", ClassicFile(b"", type="TEXT", creator="ttxt"))
+    text = run_for_output(desktop, path, lambda: files.get(f"{folder}:{OUTPUT}").data, timeout)
+    files.trash(folder)
+    return text
+
+
+def run_for_output(desktop: Desktop, path: str, read: Callable[[], bytes], timeout: float | None) -> str:
+    """Run a program of the guest to its end, and return the output that `read` gives."""
 
     def output() -> str:
-        text = files.get(f"{folder}:{OUTPUT}").data.decode("mac_roman")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return read().decode("mac_roman").replace("\r\n", "\n").replace("\r", "\n")
 
     try:
         launch(desktop, path).wait_for_exit(timeout)
     except GuestError as error:
         if error.category == Category.NO_ANSWER:
-            message = f"{name} has not ended, and keeps the guest from answering: {error}"
+            message = f"{path.rpartition(':')[2]} has not ended, and keeps the guest from answering: {error}"
             raise GuestTimeout(message, category=Category.NO_EXIT) from None
         with contextlib.suppress(MacrigError):
             if so_far := output():
                 vars(error)["output"] = so_far
                 error.add_note(f"  its output ends: {so_far[-400:]!r}")
         raise
-    text = output()
-    files.trash(folder)
-    return text
+    return output()
 
 
 def load_program(program: GuestPath | ClassicFile) -> tuple[str, ClassicFile]:

@@ -1,0 +1,145 @@
+"""Finding the file that a test means when it launches or opens something from outside."""
+
+import os
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from macrig.base.categories import Category
+from macrig.base.errors import GuestError, InputError
+from macrig.base.generated_files import project_path
+from macrig.base.opened_files import unwatched
+from macrig.classic.files import MacFile, product_digest
+from macrig.disk.chain import UnreadableImage
+from macrig.disk.files import Item, open_volumes
+from macrig.rig.disks.overlays import Disks
+from macrig.rig.machine_files import MachineFiles
+from macrig.ui.files import Entry, GuestPath, load, spelling_hint
+from macrig.ui.titles import nearest
+
+_INVISIBLE = 0x4000
+
+
+class BootCatalog:
+    """The files that the disks had at boot. Only a file that is not among them is looked for in `vm.files`."""
+
+    def __init__(self, disks: Disks, live_files: MachineFiles, mounted: Callable[[], list[str]]) -> None:
+        self._disks = disks
+        self._live_files = live_files
+        self._mounted = mounted
+        with unwatched():
+            volumes = [volume for base in disks.bases for volume in _volumes(base.path, tuple(base.digests))]
+        if not volumes:
+            raise InputError(
+                "this machine has no disk with a Mac volume. Add one to [[disks]] in its profile."
+            )
+        self._boot = next((name for name, is_blessed, _ in volumes if is_blessed), volumes[0][0])
+        self._items = {
+            path.lower(): (path, item) for *_, items in volumes[::-1] for path, item in items.items()
+        }
+
+    def locate(self, path: GuestPath, *, must_exist: bool) -> tuple[str, Entry]:
+        """Return a file's full path and its entry. Unless it `must_exist` where it is said to, a name will do."""
+        if not isinstance(path, str):
+            path = self.installed_path(*load(Path(path)), project_path(Path(path)))
+        if "/" in path and os.access(path, os.F_OK):
+            raise InputError(f"{path!r} is not a path in the guest.{spelling_hint(path)}")
+        full = self.full_path(path)
+        if found := self._items.get(full.lower()) or (None if must_exist else self._only_application(path)):
+            full, item = found
+            entry = {
+                "name": item.name,
+                "isFolder": item.is_folder,
+                "fileType": item.type,
+                "creator": item.creator,
+            }
+            self._require_visible(full)
+        else:
+            entry = self._made_since_boot(full) or self._not_found(path, full)
+        if entry["isFolder"]:
+            message = f"{path!r} is a folder. It holds {self._names(full)[:12]}"
+            raise GuestError(message, category=Category.NOT_FOUND)
+        return full, entry
+
+    def full_path(self, path: str) -> str:
+        """Put the boot volume's name before a path, unless it begins with a volume's. A folder goes before a volume."""
+        path = unicodedata.normalize("NFC", path)
+        if not path.strip(":") or "\0" in path:
+            raise InputError(f"{path!r} names no file. Write a path such as 'Applications:Notes'.")
+        first, colon, _ = path.lower().partition(":")
+        is_on_boot = not (first and colon) or (
+            first != self._boot.lower() and self.item(f"{self._boot}:{first}")
+        )
+        if not is_on_boot and (first in self._items or first in map(str.lower, self._mounted())):
+            return path
+        return f"{self._boot}:{path.removeprefix(':')}"
+
+    def item(self, full_path: str) -> Item | None:
+        return self._items.get(full_path.lower(), (None, None))[1]
+
+    def installed_path(self, name: str, file: MacFile, source: str) -> str:
+        """Return where this very file was installed. `source` is its path on this computer, for the error."""
+        paths = [one["path"] for one in self._disks.installed if one["sha256"] == product_digest(file)]
+        if paths:
+            return min(paths, key=lambda path: path.rpartition(":")[2] != name)
+        raise InputError(
+            f"{source} is not installed, and without NOW a file cannot be copied to a Mac that is running. "
+            f'Add this line above the test: @pytest.mark.macrig(install="{source}=Applications:")'
+        )
+
+    def _only_application(self, name: str) -> tuple[str, Item] | None:
+        programs = ((path, item) for path, item in self._items.values() if item.type == "APPL")
+        found = [(path, item) for path, item in programs if item.name.lower() == name.lower()]
+        if len(found) > 1:
+            paths = ", ".join(repr(path) for path, _ in found[:6])
+            message = f"the guest has {len(found)} applications called {name!r}. Give one of these: {paths}"
+            raise GuestError(message, category=Category.AMBIGUOUS)
+        return found[0] if found else None
+
+    def _require_visible(self, full: str) -> None:
+        while ":" in full:
+            if (item := self.item(full)) and item.flags & _INVISIBLE:
+                raise GuestError(
+                    f"{full!r} is invisible, so the Finder cannot open it", category=Category.NOT_FOUND
+                )
+            full = full.rpartition(":")[0]
+
+    def _made_since_boot(self, full: str) -> Entry | None:
+        with suppress(InputError):  # With some shutdown routes, a running machine's files cannot be read.
+            return self._live_files.stat(full)
+        return None
+
+    def _not_found(self, path: str, full: str) -> Entry:
+        folder, _, name = full.rpartition(":")
+        if not self.item(folder):
+            hint = f" It has no folder {folder!r}."
+        else:
+            hint = f" The nearest name is {close!r}." if (close := nearest(name, self._names(folder))) else ""
+        raise GuestError(
+            f"the guest has no file {path!r}.{hint}{spelling_hint(path)}", category=Category.NOT_FOUND
+        )
+
+    def _names(self, folder: str) -> list[str]:
+        return [
+            item.name for path, (_, item) in self._items.items() if path.rpartition(":")[0] == folder.lower()
+        ]
+
+
+@lru_cache(maxsize=16)
+def _volumes(image: Path, digests: tuple[str, ...]) -> list[tuple[str, bool, dict[str, Item]]]:
+    """Return each volume's name, whether it has a System Folder, and its items by their full paths."""
+    with suppress(UnreadableImage), open_volumes(image, blank=[]) as volumes:  # A CD need not be a Mac's.
+        return [
+            (
+                volume.name,
+                bool(volume.header.blessed_id),
+                {
+                    volume.name: volume.item(""),
+                    **{f"{volume.name}:{item.path}": item for item in volume.walk()},
+                },
+            )
+            for volume in volumes
+        ]
+    return []
