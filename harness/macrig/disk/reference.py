@@ -21,6 +21,7 @@ _SUPPORT_FILES = {
     "System Folder:Preferences:worker.session": (["worker.session"], "TEXT", "ttxt"),
     "System Folder:Toolbox": (["Toolbox.fth", "Interface.fth"], "TEXT", "MACS"),
     "Applications:CodeKitten": (["CodeKitten.txt"], "APPL", "O9ID"),
+    "Applications:Controls": (["Controls.fth"], "APPL", "CTLS"),
     "Applications:Notes": (["Notes.fth"], "APPL", "NOTE"),
     "Forth:Compiler": (["Compiler.fth"], "TEXT", "MPS "),
     "Forth:Toolbox": (["Toolbox.fth"], "TEXT", "MPS "),
