@@ -36,6 +36,7 @@ enum task_stop task_run(struct task *task) {
     task->next = strchr(text, '\r');
     mail->length = task->next - text;
     memcpy(mail->text, text, mail->length);
+    for (char *at = mail->text; (at = strchr(at, '~'));) *at = '\r'; /* a return would end the comment */
     memcpy(mail->name, text, MIN(mail->length, sizeof mail->name));
     task->steps++;
     return TASK_ASKS;

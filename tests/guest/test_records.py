@@ -8,13 +8,15 @@ import re
 import struct
 
 import pytest
+from macrig.toolbox.records.low_memory import roots_of, scrap_text
+from macrig.toolbox.records.programs import read_program
 from support.guest_desk import forth_application
 from support.guest_hands import Hands
 from support.guest_memory import PAGE, GuestMemory
 from support.native_guest import ask
 
 MODELESS, MODAL = 1, 2
-FIELD, LABEL = 5, 6
+FIELD, LABEL, POPUP, SCROLL_BAR, LIST = 5, 6, 9, 10, 11
 
 
 def test_qemu_translates_as_the_hash_table_and_the_page_map_say(boot, tmp_path):
@@ -294,3 +296,38 @@ def test_keys_wait_in_the_event_queue_while_a_program_is_busy(start, make_disk):
     assert [memory.unpack("I7xc", event) for event in (first, last)] == [(last, b"a"), (0, b"b")]
     guest.sleep(5)
     assert memory.unpack("II", 0x14C) == (0, 0)
+
+
+@pytest.mark.parametrize("habits", ["", "classic-heaps,no-virtual-memory", "appearance-dialogs"])
+def test_the_harness_decodes_lists_popups_submenus_and_the_clipboard(start, make_disk, habits):
+    steps = [
+        ask("window", "All", MODELESS, box=(0, 0, 300, 100)),
+        ask("part", "Size:", POPUP, box=(4, 4, 150, 20)),
+    ]
+    steps += [
+        ask("part", "One~~Three~", LIST, box=(4, 30, 99, 32)),
+        ask("part", "", SCROLL_BAR, box=(4, 70, 99, 16)),
+    ]
+    steps += [
+        ask("part", "Dear ^1", LABEL, box=(160, 4, 99, 16)),
+        ask("part", "", FIELD, box=(160, 30, 99, 16)),
+    ]
+    steps += [ask("menu"), ask("menu", "Format"), ask("item", "Font"), ask("items-to", first="@8")]
+    steps += [ask("item", "Geneva"), ask("items-to", first="@1"), ask("item", "Small"), ask("item", "Large")]
+    steps += [ask("set-value", first="@1", second=2), ask("limits", first="@3", box=(2, 9, 0, 0))]
+    steps += [ask("param-text", "Ada", 1), ask("set-text", "odd", "@5"), ask("show", first="@0")]
+    steps += [ask("edit", first=ord("a")), ask("edit", first=ord("c"))]
+    _, memory, _ = run_program(start, make_disk, steps, habits)
+    low_memory = memory.read(0, PAGE)
+    app, _ = read_program(memory.read, roots_of(low_memory), front=True)
+    found = {element.kind: element for element in reversed(app.windows[0].elements)}
+    assert (found["pop-up"].value, [item.title for item in found["pop-up"].choices]) == (
+        2,
+        ["Small", "Large"],
+    )
+    assert [row.title for row in found["list"].choices] == ["One", "", "Three"]
+    assert (2, 9) in [element.span for element in app.windows[0].elements]
+    assert [item.title for item in app.menus[1].items[0].choices] == ["Geneva"]
+    assert scrap_text(low_memory, memory.read) == "odd"
+    if habits != "appearance-dialogs":
+        assert (found["label"].text, found["field"].text) == ("Dear Ada", "odd")
