@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from macrig.now.projects.project import Project
     from macrig.now.projects.sources import Sources
     from macrig.now.switchboard.tap import WireTap
+    from macrig.rig.cdrom import Cdrom
     from macrig.rig.checkpoint import Checkpoint
     from macrig.rig.clipboard import Clipboard
     from macrig.rig.disks.released import ReleasedDisks
@@ -77,6 +78,7 @@ _HOMES = {
     "now.projects.project": "Project",
     "now.projects.sources": "Sources",
     "now.switchboard.tap": "WireTap",
+    "rig.cdrom": "Cdrom",
     "rig.checkpoint": "Checkpoint",
     "rig.clipboard": "Clipboard",
     "rig.disks.released": "ReleasedDisks",
@@ -104,6 +106,7 @@ __all__ = [
     "BuildReceipt",
     "BuildState",
     "Candidate",
+    "Cdrom",
     "Checkpoint",
     "ClassicFile",
     "Clipboard",

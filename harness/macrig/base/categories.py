@@ -37,6 +37,7 @@ class Category(StrEnum):
     SPECIAL_FILE = "special-file"
     PACK_REFUSED = "pack-refused"
     INSTALL_REFUSED = "install-refused"
+    NOT_MOUNTED = "not-mounted"
     SCRIPT_FAILED = "script-failed"
 
     # Booting and qualifying.

@@ -59,7 +59,7 @@ class HandsOnMac(EmulatedMac):
 
     def _boot_overlays(self) -> Identity:
         with self._stage("boot"):
-            self._launch()
+            self._launch(self._boot_date)
         return {}
 
     def shut_down(self, vm: VM, launched: Collection[str]) -> None:
@@ -137,8 +137,10 @@ class Draft:
         hand_to_script(self._plain(attach), partial(_DraftMac, self.overlays), script, folder)
 
     def _plain(self, attach: list[Path]) -> Profile:
-        """Return the profile without its installs and expected builds, which are not part of the image."""
-        return self._profile.attaching(attach).changed(install=(), expect=Expect())
+        """Return the profile without what is for tests, such as installs, and is not part of the image."""
+        return self._profile.attaching(attach).changed(
+            install=(), expect=Expect(), clock=None, free_space=None
+        )
 
     @property
     def profile(self) -> Profile:

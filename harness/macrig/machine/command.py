@@ -40,7 +40,8 @@ class Network:
 
 @dataclass(frozen=True)
 class Drive:
-    path: Path
+    path: Path | None
+    """None for a CD-ROM drive that is empty."""
     format: str
     cdrom: bool = False
 
@@ -120,8 +121,10 @@ def _drive_options(drives: list[Drive]) -> list[str]:
     """Disks first, then CD-ROMs, two to a channel."""
     options = []
     for number, drive in enumerate(sorted(drives, key=lambda drive: drive.cdrom)):
-        path = _escaped(str(drive.path.absolute()))
-        if drive.cdrom:
+        path = _escaped(str(drive.path.absolute())) if drive.path else None
+        if path is None:
+            options.append("media=cdrom")
+        elif drive.cdrom:
             options.append(f"file={path},format={drive.format},media=cdrom,readonly=on")
         else:
             # An overlay is thrown away if this computer crashes, so its flushes need not reach the disk.

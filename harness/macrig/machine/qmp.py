@@ -35,7 +35,7 @@ _REASONS = {
     "Use vm.network.forward(guest_port) or vm.network.expose(port).",
     "block|drive|^change|eject|commit|qemu-io|nbd|job|transaction|fd": "would change the guest's disks or media with "
     "no digest in the receipt, out of sight of the disk check, and a checkpoint or restart would drop the change. "
-    'Give the guest a file or folder with attach: @pytest.mark.macrig(attach="disc.img").',
+    'Use vm.cdrom or vm.disk, or give the guest a file with attach: @pytest.mark.macrig(attach="disc.img").',
     "": "would change the machine in a way that no receipt describes, and a checkpoint or restart would drop the "
     "change. Put a device in the profile's machine.arguments. Give the guest a file or folder with attach: "
     '@pytest.mark.macrig(attach="disc.img").',

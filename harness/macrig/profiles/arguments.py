@@ -56,6 +56,13 @@ def clock_base(arguments: Sequence[str]) -> str:
     return ["utc", *(part.removeprefix("base=") for part in parts if part.startswith("base="))][-1]
 
 
+def adds_ide_drive(arguments: Sequence[str]) -> bool:
+    """Return whether the arguments may take a place on the IDE channels."""
+    return any(
+        option in ("cdrom", "drive") or "ide-" in ",".join(parts) for option, parts in _options(arguments)
+    )
+
+
 def _is_read_only_drive(option: str, parts: list[str]) -> bool:
     """Return whether the option adds a read-only drive from a plain file, which that file's digest fully describes."""
     files = [part for part in parts if part.startswith("file")]

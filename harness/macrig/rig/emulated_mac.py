@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,13 @@ from macrig.machine.qmp import refuse_to_drop_changes
 from macrig.machine.states import memory_of, restore_state
 from macrig.now.guest_identity import REFERENCE_MARK
 from macrig.now.switchboard.switchboard import Switchboard
+from macrig.profiles.arguments import adds_ide_drive
+from macrig.profiles.rules import MAX_DISKS
+from macrig.profiles.settings import Settings
 from macrig.rig import saving
 from macrig.rig.disks import warm_state
 from macrig.rig.disks.bases import find_bases
+from macrig.rig.disks.disc import Disc
 from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.saved_state import SERIAL, SavedState
 from macrig.rig.failures import RIG_FAULTS, storage_fault
@@ -43,7 +48,7 @@ class EmulatedMac:
     network: GuestNetwork
 
     def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+        self.setup = self._setup = setup
         self._profile = setup.profile
         self._record = setup.events.record
         self._stage = setup.stages.stage
@@ -75,6 +80,7 @@ class EmulatedMac:
             with unwatched():
                 bases = find_bases(self._profile, cache, holds)
             self.disks = Disks(bases, self.scratch, self._qemu.signatures, deep=settings.gate.deep)
+            self.disks.has_spare_drive = _has_spare_drive(settings)
             self.switchboard = Switchboard(open_inbox(places.sockets / "dial"), self._record)
             holds.callback(lambda: background.run(self.switchboard.close()))
             self.network = GuestNetwork(lambda: self.machine, places.sockets, self._record)
@@ -158,7 +164,7 @@ class EmulatedMac:
             self.machine.close()
             self._awaits_gate = False
             self.disks.save_into(folder)
-        return facts | self._qualified
+        return facts | self._qualified | ({"disc": asdict(self.disks.disc)} if self.disks.disc else {})
 
     def restore(self, state: SavedState) -> Identity:
         with self._stage("restore"):
@@ -189,6 +195,7 @@ class EmulatedMac:
         """Load a state into a new QEMU, with its earlier serial output, so a test reads the same as after a boot."""
         self.discard()
         self.disks.lay_over_state(state.folder)
+        self.disks.disc = Disc(**state.facts["disc"]) if "disc" in state.facts else None
         earlier, seconds = (state.folder / SERIAL).read_bytes(), self._profile.settings.deadlines.restore
         clock = state.clock.setting()
         machine = self._launch(
@@ -278,6 +285,8 @@ class EmulatedMac:
                 self._awaits_gate, self._is_gated = False, True
             with self._stage("gate"):
                 self._check_disks()
+                if self.disks.disc:
+                    self.disks.disc.require_unchanged()
                 if fault := self.fault():
                     raise fault
 
@@ -309,3 +318,9 @@ class EmulatedMac:
             stop = self.machine.qemu.stop_error()
             return stop if stop.category in RIG_FAULTS else None
         return None
+
+
+def _has_spare_drive(settings: Settings) -> bool:
+    """After an odd number of drives there is always an empty one. A further channel may be the profile's own."""
+    count = len(settings.disks)
+    return bool(count % 2) or (count < MAX_DISKS and not adds_ide_drive(settings.machine.arguments))

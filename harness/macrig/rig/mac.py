@@ -40,6 +40,7 @@ class Mac(Protocol):
     """An emulated or real Mac. Each method records its own stages. Call `prepare` once; the rest can recur
     after `gate`."""
 
+    setup: Setup
     switchboard: Switchboard
     scratch: Path
 

@@ -84,6 +84,7 @@ class _Copy(EmulatedMac):
         settings, qemu = self._profile.settings, original.qemu
         seconds, wire = settings.deadlines.restore, settings.wire
         self.disks = Disks(disks.bases, self.scratch, {}, deep=settings.gate.deep)
+        self.disks.has_spare_drive, self.disks.disc = disks.has_spare_drive, disks.disc
         with paused(original) as self._time_address:
             self._ticks = qemu.wait(decrementer.read_for_saving(qemu, original.places.sockets))
             self._probes = qemu.wait(probes_for(original, (wire.address, wire.port))) if wire else []

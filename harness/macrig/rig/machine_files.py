@@ -94,9 +94,9 @@ def _locate(path: str, disks: Disks, stack: ExitStack) -> tuple[OpenVolume, str]
         return boot, rest
     if not first or boot.find(first):
         return boot, path
-    for base in (base for base in disks.bases if base.cdrom):
+    for image in (drive.path for drive in disks.drives if drive.cdrom and drive.path):
         with suppress(UnreadableImage):  # A CD need not have a Mac volume.
-            volumes += stack.enter_context(open_volumes(base.path))
+            volumes += stack.enter_context(open_volumes(image))
     return next(((volume, rest) for volume in volumes if volume.is_called(first)), (boot, path))
 
 

@@ -22,7 +22,7 @@ class RealMac:
     def __init__(self, setup: Setup) -> None:
         assert setup.profile.settings.metal is not None
         self._metal = setup.profile.settings.metal
-        self._setup = setup
+        self.setup = self._setup = setup
         self._record = setup.events.record
         self._has_dialled = False
 

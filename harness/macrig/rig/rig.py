@@ -263,7 +263,7 @@ class Rig:
 
             add_installed_layer(self.mac.disks, setup)
         if (free := setup.profile.settings.free_space) is not None:
-            from macrig.rig.disks.filling import with_free_space
+            from macrig.rig.filling import with_free_space
 
             with self.stages.stage("prepare"):
                 self.mac.disks.bases = with_free_space(self.mac.disks.bases, free, setup)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from macrig.machine.pointer.mouse import Mouse
     from macrig.machine.screen import Screen
     from macrig.now.api import Now
+    from macrig.rig.cdrom import Cdrom
     from macrig.rig.machine_files import MachineFiles
     from macrig.rig.outside import Outside
     from macrig.ui.applications import Application
@@ -176,6 +177,13 @@ class VM:
     def disk(self) -> MachineDisk:
         """Mishaps of the hard disks: `with vm.disk.failing("write"):`."""
         return MachineDisk(self._mac)
+
+    @cached_property
+    def cdrom(self) -> "Cdrom":
+        """A CD-ROM drive: `vm.cdrom.insert("Install CD")`, `vm.cdrom.eject()`."""
+        from macrig.rig.cdrom import Cdrom
+
+        return Cdrom(self._mac)
 
     @cached_property
     def files(self) -> "MachineFiles":

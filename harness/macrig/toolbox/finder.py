@@ -54,6 +54,27 @@ def open_document(hands: Hands, path: str, app: AppView) -> None:
     raise Refused(hands.purpose, Category.NO_EFFECT, f"the Finder did not hand it to {app.name}")
 
 
+def eject(hands: Hands, volume: str) -> None:
+    """Have the Finder eject a volume, and return once it is unmounted and the front program is in front again."""
+    if hands.reader.volumes().count(volume) > 1:
+        raise Refused(hands.purpose, Category.AMBIGUOUS, f"two volumes are called {volume!r}. Rename the CD.")
+    front = next((app for app in hands.desktop().apps if app.front), AppView(FINDER))
+    if front.name == FINDER:
+        hands.wait_ticks(_FORGETS_TICKS)  # A name that was just typed would run into this one.
+    menu_acts.bring_forward(hands, AppView(FINDER))
+    _go_to_desktop(hands)
+    _select(hands, volume, None)
+    hands.press("command-e")
+    # The Finder refuses with an alert while a file on the volume is in use, and `_finder` then raises.
+    if not hands.until(
+        lambda: volume not in hands.reader.volumes() or not _finder(hands), hands.deadline.remaining
+    ):
+        raise Refused(
+            hands.purpose, Category.NO_EFFECT, f"the Finder did not eject {volume!r} in {hands.deadline}"
+        )
+    menu_acts.bring_forward(hands, front)
+
+
 def _open(hands: Hands, path: str, program: str) -> Snapshot:
     """Open each folder of a full path, and then its file. Return the desktop from just before the last key."""
     *folders, name = path.split(":")

@@ -14,6 +14,7 @@ from macrig.evidence.events import EventLog
 from macrig.machine.command import Drive
 from macrig.machine.states import MEMORY
 from macrig.rig.disks.bases import Base, require_clean
+from macrig.rig.disks.disc import Disc
 from macrig.rig.disks.disk_check import check_unchanged, judge, read_disk
 from macrig.rig.disks.failed_disks import keep_disks
 from macrig.rig.disks.saved_state import blank_overlay, saved_overlay
@@ -32,6 +33,10 @@ class Disks:
         """The full path of the folder that was taken for NOW's share, if files were installed relative to it."""
         self.overlays: dict[int, Path] = {}
         """Each overlay, by the index of its base."""
+        self.has_spare_drive = False
+        """Whether a CD-ROM drive for `vm.cdrom` follows the drives of the bases."""
+        self.disc: Disc | None = None
+        """What is in that drive."""
         self._scratch = scratch
         self._deep = deep
         self._saved_layers: dict[Path, tuple[int, ...]] = {}
@@ -39,12 +44,16 @@ class Disks:
 
     @property
     def drives(self) -> list[Drive]:
-        return [
+        drives = [
             Drive(base.path, base.chain[0].format, cdrom=True)
             if base.cdrom
             else Drive(self.overlays[number], "qcow2")
             for number, base in enumerate(self.bases)
         ]
+        if self.disc:
+            self.disc.require_unchanged()
+            return [*drives, Drive(Path(self.disc.path), self.disc.format, cdrom=True)]
+        return [*drives, Drive(None, "raw", cdrom=True)] if self.has_spare_drive else drives
 
     def lay_over_bases(self) -> None:
         """Make the overlays for a boot, once the bases are proved clean."""

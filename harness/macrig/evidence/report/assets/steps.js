@@ -6,7 +6,7 @@ const LANDMARKS = {
   life: (event) => `The machine restarted: boot ${event.number}`,
   checkpoint: (event) => `Checkpoint ${event.number}`,
   rewind: (event) => `Rewound to checkpoint ${event.to}`,
-  mishap: (event) => `${event.what} ${{ began: "begins", ended: "ends" }[event.state] ?? "is set"}`,
+  mishap: (event) => `${event.what} ${{ began: "begins", ended: "ends" }[event.state] ?? `is ${event.state}`}`,
   "called-again": () => "The test was called again, on the same machine",
   "step-limit": (event) => `Only the first ${event.steps} steps were recorded`,
 };
