@@ -1,17 +1,20 @@
-"""What every real back end must do, on the reference guest. To add one, add its fixture's name to `BACKENDS`."""
+"""What both real back ends must do on the reference guest, what only `vm` can, and that their readings agree."""
 
 import re
 
 import pytest
-from macrig import Crashed, GuestError, GuestTimeout, expect
+from macrig import Crashed, GuestError, GuestTimeout, InputError, expect
+from macrig.base.waiting import Deadline
 
-BACKENDS = ["now"]
-"""Each fixture gives an object with `launch` and `application`."""
-NOTES = "Applications:Notes"
+NOTES, CONTROLS = "Applications:Notes", "Applications:Controls"
+SLOW_FROM_OUTSIDE = pytest.mark.parametrize(
+    "desktop", ["now", pytest.param("vm", marks=pytest.mark.long)], indirect=True
+)
 
 
-@pytest.fixture(params=BACKENDS)
+@pytest.fixture(params=["now", "vm"])
 def desktop(request, vm):
+    """An object with `launch` and `application`."""
     return request.getfixturevalue(request.param)
 
 
@@ -48,6 +51,7 @@ def test_every_kind_of_act_has_its_effect(vm, desktop):
     assert not app.is_running
 
 
+@SLOW_FROM_OUTSIDE
 def test_each_kind_of_end_is_told_from_the_others_and_the_test_can_go_on(vm, desktop):
     app = desktop.launch(NOTES)
     app.menu("Debug", "Crash After Alert…")
@@ -65,12 +69,68 @@ def test_each_kind_of_end_is_told_from_the_others_and_the_test_can_go_on(vm, des
         app.menu("File", "New")
 
 
-def test_two_programs_of_one_name_are_driven_apart(desktop):
-    desktop.files.make_folder("Old")
-    desktop.files.put("Old:Notes", desktop.files.get(NOTES))
+@SLOW_FROM_OUTSIDE
+def test_two_programs_of_one_name_are_driven_apart(now, desktop):
+    now.files.make_folder("Old")
+    now.files.put("Old:Notes", now.files.get(NOTES))
     old, new = desktop.launch("Old:Notes"), desktop.launch(NOTES)
     old.menu("File", "New")
     old.window("untitled").field().fill("old")
     expect(new.window("untitled")).to_be_hidden()
     assert new.quit()
     expect(old.window("untitled")).to_have_text("old")
+
+
+def test_both_back_ends_read_one_screen_alike(vm, now):
+    def reading(app):
+        view = next(view for view in app._program.views(Deadline(30)) if not view.unread)
+        windows = [(w.title, w.box, w.is_dialog, w.text, list(map(look, w.elements))) for w in view.windows]
+        menus = {menu.title: list(map(look, menu.items)) for menu in view.menus}
+        return windows, [menus[title] for title in ("File", "Edit", "Debug")]
+
+    def look(element):
+        is_button = "button" in element.kind or element.kind == "check box"
+        return element.title, element.box, element.enabled, bool(element.checked), is_button and element.value
+
+    through_now, from_outside = now.launch(NOTES), vm.application("Notes")
+    through_now.menu("File", "New")
+    through_now.window("untitled").field().fill("café")
+    through_now.menu("Edit", "Preferences…")
+    through_now.window("Preferences").checkbox("Wrap").check()
+    assert reading(from_outside) == reading(through_now)
+    assert [title for title, *_ in reading(from_outside)[0]] == ["Preferences", "untitled", "Welcome"]
+    with pytest.raises(InputError, match=r"NOW cannot read a pop-up.*vm\.launch"):
+        through_now.window().popup()
+
+
+@pytest.mark.long
+@pytest.mark.macrig(image="reference-plain")
+def test_what_only_vm_can_drive(vm):
+    app = vm.launch(CONTROLS)
+    window, notice = app.window("Controls"), app.window(re.compile("^Notice.* read whole$"))
+
+    assert window.popup("Size").items == ["Small", "Medium", "Large", "Huge"]
+    window.popup("Size").select("Huge")
+    expect(window.label("Chose: 5")).to_be_visible()
+    window.list().select("Row 27")
+    expect(window.label("Selected: 27")).to_be_visible()
+    window.scroll_bar().scroll_to(37)
+    expect(window.label("Value: 37")).to_be_visible()
+    window.field("Name").fill("Ärger")
+
+    app.menu("Options", "Colour", "Warm", "Orange")
+    expect(window.label("Chose: Orange")).to_be_visible()
+    app.press_key("command-b")
+    expect(window.label("Chose: Blue")).to_be_visible()
+
+    # The program updates these two items only at a click in the menu bar.
+    window.checkbox("Allow").check()
+    app.menu("Options", "Proceed")
+    window.checkbox("Allow").uncheck()
+    expect(app.menu_item("Options", "Proceed")).to_be_disabled(timeout=0)
+    app.menu("Options", "Start")
+    expect(app.menu_item("Options", "Start")).to_be_hidden()
+
+    expect(notice).to_contain_text("which is Clarus. The last word is zucchini.")
+    notice.button("Count").press()
+    expect(notice.label("Count: 1")).to_be_visible()
