@@ -60,7 +60,7 @@ def test_the_python_examples_pass_in_one_run(user):
 def test_the_first_steps_lead_to_a_proved_release(user):
     """The reference guest stands in for Mac OS, under the name of the profile that a new image extends."""
     user.profile("os91")
-    write_reference_disk(user.path / "Mac OS 9.1.img")
+    write_reference_disk(user.path / "Mac OS 9.img")
     user.write("Installers/Read Me.txt", "hello")
     write_build(user, "build/MyApp.bin", "MyApp", "Applications:Notes")
     write_build(user, "build/New Old World.bin", "New Old World", "System Folder:Startup Items:New Old World")
@@ -73,19 +73,19 @@ def test_the_first_steps_lead_to_a_proved_release(user):
         assert result.status == 0, result.text
 
     init, _ = commands("docs/first-test.md")  # Its pytest is the same as the last page's.
-    add, bake, qualify, first_test = commands("docs/your-application.md")
-    no_toolchain, settings = blocks("docs/your-application.md", "toml")
+    add, qualify, first_test, bake = commands("docs/your-application.md")
+    settings, no_toolchain = blocks("docs/your-application.md", "toml")
     follow(*init)
-    follow(*add)
-    profile = user.path / "vm-images/mymac.toml"
-    profile.write_text(profile.read_text() + no_toolchain)
-    follow(*bake)
+    follow(*add, "--like=os9")  # The stand-in's disk has NOW.
     follow(*qualify)
+    user.write("pyproject.toml", settings)
     (user.path / "tests/test_mac_app.py").unlink()
     write_files(user, "docs/your-application.md", "python")
     follow(*first_test)
 
-    user.write("pyproject.toml", settings)
+    profile = user.path / "vm-images/mymac.toml"
+    profile.write_text(profile.read_text().replace('extends = "os9"', 'extends = "os91"') + no_toolchain)
+    follow(*bake)
     options = resolve_options({}, {}, user.path, user.path)
     assert (options.image, options.install) == ("mymac", (f"{user.path}/build/MyApp.bin=Applications:",))
     author = ("-c", "user.name=A", "-c", "user.email=a@example.org")
