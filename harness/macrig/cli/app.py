@@ -21,7 +21,7 @@ COMMANDS = (
     "doctor",
     "gc",
 )
-GROUPS = ("image", "volume", "pack", "host", "project", "screen")
+GROUPS = ("image", "volume", "pack", "host", "project", "screen", "memory")
 
 
 def make_app(names: Iterable[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:

@@ -29,14 +29,12 @@ def programs_if_front(read: Read, roots: Roots, others: Iterable[Roots]) -> tupl
     if active := _is_active(read, roots):
         return programs, True
     listed = {item.title for item in programs.items if item is not programs.front}
-    is_shared = not roots.zone <= programs.handle < roots.stack
-    if active is None and is_shared and roots.name not in listed:
-        return programs, True
     if active is False or any(_is_active(read, other) for other in others if other.name in listed):
         raise Unreadable(
             f"the front program was not seen running. {roots.name!r} ran, but has no active window"
         )
-    return programs, False
+    is_shared = not roots.zone <= programs.handle < roots.stack
+    return programs, is_shared and roots.name not in listed
 
 
 def _is_active(read: Read, roots: Roots) -> bool | None:

@@ -161,10 +161,9 @@ class DesktopReader:
         raise Unreadable(problem)
 
     def _question(self, current: Roots, programs_only: bool) -> _Question:
-        others = (roots for roots in self._roots.values() if roots.zone != current.zone)
-        return _Question(
-            current, tuple(roots for roots in others if roots.name in self._listed), programs_only
-        )
+        # A faceless process has no menus, and is never listed.
+        others = (roots for roots in self._roots.values() if roots.zone != current.zone and roots.menu_list)
+        return _Question(current, tuple(others), programs_only)
 
     def _desktop(self, question: _Question, read: Read) -> _Desktop:
         programs, is_sure = programs_if_front(read, question.front, question.others)

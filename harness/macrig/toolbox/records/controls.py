@@ -16,7 +16,7 @@ from macrig.ui.model import Element, Kind
 PRIVATE_TEXT = "the Appearance Manager keeps that text where macrig cannot read it"
 _CONTROL = struct.Struct(">4xI8s?B3hII4xI")
 _LIST = struct.Struct(">8sI4xhh8sII28xI4x8sI")
-_LIST_OFFSETS, _SELECTED = 86, 0x8000
+_LIST_OFFSETS, _SELECTED, _MOST_CELLS = 86, 0x8000, 0x4000
 _DIMMED = 254
 # By the ID of the CDEF resource that draws the control. Buttons, check boxes and radio buttons share theirs.
 _KINDS: dict[int, Kind] = {
@@ -133,7 +133,7 @@ class ControlKinds:
     def _rows(self, block: int, bounds: Box, cells: int) -> list[tuple[str, bool]]:
         """Return each row's text, with tabs between its columns, and whether any of its cells is selected."""
         columns, count = bounds.width, bounds.width * bounds.height
-        if min(columns, bounds.height) < 0:
+        if min(columns, bounds.height) < 0 or count > _MOST_CELLS:
             raise Unreadable("the list has an impossible size")
         if not count:
             return []

@@ -10,7 +10,7 @@ from macrig.toolbox.records.heap import Heap, as_text
 from macrig.ui.model import Element, MenuView
 
 APPLICATION_MENU = -16489
-_LIST_HEAD, _ENTRY, _MENU = struct.Struct(">hh2x"), struct.Struct(">Ih"), struct.Struct(">3h4xIB")
+_ENTRY, _MENU = struct.Struct(">Ih"), struct.Struct(">3h4xIB")
 _MOST_MENUS, _MOST_ITEMS, _DEEPEST = 512, 2048, 5
 _SMALLEST_HEADER = 12
 _APPLE, _ICON_TITLES = "\x14", ("\x01", "\x05")
@@ -33,11 +33,20 @@ class MenuBar:
 
     def __init__(self, heap: Heap, handle: int) -> None:
         self._heap = heap
-        self._block = heap.block(handle)
-        self._last, self._right = _LIST_HEAD.unpack(heap.read(self._block, _LIST_HEAD.size))
-        if self._last % _ENTRY.size or not 0 <= self._last <= _MOST_MENUS * _ENTRY.size:
+        self._handle = handle
+
+    @cached_property
+    def _entries(self) -> list[tuple[int, int]]:
+        """The handle and the left edge of each menu in the bar."""
+        block = self._heap.block(self._handle)
+        if (length := self._heap.word(block)) % _ENTRY.size or not 0 <= length <= _MOST_MENUS * _ENTRY.size:
             raise Unreadable("the list of menus has an impossible length")
-        self._entries = list(_ENTRY.iter_unpack(heap.read(self._block + _LIST_HEAD.size, self._last)))
+        return list(_ENTRY.iter_unpack(self._heap.read(block + _ENTRY.size, length)))
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where titles begin, and where the last of the program's own ends."""
+        return [self._heap.word(self._heap.block(self._handle) + 2), *(left for _, left in self._entries)]
 
     def menus(self) -> tuple[tuple[MenuView, ...], str | None]:
         """Return the program's menus from the left, and why some are missing, if any are."""
@@ -117,9 +126,9 @@ class MenuBar:
     @cached_property
     def _submenus(self) -> dict[int, int]:
         """Systems disagree on the header before these entries, so take each that leads to a menu."""
-        start = self._last + 2 * _ENTRY.size
-        count = (self._heap.size_with_header(self._block) - _SMALLEST_HEADER - start) // _ENTRY.size
-        entries = self._heap.read(self._block + start, min(max(count, 0), _MOST_MENUS) * _ENTRY.size)
+        block, start = self._heap.block(self._handle), (len(self._entries) + 2) * _ENTRY.size
+        count = (self._heap.size_with_header(block) - _SMALLEST_HEADER - start) // _ENTRY.size
+        entries = self._heap.read(block + start, min(max(count, 0), _MOST_MENUS) * _ENTRY.size)
         found: dict[int, int] = {}
         for handle, _ in _ENTRY.iter_unpack(entries):
             try:
@@ -132,8 +141,7 @@ class MenuBar:
         return self._heap.word(self._heap.block(handle))
 
     def _span(self, left: int) -> tuple[int, int]:
-        edges = (edge for edge in (self._right, *(other for _, other in self._entries)) if edge > left)
-        return left, min(edges, default=left + _ICON_WIDTH)
+        return left, min((edge for edge in self._edges if edge > left), default=left + _ICON_WIDTH)
 
     def _items(self, address: int) -> list[_Item]:
         items: list[_Item] = []

@@ -36,13 +36,11 @@ def is_active(read: Read, roots: Roots) -> bool | None:
     shown = [window for window in read_windows(heap, roots) if window.is_visible]
     if any(window.is_active for window in shown):
         return True
-    # The Finder's desktop is a window with no frame, and may never be marked as active.
-    if (
-        len(shown) == 1
-        and Region(heap, shown[0].frame_region).box == Region(heap, shown[0].content_region).box
-    ):
+    if not shown:
         return None
-    return False if shown else None
+    # The Finder's last window is the desktop, which has no frame. It may be active without being marked so.
+    is_desktop = Region(heap, shown[-1].frame_region).box == Region(heap, shown[-1].content_region).box
+    return None if is_desktop else False
 
 
 def read_program(read: Read, roots: Roots, *, front: bool) -> tuple[AppView, set[str] | None]:
