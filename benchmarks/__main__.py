@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, linux, live_files, loops, machines, pointing, reading, volume_writing
+from benchmarks import gate, linux, live_files, loops, machines, pointing, power_cuts, reading, volume_writing
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "labgrid-linux": linux.labgrid,
     "prepared": linux.prepared,
     "live-files": live_files.live_files,
+    "power-cuts": power_cuts.power_cuts,
     "workers": loops.workers,
     "evidence": loops.evidence,
     "growth": loops.growth,

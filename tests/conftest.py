@@ -67,3 +67,12 @@ def user(tmp_path, forks):
     project = UserProject(tmp_path / "a user's project, é", Path(os.environ["MACRIG_CACHE"]))
     yield project
     project.close()
+
+
+@pytest.fixture(params=["system", "10"])
+def each_qemu(request, monkeypatch):
+    """Runs the test on the system's QEMU, and on QEMU 10 if `make ladder-qemu10` has unpacked it."""
+    if request.param == "10":
+        if not (programs := Path(__file__).parents[1] / ".qemu10/bin").is_dir():
+            pytest.skip("QEMU 10 is not unpacked. Run make ladder-qemu10.")
+        monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")

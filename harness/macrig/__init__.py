@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from macrig.rig.machine_disk import MachineDisk
     from macrig.rig.machine_files import MachineFiles
     from macrig.rig.open_vm import open_vm
+    from macrig.rig.recorded_writes import RecordedWrites
     from macrig.rig.vm import VM
     from macrig.ui.applications import Application
     from macrig.ui.choosers import ListBox, Popup, ScrollBar
@@ -85,6 +86,7 @@ _HOMES = {
     "rig.machine_disk": "MachineDisk",
     "rig.machine_files": "MachineFiles",
     "rig.open_vm": "open_vm",
+    "rig.recorded_writes": "RecordedWrites",
     "rig.vm": "VM",
     "ui.applications": "Application",
     "ui.choosers": "ListBox Popup ScrollBar",
@@ -139,6 +141,7 @@ __all__ = [
     "Product",
     "Project",
     "Qmp",
+    "RecordedWrites",
     "Refused",
     "ReleasedDisks",
     "Report",

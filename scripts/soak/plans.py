@@ -19,7 +19,10 @@ _LOOP = _WARM | {"test": 0.6}
 _COLD = {"boot": 2.5, "save": 2.3}
 # The first of each is the one that is hit: "save" is the checkpoint's, and "shutdown" and "boot" are the restart's.
 _STATES = {"prepare": 3.0, "restore": 0.2, "save": 2.3, "rewind": 0.8, "shutdown": 0.1, "boot": 2.5}
+# From the start of the recording, from the end of its loop, and from the power cut.
+_CUTS = {"mishap": 0.4, "power-cuts": 3.0, "power-cut": 4.0}
 _MOMENTS = [
+    *(("test_cuts", *stage) for stage in _CUTS.items()),
     *(("test_first", *stage) for stage in _WARM.items()),
     *(("test_loop", *stage) for stage in _LOOP.items()),
     *[("test_loop", "test", _LOOP["test"])] * 3,

@@ -47,6 +47,18 @@ def test_states(vm: VM, now: Now) -> None:
     states(vm, now)
 
 
+def test_cuts(vm: VM, now: Now) -> None:
+    with vm.disk.recording(quiet_seconds=0) as writes:
+        now.files.put("Saved", "whole")
+        vm.shut_down()
+    for disks in writes.power_cuts():
+        assert not disks.exists("Macintosh HD:Saved") or disks.read("Macintosh HD:Saved").data == b"whole"
+    vm.restart()
+    assert vm.cut_power().exists("Macintosh HD:Saved")
+    vm.restart()
+    Path("finished", vm.evidence.name).touch()
+
+
 def test_last(vm: VM) -> None:
     machine(vm)
 

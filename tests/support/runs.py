@@ -26,7 +26,7 @@ _numbers = count()
 
 @dataclass
 class Staged:
-    """A rung. `ending` is an outcome, or `dirty`, `no-boot`, `killed`, `failed-then-killed` or `never-ran`."""
+    """A rung. `ending` is an outcome, or `dirty`, `cut`, `no-boot`, `killed`, `failed-then-killed` or `never-ran`."""
 
     name: str = "simple"
     ending: str = "passed"
@@ -120,19 +120,21 @@ def _live(rung, log, fault):
         return None
 
     record("stage-end", stage="test", seconds=0.0, ok=ending != "failed")
-    cleanup = "dirty" if ending == "dirty" else "clean"
+    cleanup = ending if ending in ("dirty", "cut") else "clean"
+    if ending == "cut":
+        record("power-cut")
     volumes = [{"name": "Macintosh HD", "format": "hfs", "state": cleanup}]
     record("release", powered_off=True, forced=False)
     record(
         "gate",
         cleanup=cleanup,
-        passed=cleanup == "clean",
+        passed=cleanup != "dirty",
         disks=[{"base": "os91", "volumes": volumes}],
         kept=[],
     )
     if ending == "dirty":
         record("failure", stage="gate", category="volume-dirty", message="the released disk is dirty")
-    outcome = "failed" if ending == "dirty" else ending
+    outcome = {"dirty": "failed", "cut": "passed"}.get(ending, ending)
     record("report", when="setup", outcome="passed")
     record(
         "report",

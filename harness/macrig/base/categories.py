@@ -111,6 +111,9 @@ class Category(StrEnum):
     FIRMWARE = "firmware"
     SERIAL_FLOOD = "serial-flood"
 
+    # Power cuts.
+    NO_WRITES = "no-writes"
+
     # The test's own code.
     TEST_FAILED = "test-failed"
     SETUP_ERROR = "setup-error"

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from macrig.base.text import printable
-from macrig.evidence.lives import GOOD_CLEANUPS
+from macrig.evidence.lives import CUT, GOOD_CLEANUPS
 from macrig.evidence.nights import note
 from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.rung import Rung
@@ -27,7 +27,10 @@ def show_run(console: Console, folder: RunFolder, rungs: list[Rung]) -> None:
         table.add_row(
             Text(printable(rung.name)),
             Text(rung.outcome, STYLES.get(rung.outcome, "red")),
-            Text(rung.cleanup, "" if rung.cleanup in GOOD_CLEANUPS else "red"),
+            Text(
+                rung.cleanup,
+                "" if rung.cleanup in GOOD_CLEANUPS else "yellow" if rung.cleanup == CUT else "red",
+            ),
             rung.start or "",
             f"{rung.seconds:.1f} s",
         )

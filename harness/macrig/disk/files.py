@@ -160,7 +160,7 @@ class OpenVolume:
             for record in read_records(self._forks.load_whole_catalog(), header.is_plus):
                 if not isinstance(record, Thread):
                     inside.setdefault(record.parent_id, []).append(record)
-        return _with_hard_links_resolved(inside) if header.is_plus else inside
+        return with_hard_links_resolved(inside) if header.is_plus else inside
 
     @contextmanager
     def _naming_damage(self, what: str) -> Iterator[None]:
@@ -192,7 +192,7 @@ def volumes_of(disk: Region, blank: list[str] | None = None) -> list[OpenVolume]
     return [OpenVolume(header) for header in headers.values()]
 
 
-def _with_hard_links_resolved(inside: dict[int, list[Folder | File]]) -> dict[int, list[Folder | File]]:
+def with_hard_links_resolved(inside: dict[int, list[Folder | File]]) -> dict[int, list[Folder | File]]:
     """Replace each hard link with the file that it stands for, and hide the private folders that hold those files."""
     top = inside.get(ROOT_ID, [])
     private = {

@@ -5,6 +5,8 @@ from typing import Any
 from macrig.evidence.events import Event
 
 GOOD_CLEANUPS = ("clean", "not-applicable")
+CUT = "cut"
+"""The cleanup of a life whose power was cut. It passes only if the life's events show that the test asked for that."""
 
 
 class Life:
@@ -24,9 +26,8 @@ class Life:
 
     @property
     def passed_gate(self) -> bool:
-        return not self.had_machine or (
-            self.last.get("gate", {}).get("passed") is True and self.cleanup in GOOD_CLEANUPS
-        )
+        is_good = self.cleanup in GOOD_CLEANUPS or (self.cleanup == CUT and "power-cut" in self.last)
+        return not self.had_machine or (self.last.get("gate", {}).get("passed") is True and is_good)
 
     @property
     def identity(self) -> dict[str, Any]:

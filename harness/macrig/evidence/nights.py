@@ -24,10 +24,12 @@ def tally(rungs: list[Rung]) -> str:
 
 
 def note(rung: Rung) -> str:
-    """Return a few words to show beside a test's outcome: why it failed, was expected to, or did not run."""
+    """Return a few words to show beside a test's outcome: why it failed or did not run, or what it staged."""
     if rung.outcome == "xfailed":
         return rung.reason or "expected to fail, with no reason given"
-    return f"{rung.failure.stage}: {rung.failure.category}" if rung.failure else rung.reason or ""
+    return (
+        f"{rung.failure.stage}: {rung.failure.category}" if rung.failure else rung.reason or rung.about_cuts
+    )
 
 
 def reproduce_command(run: Run, rung: Rung) -> str:

@@ -10,7 +10,7 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung, summarize
 
 RECEIPT = "receipt.json"
-_INPUT = ("qmp", "keys", "pointer", "serial-input", "network", "checkpoint", "rewind", "mishap")
+_INPUT = ("qmp", "keys", "pointer", "serial-input", "network", "checkpoint", "rewind", "mishap", "power-cut")
 _ENDINGS = {"powered_off": "powered-off", "reset": "restarted-itself", "forced": "power-cut"}
 _PREPARED = ("function", "ran_for", "operations", "input")
 _OPERATION = ("t", "operation", "attempt", "replayed", "correlation", "facts")

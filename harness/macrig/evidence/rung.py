@@ -11,7 +11,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import LEFT_OUT
 from macrig.evidence.events import Event
 from macrig.evidence.levels import lowest
-from macrig.evidence.lives import Life, lives_of, worst_life
+from macrig.evidence.lives import CUT, Life, lives_of, worst_life
 
 _CLEANUP_STAGES = ("shutdown", "release", "gate")
 _TOUCHES = {"held": "it was held open for a person", "screen-updated": "it rewrote its own expected screens"}
@@ -55,6 +55,7 @@ class Rung:
     began: float | None = None
     """In seconds since 1970."""
     restarts: int = 0
+    power_cuts: int = 0
     tries: int = 1
     """How often it was begun in this run. All but the last failed."""
     untracked: list[str] = field(default_factory=list)
@@ -68,6 +69,13 @@ class Rung:
         """Whether the test failed, or was cut short after something had gone wrong."""
         cut_short = self.outcome in ("incomplete", "interrupted")
         return self.outcome in ("failed", "error") or (cut_short and self.failure is not None)
+
+    @property
+    def about_cuts(self) -> str:
+        """A few words on the power cuts that the test asked for, or none if it asked for none."""
+        if self.cleanup == CUT:
+            return "ended with a power cut"
+        return {0: "", 1: "had a power cut"}.get(self.power_cuts, f"had {self.power_cuts} power cuts")
 
     @property
     def is_left_out(self) -> bool:
@@ -123,6 +131,7 @@ def summarize(folder: str, events: list[Event]) -> Rung:
         touched=next((how for kind, how in _TOUCHES.items() if every(kind)), last("prepared").get("touched")),
         began=head.get("time"),
         restarts=len(lives) - 1,
+        power_cuts=len(every("power-cut")),
         # In format 1, a retry shows only as a second machine.
         tries=max(head.get("number") or 1, len(every("profile"))) + len(every("called-again")),
         untracked=[str(file) for file in last("untracked").get("files", ())],

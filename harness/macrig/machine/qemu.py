@@ -56,6 +56,8 @@ class Qemu:
         self.unused_mishaps: dict[object, str] = {}
         self.has_staged_errors = False
         self.launched_at = time.monotonic()
+        self.was_cut = False
+        """Whether it ended because the test cut the power."""
         self._log = log
         self._record = record
         self._client = QMPClient()
@@ -222,6 +224,11 @@ class Qemu:
         """Whether the guest asked for a restart. QEMU then exits, since a reset in place tends to hang Mac OS 9."""
         return self._ended_by("guest-reset")
 
+    @property
+    def has_quit(self) -> bool:
+        """Whether QEMU was told to quit, and ended in order."""
+        return self._ended_by("host-qmp-quit")
+
     def _ended_by(self, reason: str) -> bool:
         in_order = self._child.process.returncode == 0 and self._host_fault is None
         return in_order and self.shutdown_reason == reason
@@ -231,6 +238,9 @@ class Qemu:
             return RigError(self._host_fault, category=Category.HOST_FAULT)
         if self.powered_off:
             return RigError("the guest has powered the machine off", category=Category.POWERED_OFF)
+        if self.was_cut:
+            message = "the test has cut the power. To go on, call vm.restart() or vm.rewind(point)."
+            return RigError(message, category=Category.POWERED_OFF)
         if self.was_reset:
             hint = "Where that is meant, do what causes it inside `with vm.restarting():`."
             return GuestError(

@@ -12,6 +12,7 @@ from macrig.base.errors import GuestError, InputError, MacrigError, RigError
 from macrig.base.opened_files import unwatched
 from macrig.base.sockets import open_inbox
 from macrig.base.steps import FRESH_SECONDS
+from macrig.base.waiting import Deadline
 from macrig.machine.command import Network
 from macrig.machine.dates import date_now, starting_at
 from macrig.machine.diagnosis import Activity
@@ -146,10 +147,17 @@ class EmulatedMac:
         return self._boot_overlays()
 
     def _boot_overlays(self) -> Identity:
+        follows_cut = self._latest is not None and self._latest.qemu.was_cut
         with self._stage("boot"):
             self._launch(self._boot_date).start_filming()
             qualifier = Qualifier(self, self._setup)
-            qualifier.wait_for_boot()
+            if follows_cut:
+                from macrig.machine.startup_alert import boot_past_disk_check  # It needs Pillow.
+
+                deadline = Deadline(self._profile.settings.deadlines.boot)
+                boot_past_disk_check(self.machine, qualifier.wait_for_boot, deadline)
+            else:
+                qualifier.wait_for_boot()
         with self._stage("qualify"):
             identity = self._identified(qualifier.qualify())
         self.machine.screenshot("ready")
@@ -278,9 +286,8 @@ class EmulatedMac:
         if self._awaits_gate:
             qemu = self.machine.qemu
             with self._stage("release"):
-                self._record(
-                    "release", powered_off=qemu.powered_off, reset=qemu.was_reset, forced=qemu.running
-                )
+                forced = qemu.running or qemu.was_cut
+                self._record("release", powered_off=qemu.powered_off, reset=qemu.was_reset, forced=forced)
                 qemu.quit()
                 self._awaits_gate, self._is_gated = False, True
             with self._stage("gate"):
@@ -292,9 +299,8 @@ class EmulatedMac:
 
     def _check_disks(self) -> None:
         qemu = self.machine.qemu
-        self.disks.gate(
-            self._setup.events, self._setup.launch.cache, powered_off=qemu.powered_off or qemu.was_reset
-        )
+        events, cache = self._setup.events, self._setup.launch.cache
+        self.disks.gate(events, cache, powered_off=qemu.powered_off or qemu.was_reset, was_cut=qemu.was_cut)
 
     def pause(self, seconds: float) -> None:
         self.machine.qemu.pause(seconds)

@@ -47,6 +47,12 @@ class Failures:
         self._expected: list[BaseException] = []
         self._standing: list[BaseException] = []
         self._reported: list[BaseException] = []
+        self.circumstance: Callable[[BaseException], str | None] = lambda _: None
+        """Gives a sentence to add to an error of the test's own, which the error's text could not have known."""
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self._explained)
 
     def explain(self, error: BaseException) -> None:
         """Record `error`. A crash that was swallowed before it is recorded first, as the likely cause."""
@@ -61,7 +67,8 @@ class Failures:
         self._explained.append(error)
         self._stages.ok = False
         self._steps.locate(error)
-        if _record(error, self._stages.latest, self._mac, self._events):
+        more = self.circumstance(error) if self._stages.latest in _USERS_STAGES else None
+        if _record(error, self._stages.latest, self._mac, self._events, more):
             self._standing.append(error)
         self._then(error)
 
@@ -162,7 +169,7 @@ def _is_crash(error: BaseException) -> bool:
     return isinstance(error, MacrigError) and error.category == Category.CRASHED
 
 
-def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> bool:
+def _record(error: BaseException, stage: str, mac: Mac, events: EventLog, circumstance: str | None) -> bool:
     """Write the failure event, add the same facts to the error as notes, and return whether the failure stands."""
     was_explained = "_screenshot" in vars(error)
     # A crash has a picture of its alert, which is no longer on the screen.
@@ -178,6 +185,10 @@ def _record(error: BaseException, stage: str, mac: Mac, events: EventLog) -> boo
     else:
         category = _FIXTURE_ERRORS.get(stage, Category.TEST_FAILED)
         message = f"{type(error).__name__}: {error}"
+    if circumstance:
+        first, *rest = message.split("\n")  # Tables show only the first few lines of a message.
+        message = "\n".join([first, circumstance, *rest])
+        error.add_note(f"  {circumstance}")
     if diagnosis:
         message += f"\n{diagnosis[1]}"
         error.add_note(f"  {printable(diagnosis[1])}")

@@ -1,7 +1,8 @@
 """`vm.disk`: mishaps of the machine's hard disks."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from macrig.base.errors import InputError
 from macrig.base.quantities import Size
@@ -11,12 +12,16 @@ from macrig.machine.machine import Machine
 from macrig.machine.mishaps import Mishap
 from macrig.rig.mac import Mac
 
+if TYPE_CHECKING:
+    from macrig.rig.recorded_writes import RecordedWrites, Recordings
+
 
 class MachineDisk:
     """`vm.disk`: mishaps of the machine's hard disks. Each lasts for a `with` block, and affects every hard disk."""
 
-    def __init__(self, mac: Mac) -> None:
+    def __init__(self, mac: Mac, recordings: Callable[[], "Recordings"]) -> None:
         self._mac = mac
+        self._recordings = recordings
         self._faults: DiskFaults | None = None
 
     @step
@@ -42,6 +47,16 @@ class MachineDisk:
             raise InputError(f"vm.disk.slow needs at least 1 byte a second, not {bytes_per_second!r}")
         call = f"vm.disk.slow({limit})"
         return Mishap(self._machine_with_disk, call, lambda machine: self._faults_of(machine).slow(limit))
+
+    @step
+    def recording(self, quiet_seconds: float = 2) -> AbstractContextManager["RecordedWrites"]:
+        """Record the guest's writes in a block, to try a power cut after each: `with vm.disk.recording() as writes:`.
+
+        The block ends once the guest has written nothing for `quiet_seconds`, which gives it time to empty its
+        cache. The test fails if it never goes on to loop over `writes.power_cuts()`.
+        """
+        self._machine_with_disk()
+        return self._recordings().recording(quiet_seconds)
 
     def _machine_with_disk(self) -> Machine:
         if all(base.cdrom for base in self._mac.disks.bases):

@@ -12,6 +12,7 @@ from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
 from macrig.machine.mishaps import refuse_to_drop_mishaps
+from macrig.machine.power_cut import cut_power
 from macrig.now.guest_identity import require_expected_build
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Expect
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from macrig.now.api import Now
     from macrig.rig.host_connection import Connection
     from macrig.rig.outside import Outside
+    from macrig.rig.recorded_writes import Recordings
 
 # What a step can raise because the machine reset under it.
 _CUT_SHORT = (Category.GUEST_RESET, Category.OUTCOME_UNKNOWN)
@@ -65,6 +67,7 @@ class Rig:
         self._connection: Connection | None = None
         self._outside: Outside | None = None
         self._checkpoints: list[Checkpoint] = []
+        self._recordings: Recordings | None = None
         self._is_on = False
         self._verdict: Exception | None = None
         self._steps = StepLog(events.record, self._look)
@@ -96,6 +99,9 @@ class Rig:
                 return
             if error:
                 self.failures.explain(error)
+            if self._recordings and not self.failures.has_any:
+                with contextlib.suppress(InputError), self.failures.explaining():
+                    self._recordings.require_loops()
             lost = self.failures.lost()
             # A skip or an exit is no Exception, and must not take the place of a failure.
             first = error if isinstance(error, Exception) else lost
@@ -151,6 +157,31 @@ class Rig:
         self._release(self._shut_down)
         self.stages.begin("test")
         return ReleasedDisks(list(disks.overlays.values()))
+
+    def cut_power(self) -> ReleasedDisks:
+        from macrig.rig.disks.cut_disks import CutDisks
+
+        machine = self.mac.machine
+        if not self._is_on:
+            raise self._verdict or InputError("the machine is off, so there is no power to cut")
+        self._raise_unnoticed_crash()
+
+        def cut() -> None:
+            with self.stages.stage("shutdown"):
+                cut_power(machine)
+
+        self._release(cut)
+        self.stages.begin("test")
+        with own_work():
+            return CutDisks(self.mac.disks.overlays.values(), self.mac.scratch)
+
+    def recordings(self) -> "Recordings":
+        from macrig.rig.recorded_writes import Recordings
+
+        if self._recordings is None:
+            self._recordings = Recordings(self.mac, self._setup.events.record, self._setup.holds)
+            self.failures.circumstance = self._recordings.cut_behind
+        return self._recordings
 
     def clean_disks(self) -> contextlib.AbstractContextManager[tuple[Disks, range]]:
         """Open the released disks, or else those of a copy that is shut down, with the dates of what the copy wrote."""

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from macrig.rig.cdrom import Cdrom
     from macrig.rig.machine_files import MachineFiles
     from macrig.rig.outside import Outside
+    from macrig.rig.recorded_writes import Recordings
     from macrig.ui.applications import Application
     from macrig.ui.files import GuestPath
     from macrig.userfiles.classic_file import ClassicFile
@@ -48,6 +49,10 @@ class Lifecycle(Protocol):
     def outside(self) -> "Outside": ...
 
     def shut_down(self) -> ReleasedDisks: ...
+
+    def cut_power(self) -> ReleasedDisks: ...
+
+    def recordings(self) -> "Recordings": ...
 
     def clean_disks(self) -> AbstractContextManager[tuple[Disks, range]]: ...
 
@@ -176,7 +181,7 @@ class VM:
     @cached_property
     def disk(self) -> MachineDisk:
         """Mishaps of the hard disks: `with vm.disk.failing("write"):`."""
-        return MachineDisk(self._mac)
+        return MachineDisk(self._mac, lambda: self._rig.recordings())
 
     @cached_property
     def cdrom(self) -> "Cdrom":
@@ -201,6 +206,15 @@ class VM:
     def shut_down(self) -> ReleasedDisks:
         """Shut down and check the disks now, and return them for reading. Raises GateError if a disk is not clean."""
         return self._rig.shut_down()
+
+    @step
+    def cut_power(self) -> ReleasedDisks:
+        """Cut the power, and return the disks as that left them: without what the guest still had in its cache.
+
+        `vm.restart()` or `vm.rewind(point)` goes on. An unnoticed crash, or a reset, is raised instead. Reading
+        raises GuestError if the cut left the answer unreadable.
+        """
+        return self._rig.cut_power()
 
     @step
     def restart(self) -> None:

@@ -8,6 +8,7 @@ from itertools import chain
 from macrig.base.toml_tables import suggestion
 from macrig.evidence.inputs import differ
 from macrig.evidence.levels import LEVELS
+from macrig.evidence.lives import CUT
 from macrig.evidence.nights import reproduce_command
 from macrig.evidence.release.attempts import Attempt
 from macrig.evidence.release.contract import Requirement
@@ -125,11 +126,28 @@ class Prover:
         detail = f"passed at level {proof.level}" if proof.level else "passed"
         detail += f", host {proof.inputs.host}" if proof.inputs.host else ""
         detail += f", in {proof.run.path}"
+        if proof.rung.power_cuts:
+            detail += f", and {proof.rung.about_cuts}"
+        if proof.rung.cleanup == CUT and not self._has_clean_end(proof):
+            detail += ". No test that counts shows that this release shuts down clean on that image"
+            return Finding(
+                source, CUT, detail, "Call vm.restart() after the cut, or run a test that shuts down."
+            )
         if flaky is None:
-            return Finding(source, "passed", detail)
+            return Finding(source, CUT if proof.rung.power_cuts else "passed", detail)
         fix = f"Find the cause: {_command(flaky)}"
         detail += f", but on the same inputs {failure_of(flaky).detail}"
         return Finding(source, "flaky", detail, None if self._terms.contract.allow_flaky else fix)
+
+    def _has_clean_end(self, cut: Attempt) -> bool:
+        """Return whether a test with the same image, host and builds passed the disk check that `cut` was spared."""
+        return any(
+            each.rung.cleanup == "clean"
+            and _same_setup(each, cut)
+            and set(each.inputs.builds or ()) >= set(cut.inputs.builds or ())
+            and not any(self._gaps(each))
+            for each in self._attempts
+        )
 
     def _gaps(self, attempt: Attempt) -> Iterator[Objection]:
         """Yield each reason why this attempt is not a proof, the most telling first."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from macrig.base.toml_tables import suggestion
 from macrig.evidence.inputs import commits_of, differ
+from macrig.evidence.lives import CUT
 from macrig.evidence.release.attempts import Attempt
 from macrig.evidence.release.contract import Excuse, Requirement
 from macrig.evidence.release.proof import Prover, failure_of, unverifiable
@@ -57,7 +58,7 @@ class Suite:
         if on_machine:
             detail = f"{len(passed)} of {len(tests)} passed, {on_machine} of them on a machine"
             findings.append(Finding("the other tests" if findings else "all tests", "passed", detail))
-        elif all(finding.proved for finding in findings):
+        elif all(finding.proved and finding.state != CUT for finding in findings):
             findings.append(Finding("all tests", "missing", "none passed on a machine", "Make one pass."))
         return findings
 
@@ -83,7 +84,7 @@ class Suite:
             if failed := [each for each in tries if each.rung.ended_badly or each.rung.tries > 1]:
                 had_build = any(each.inputs.builds for each in failed)
                 finding = self._prover(replace(NO_FAILURES, needs_build=had_build)).prove_test(test, tries)
-                if finding.state not in ("passed", "flaky", "failed"):
+                if finding.state not in ("passed", "flaky", "failed", CUT):
                     finding = Finding.remaining(finding.source, failure_of(failed[-1]))
                 if finding.state != "passed":
                     findings.append(self._excused(test, finding))

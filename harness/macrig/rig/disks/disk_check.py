@@ -23,7 +23,7 @@ class ReleasedDisk:
 
 @dataclass(frozen=True)
 class GateResult:
-    cleanup: Verdict | Literal["not-applicable"]
+    cleanup: Verdict | Literal["not-applicable", "cut"]
     category: Category | None
     """None if the disk check passed."""
     reasons: list[str]
@@ -47,6 +47,14 @@ def check_unchanged(signatures: dict[Path, tuple[int, ...]]) -> list[ImageCheck]
         for path, earlier in signatures.items()
         if not is_unchanged(path, earlier)
     ]
+
+
+def judge_cut(checks: list[ImageCheck]) -> GateResult:
+    """Combine the checks after a power cut that the test asked for. It excuses a mounted volume, and nothing else."""
+    mounted_aside = (replace(c, volumes=tuple(v for v in c.volumes if v.state != "dirty")) for c in checks)
+    if bad := [check for check in mounted_aside if check.reasons]:
+        return judge(bad, powered_off=False)
+    return GateResult("cut", None, [])
 
 
 def judge(checks: list[ImageCheck], powered_off: bool) -> GateResult:

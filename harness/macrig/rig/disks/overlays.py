@@ -15,7 +15,7 @@ from macrig.machine.command import Drive
 from macrig.machine.states import MEMORY
 from macrig.rig.disks.bases import Base, require_clean
 from macrig.rig.disks.disc import Disc
-from macrig.rig.disks.disk_check import check_unchanged, judge, read_disk
+from macrig.rig.disks.disk_check import check_unchanged, judge, judge_cut, read_disk
 from macrig.rig.disks.failed_disks import keep_disks
 from macrig.rig.disks.saved_state import blank_overlay, saved_overlay
 
@@ -41,6 +41,7 @@ class Disks:
         self._deep = deep
         self._saved_layers: dict[Path, tuple[int, ...]] = {}
         self._gated: dict[Path, tuple[int, ...]] = {}
+        self._follows_cut = False
 
     @property
     def drives(self) -> list[Drive]:
@@ -65,6 +66,7 @@ class Disks:
         """Make the overlays for a restore."""
         for number in self._new_overlays():
             shutil.copyfile(blank_overlay(folder, number), self.overlays[number])
+        self._follows_cut = False
         under = [folder / MEMORY, *(saved_overlay(folder, number) for number in self.overlays)]
         self._saved_layers, self._gated = {path: signature(path) for path in under}, {}
 
@@ -88,18 +90,19 @@ class Disks:
             overlay.unlink(missing_ok=True)
         self.overlays, self._saved_layers = {}, {}
 
-    def gate(self, events: EventLog, cache: Cache, *, powered_off: bool) -> None:
+    def gate(self, events: EventLog, cache: Cache, *, powered_off: bool, was_cut: bool = False) -> None:
         """Run the disk check: raise GateError unless the guest left every volume clean. QEMU must have exited."""
         disks = [
             read_disk(
-                overlay, self.bases[number], is_unwritten=partial(self._is_unwritten, number), deep=self._deep
+                overlay,
+                self.bases[number],
+                is_unwritten=(lambda: False) if was_cut else partial(self._is_unwritten, number),
+                deep=self._deep,
             )
             for number, overlay in self.overlays.items()
         ]
-        result = judge(
-            [*(disk.check for disk in disks), *check_unchanged(self._saved_layers | self._other_files)],
-            powered_off,
-        )
+        checks = [*(disk.check for disk in disks), *check_unchanged(self._saved_layers | self._other_files)]
+        result = judge_cut(checks) if was_cut else judge(checks, powered_off)
         kept = keep_disks(disks, events.folder.name, cache) if result.category else []
         for disk in disks:
             for unchecked in disk.to_json().get("unchecked", ()):
@@ -114,7 +117,12 @@ class Disks:
         if result.category:
             where = f"The disk is kept at {', '.join(map(str, kept))}"
             message = f"the released disk is {result.cleanup}: {'; '.join(result.reasons)}. {where}"
+            if self._follows_cut:
+                message += (
+                    "\nThis boot followed a power cut, and the guest may not have repaired what that left."
+                )
             raise GateError(message, category=result.category)
+        self._follows_cut = was_cut
         self._gated = {overlay: signature(overlay) for overlay in self.overlays.values()}
 
     def _is_unwritten(self, number: int) -> bool:

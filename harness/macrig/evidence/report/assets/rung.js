@@ -111,6 +111,7 @@ function gateView(gate) {
   const disks = gate.disks ?? [];
   const rows = disks.flatMap((disk) => (disk.volumes ?? []).map((v) => [disk.base, v.name ?? "", v.format, outcome(v.state)]));
   return [
+    gate.cleanup === "cut" && h("p", "The test cut the power, so a volume that is still marked as mounted passes."),
     rows.length ? table(["Disk", "Volume", "Format", "State"], rows) : h("p", "No volume was read."),
     disks.flatMap((disk) => [...(disk.problems ?? []), ...(disk.unchecked ?? [])]).map((problem) => h("p.notice", problem)),
     (gate.kept ?? []).map((path) => h("p", "The disk was kept where it ran, at ", h("code", path))),
