@@ -135,6 +135,7 @@ def test_a_box_is_reached_well_inside_with_few_moves_and_no_screenshot(vm, monke
         assert box.grown(-6, -4).holds(here)
     assert len(moves) <= 3 * len(corners)
     assert pointer.bring_to(Box(50, 50, 51, 51), Deadline(10)) == (50, 50)
+    assert len(moves) <= 3 * len(corners) + 20
     with pytest.raises(InputError, match="is empty"):
         pointer.bring_to(Box(50, 50, 50, 60), Deadline(10))
 

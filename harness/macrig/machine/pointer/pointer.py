@@ -26,6 +26,8 @@ _SAME_PLACE = 3
 # How long a move may take to show. A move that is too small for the guest never shows.
 _ANSWER_SECONDS = 0.3
 _TICK_SECONDS = 0.02
+# The speed that is left from earlier moves raises the gain, and dies away in a few ticks.
+_SLOWING_SECONDS = 0.04
 # A pointer that cannot be seen is shaken, since typing hides it, and then sent up towards the menu bar, where
 # it is always an arrow.
 _SEARCH = (Point(-4, -4), Point(4, 4), *[Point(-10, -80)] * 10, Point(30, 0))
@@ -151,6 +153,8 @@ class Pointer:
                     rest = _ANSWER_SECONDS  # That move may only be late, and must not arrive after the press.
                 if after:
                     self._steering.learn(move, here, after)
+                if after and move.distance(Point(0, 0)) == 1 < here.distance(after) and not goal.holds(after):
+                    self.machine.qemu.pause(_SLOWING_SECONDS)  # The smallest move went too far.
             if after not in (here, None):
                 self._followed_to = after
             try:
