@@ -43,10 +43,26 @@ def with_alert(screen, *message, button="OK", paper=PLATINUM):
     screen = screen.copy()
     draw = ImageDraw.Draw(screen)
     draw.rectangle((120, 100, 520, 210), paper, BLACK)
+    for depth, (lit, shaded) in enumerate([(0xBB, 0x55), (0xFF, 0x99)], 1):
+        left, top, right, bottom = 120 + depth, 100 + depth, 520 - depth, 210 - depth
+        draw.rectangle((left, top, right, bottom), outline=(shaded,) * 3)
+        draw.line((left, bottom - 1, left, top, right - 1, top), (lit,) * 3)
     for number, line in enumerate(message):
-        write(screen, 150, 116 + 16 * number, line)
+        write(screen, 190, 116 + 16 * number, line)
     _, _, right, _ = write(screen, 440, 183, button)
     draw.rounded_rectangle((426, 177, right + 13, 197), 3, outline=BLACK)
+    return screen
+
+
+def macsbug(*log):
+    screen = Image.new("RGB", (640, 480), WHITE)
+    draw = ImageDraw.Draw(screen)
+    for pane in ((0, 0, 73, 479), (74, 0, 639, 424), (74, 424, 639, 466), (74, 466, 639, 479)):
+        draw.rectangle(pane, outline=BLACK)
+    for number in range(16):
+        write(screen, 4, 200 + 16 * number, f"D{number % 8} 00FF2A")
+    for number, line in enumerate(log):
+        write(screen, 90, 60 + 16 * number, line)
     return screen
 
 

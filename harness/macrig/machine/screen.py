@@ -11,12 +11,17 @@ from macrig.base.steps import mark_target, step
 from macrig.base.waiting import Deadline, pauses
 from macrig.machine.ambiguity import check_nth, chosen, numbered
 from macrig.machine.arrow import pointer_boxes
+from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.geometry import Box, Edges, around, as_box
 from macrig.machine.machine import Machine
 from macrig.machine.matching import Pattern, Picture, compared_pixels, require_region, store_pattern
+from macrig.machine.pointer.low_memory import read_point
 from macrig.machine.screenshots import Camera, Recording, decode
+from macrig.machine.text.absence import Absence
 from macrig.machine.text.phrases import Line, find_phrase, what_was_read
 from macrig.machine.title_bars import without_titles
+
+_GONE_SECONDS = 0.5
 
 
 class Screen:
@@ -140,11 +145,7 @@ class Screen:
         If that leaves several places, the wait succeeds, but using the box raises a `GuestError` that lists them.
         Choose one with `region`, or with `nth`, which counts from 0 in reading order, or from -1 at the end.
         """
-        check_nth(nth)
-        if not isinstance(text, str):
-            raise InputError(
-                f"wait_for_text takes plain text, not {text!r}. Search vm.screen.text() for a pattern."
-            )
+        _check_text("wait_for_text", text, nth)
         deadline = self._machine().deadline(timeout)
         for screen in changing_screens(self._machine(), deadline):
             places = without_titles(screen, find_phrase(lines := self._read(screen, region), text))
@@ -158,6 +159,38 @@ class Screen:
         if any(pointer.overlaps(line.box) for pointer in pointer_boxes(screen) for line in lines):
             message += "\nThe pointer covers some text. Move it away with vm.mouse.move."
         raise GuestTimeout(message, category=Category.TEXT_NOT_FOUND)
+
+    @step
+    def wait_for_text_to_go(
+        self, text: str, *, region: Edges | None = None, nth: int | None = None, timeout: float | None = None
+    ) -> None:
+        """Wait until `wait_for_text`, with the same options, would have found nothing for half a second.
+
+        A blank screen does not count, and nor does text that the pointer may be covering.
+        """
+        _check_text("wait_for_text_to_go", text, nth)
+        machine, absence = self._machine(), Absence(text, None if region is None else as_box(region))
+        deadline = machine.deadline(timeout)
+
+        def why_not_gone(screen: Image.Image) -> str | None:
+            lines, page = self._read(screen, region), find_low_memory(machine)
+            pointer = None if page is None else read_point(machine, page)
+            places = absence.places(screen, without_titles(screen, find_phrase(lines, text)), pointer)
+            if chosen(repr(text), places, nth):
+                return f"It is in {numbered(places)}."
+            return absence.doubt(screen, lines, pointer)
+
+        while True:
+            for screen in changing_screens(machine, deadline):
+                if not (reason := why_not_gone(screen)):
+                    break
+            else:
+                raise GuestTimeout(f"{text!r} was still {_where(region)} after {deadline}. {reason}")
+            # A window that is being drawn again lacks its text for a moment.
+            if not any(map(why_not_gone, changing_screens(machine, Deadline(_GONE_SECONDS)))):
+                return
+            if deadline.expired:
+                raise GuestTimeout(f"{text!r} kept coming back {_where(region)} for {deadline}")
 
     @step
     def wait_until_still(
@@ -215,6 +248,12 @@ def changing_screens(machine: Machine, deadline: Deadline) -> Iterator[Image.Ima
         if is_last:
             return
         machine.qemu.pause(min(pause, deadline.remaining))
+
+
+def _check_text(method: str, text: str, nth: int | None) -> None:
+    check_nth(nth)
+    if not isinstance(text, str):
+        raise InputError(f"{method} takes plain text, not {text!r}. Search vm.screen.text() for a pattern.")
 
 
 def _where(region: Edges | None) -> str:

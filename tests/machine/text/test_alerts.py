@@ -2,8 +2,7 @@
 
 import pytest
 from macrig.machine.text.reader import Reader
-from PIL import Image
-from support.screens import WHITE, desktop, with_alert, write
+from support.screens import WHITE, desktop, macsbug, with_alert, write
 
 READER = Reader()
 
@@ -25,10 +24,10 @@ def test_an_alert_is_named_and_quoted(message, named):
 
 
 def test_a_debugger_is_named():
-    screen = Image.new("RGB", (320, 120), WHITE)
-    write(screen, 90, 60, "User break at 1F3C20A4")
+    screen = macsbug("User break at 1F3C20A4")
     assert READER.alert(screen) == 'the guest has stopped in a debugger: "User break at 1F3C20A4"'
 
 
-def test_a_desktop_has_no_alert():
-    assert READER.alert(desktop()) is None
+def test_a_desktop_with_a_file_called_macsbug_has_no_alert():
+    write(screen := desktop(), 500, 100, "MacsBug", paper=WHITE)
+    assert READER.alert(screen) is None

@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from macrig.machine.geometry import Box
-from macrig.machine.text.ocr import Models
+from macrig.machine.text.ocr import Guess, Models
 from macrig.machine.text.phrases import find_phrase
 from macrig.machine.text.reader import Reader
-from PIL import Image, ImageDraw
+from macrig.machine.text.words import _measured
+from PIL import Image, ImageDraw, ImageFilter
 from support.screens import BLACK, PLATINUM, WHITE, desktop, with_alert, with_arrow, write
 
 
@@ -52,6 +54,43 @@ def test_a_caret_is_no_letter():
 def test_a_line_that_the_model_overlooks_is_still_read(monkeypatch):
     monkeypatch.setattr(Models, "find_lines", lambda *_: [])
     assert texts(Reader().read(desktop())) == ["File", "Edit", "Special"]
+
+
+@pytest.mark.parametrize("halves", [[(57, 84)], [(57, 84), (86, 130)]])
+def test_a_line_that_the_model_finds_in_part_is_read_whole(monkeypatch, halves):
+    write(screen := Image.new("RGB", (200, 60), PLATINUM), 60, 22, "Hide Others")
+    monkeypatch.setattr(Models, "find_lines", lambda *_: [Box(left, 19, right, 35) for left, right in halves])
+    assert texts(Reader().read(screen)) == ["Hide Others"]
+
+
+def test_heavy_numerals_on_a_coloured_tile_are_read():
+    write(small := Image.new("RGB", (30, 24), (246, 94, 59)), 8, 7, "64", ink=WHITE)
+    (screen := Image.new("RGB", (160, 120), (187, 173, 160))).paste(
+        small.resize((90, 72), Image.Resampling.NEAREST).filter(ImageFilter.MaxFilter(3)), (30, 20)
+    )
+    assert texts(Reader().read(screen)) == ["64"]
+
+
+def shape(rows):
+    return np.array([[dot == "#" for dot in row] for row in rows.split()])
+
+
+@pytest.mark.parametrize(
+    ("guessed", "rows", "meant"),
+    [
+        ("Y", "##..## ##..## .####. .####. .####. ..##.. ..##.. ..##..", "V"),
+        ("Y", "##..## ##..## .####. ..##.. ..##.. ..##.. ..##.. ..##..", "Y"),
+        ("f", "..## .#.. #### .#.. .#.. .#.. .#.. .#.. .#.. #...", "ƒ"),
+        ("f", "..## .#.. #### .#.. .#.. .#.. .#.. .#..", "f"),
+        ("o", ".... .... .... .##. #..# #... #..# .##.", "c"),
+        ("o", ".... .... .... .##. #..# #..# #..# .##.", "o"),
+    ],
+)
+def test_letters_that_differ_by_a_few_pixels_are_measured(guessed, rows, meant):
+    solid, glyph = np.zeros((10, 20), bool), shape(rows)
+    solid[:8, [0, 3]] = True
+    solid[: len(glyph), 10 : 10 + glyph.shape[1]] = glyph
+    assert _measured(Guess(f"ll {guessed}", [0.5, 3.5, 7, 12], 1), solid) == f"ll {meant}"
 
 
 def test_only_what_changed_is_read_again_and_nothing_stale_is_left(monkeypatch):
@@ -105,9 +144,19 @@ def test_screens_of_mac_os(shared):
             assert (
                 reader.alert(screen) == 'an alert says "Security failure. The server reply is invalid." [OK]'
             )
-        elif labels["file"] != "date-and-time.png":
+        else:
             assert reader.alert(screen) is None
     assert len(missed) <= 0.02 * present, missed
+
+
+@pytest.mark.long
+def test_screens_that_were_once_misread(shared):
+    labels = json.loads((shared / "screens/labels.json").read_text())
+    for name in ("game-9.png", "about-9.png", "open-9.png", "app-menu-8.png"):
+        (screen := desktop()).paste(Image.open(shared / "screens" / name).convert("RGB"), (40, 40))
+        lines = Reader().read(screen)
+        assert [phrase for phrase in labels[name]["phrases"] if not find_phrase(lines, phrase)] == []
+        assert [phrase for phrase in labels[name]["absent"] if find_phrase(lines, phrase)] == []
 
 
 def test_onnx_runtime_begins_no_telemetry_session(tmp_path):

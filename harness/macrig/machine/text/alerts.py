@@ -7,20 +7,21 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from macrig.machine.alert_frames import find_alert
 from macrig.machine.geometry import Box
 from macrig.machine.text.ocr import Pixels
 from macrig.machine.text.phrases import Line, labels, nearest_phrase, paragraphs, within
 
+_BOMB, _DEBUGGER = "the system has crashed with a bomb", "the guest has stopped in a debugger"
 _TROUBLES = {
-    "the system has crashed with a bomb": ("Sorry, a system error occurred",),
+    _BOMB: ("Sorry, a system error occurred",),
     "an application has unexpectedly quit": ("unexpectedly quit",),
     "the disk is being checked, as after a start from a dirty volume": (
         "not shut down properly",
         "shut down improperly",
         "Disk First Aid is checking",
     ),
-    "the guest has stopped in a debugger": (
-        "MacsBug",
+    _DEBUGGER: (
         "CurApName",
         "User break at",
         "Bus Error at",
@@ -34,8 +35,9 @@ _MOST_QUOTED = 400
 
 
 def describe_alert(screen: Image.Image, lines: Sequence[Line]) -> str | None:
-    """Describe the alert for a failure message. Return None if the screen has no dialog and no known trouble."""
-    dialog = _front_dialog(np.asarray(screen), lines)
+    """Describe the alert for a failure message. Return None if the screen has no alert and no known trouble."""
+    alert = find_alert(screen)
+    dialog = _parts(np.asarray(screen), lines, alert.box) if alert and alert.kind != "debugger" else None
     quote = _quoted(*dialog) if dialog else ""
     for trouble, signs in _TROUBLES.items():
         for passage in paragraphs(lines):
@@ -44,7 +46,9 @@ def describe_alert(screen: Image.Image, lines: Sequence[Line]) -> str | None:
                     word for line in dialog[0] for word in line.words
                 )
                 return f"{trouble}: {quote if is_in_dialog else _quoted([passage], [])}"
-    return f"an alert says {quote}" if dialog else None
+    if alert is None:
+        return None
+    return {"alert": f"an alert says {quote}", "bomb": f"{_BOMB}: {quote}", "debugger": _DEBUGGER}[alert.kind]
 
 
 def _says(passage: Line, sign: str) -> bool:
@@ -59,16 +63,11 @@ def _quoted(message: Sequence[Line], buttons: Sequence[Line]) -> str:
     return " ".join([f'"{cut}"', *(f"[{button.text}]" for button in buttons)])
 
 
-def _front_dialog(rgb: Pixels, lines: Sequence[Line]) -> tuple[list[Line], list[Line]] | None:
-    """Return the message and buttons of an uncovered panel that has a button and fills less than half the screen."""
-    papers = {label: _paper(rgb, label) for label in labels(lines)}
-    panels = {box for box, is_whole in papers.values() if is_whole and box.height >= 40}
-    for panel in sorted(panels, key=lambda box: box.width * box.height):
-        inside = [label for label in papers if within([label], panel)]
-        buttons = [label for label in inside if _is_button(label, papers[label][0])]
-        if buttons and 2 * panel.width * panel.height < rgb.shape[0] * rgb.shape[1]:
-            return [label for label in inside if label not in buttons], buttons
-    return None
+def _parts(rgb: Pixels, lines: Sequence[Line], alert: Box) -> tuple[list[Line], list[Line]]:
+    """Return the message and the buttons of the alert in this box."""
+    inside = labels(within(lines, alert))
+    buttons = [label for label in inside if _is_button(label, _paper(rgb, label))]
+    return [label for label in inside if label not in buttons], buttons
 
 
 def _is_button(label: Line, paper: Box) -> bool:
@@ -79,14 +78,11 @@ def _is_button(label: Line, paper: Box) -> bool:
     )
 
 
-def _paper(rgb: Pixels, label: Line) -> tuple[Box, bool]:
-    """The extent of the flat colour that `label` is written on, and whether that is a whole rectangle."""
+def _paper(rgb: Pixels, label: Line) -> Box:
+    """The extent of the flat colour that `label` is written on."""
     reached = np.zeros((rgb.shape[0] + 2, rgb.shape[1] + 2), np.uint8)
     start = max(label.box.left - 2, 0), label.box.center.y
     left, top, width, height = cv2.floodFill(
         rgb.copy(), reached, start, 0, flags=4 | cv2.FLOODFILL_MASK_ONLY
     )[3]
-    paper = reached[top + 1 : top + 1 + height, left + 1 : left + 1 + width]
-    inner = paper[1:-1, 1:-1] if min(width, height) > 2 else paper
-    edge = np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]])
-    return Box(left, top, left + width, top + height), bool(edge.mean() > 0.9)
+    return Box(left, top, left + width, top + height)

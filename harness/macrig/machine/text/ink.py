@@ -14,6 +14,8 @@ END_MARGIN = 4
 _LEAST_CONTRAST = 24
 _LETTER_GAP = 3
 _CARET_HEIGHT = 11
+_LARGE_CORE = 14
+_DIMMED = 0x88
 # How much more of the ink must lie in upright strokes once it is unslanted, for a line to be italic.
 _ITALIC_GAIN = 1.15
 
@@ -31,11 +33,12 @@ class Ink:
 
 
 def plain_lines(rgb: Pixels) -> Iterator[Box]:
-    """Yield a loose box for each row of small black or white shapes, as nearly all of Mac OS's text is.
+    """Yield a loose box for each row of small black, white or dimmed shapes, as nearly all of Mac OS's text is.
 
     This finds the words that the model now and then overlooks, depending on what else is on the screen.
     """
-    for solid in (cv2.inRange(rgb, (0, 0, 0), (80, 80, 80)), cv2.inRange(rgb, (230,) * 3, (255,) * 3)):
+    for darkest, lightest in ((0, 80), (230, 255), (_DIMMED, _DIMMED)):
+        solid = cv2.inRange(rgb, (darkest,) * 3, (lightest,) * 3)
         rows = np.zeros_like(solid)
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(solid)[2][1:].tolist():
             if 5 <= height <= 13 and width <= 24:
@@ -107,7 +110,10 @@ def _darkness(rgb: Pixels, core: Box) -> Pixels | None:
     inside = pixels[core.top : core.bottom, core.left : core.right].reshape(-1, 3)
     if not len(inside):
         return None
-    paper = _commonest(pixels[max(core.top - 2, 0) : core.bottom + 2, core.left : core.right].reshape(-1, 3))
+    # Large, heavy type has more ink than paper in its core, so its paper is taken from further out.
+    x, y = (core.height // 3,) * 2 if core.height >= _LARGE_CORE else (0, 2)
+    left, top, right, bottom = core.grown(x, y)
+    paper = _commonest(pixels[max(top, 0) : bottom, max(left, 0) : right].reshape(-1, 3))
     distances = np.abs(inside - paper).max(1)
     if distances.max() < _LEAST_CONTRAST:
         return None

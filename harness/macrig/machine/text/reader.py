@@ -17,6 +17,8 @@ from macrig.machine.text.words import read_words
 
 # Changes within this many pixels of each other are read together, with a margin of the same size.
 _NEAR = 16
+# The least width of a word that was missed, and the height of the system font with its descenders.
+_WORD, _TALLEST_PLAIN = 12, 11
 
 
 class Reader:
@@ -89,10 +91,11 @@ class _Band:
             if ink and words:
                 lines.append(Line(tuple(words)).moved(ink.box.left, ink.box.top))
 
-        for ink in _lifted(pixels, [found.moved(view.left, view.top) for found in models().find_lines(seen)]):
+        found = [box.moved(view.left, view.top) for box in models().find_lines(seen)]
+        plain = [box.moved(view.left, view.top) for box in plain_lines(seen)]
+        for ink in _completed(pixels, _lifted(pixels, found), plain):
             add(ink)
-        for found in plain_lines(seen):
-            loose = found.moved(view.left, view.top)
+        for loose in plain:
             if not any(line.box.overlaps(loose.grown(-2, -3)) for line in lines):
                 add(lift(pixels, loose, may_be_icon=True))
         return lines
@@ -120,6 +123,21 @@ def _lifted(pixels: Pixels, found: list[Box]) -> list[Ink]:
                 break
         inks[loose] = ink
     return list(inks.values())
+
+
+def _completed(pixels: Pixels, inks: list[Ink], plain: list[Box]) -> list[Ink]:
+    """Take a whole row of letters in place of its parts. The model sometimes finds half of a line, or two halves."""
+    for loose in plain:
+        row = loose.grown(-2, -3)
+        parts = [ink for ink in inks if ink.box.overlaps(row) and abs(ink.box.center.y - row.center.y) <= 2]
+        if not parts or any(ink.box.left - row.left < _WORD > row.right - ink.box.right for ink in parts):
+            continue
+        known = around(ink.box for ink in parts)
+        whole = lift(pixels, around([loose, known.grown(2, 3)]))
+        # Anything taller has taken in an icon or a frame.
+        if whole and whole.box.width >= known.width and whole.box.height <= max(known.height, _TALLEST_PLAIN):
+            inks = [ink for ink in inks if not any(ink is part for part in parts)] + [whole]
+    return inks
 
 
 def _without_arrows(picture: Image.Image, arrows: list[Point]) -> Pixels:

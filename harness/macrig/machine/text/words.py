@@ -15,6 +15,8 @@ _HOPELESS, _DOUBTFUL, _DOUBTFUL_ALONE, _SURE = 0.3, 0.55, 0.75, 0.97
 # A line that the model is not sure of is read with each margin (a share of its height) and width. The readings vote.
 _VIEWS = ((0.25, 1), (0.5, 1.15), (0.25, 0.8))
 _SAME_SHAPE_AS_CAPITAL = set("cosuvwxz")
+_V_SLOPES = {5: (0, 1, 0, 1, 0), 6: (0, 1, 1, 1, 1, 0)}
+"""A row from the middle of a small V, plain and bold, by the letter's width."""
 _TALL = set("bdfhklABDEFGHIJKLMNPQRTY")
 
 
@@ -66,11 +68,13 @@ def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
     letters, has_tall = list(guess.text), bool(set(guess.text) & _TALL)
     spans = _runs(solid.sum(0) > 0)
     usual_width = np.median([right - left for left, right in spans] or 0)
+    feet = [np.flatnonzero(solid[:, left:right].any(1))[-1] for left, right in spans]
+    baseline = np.percentile(feet or 0, 30)  # Some letters go below it, and a few marks end above it.
     for left, right in spans:
         here = [at for at, x in enumerate(guess.columns) if left - 1 <= x <= right + 1 and letters[at] != " "]
         if not here:
             continue
-        at = here[0]
+        at, is_alone = here[0], len(here) == 1
         if len(here) > 1 or not left <= guess.columns[at] <= right:
             if at and letters[at - 1] != " ":
                 continue
@@ -81,11 +85,27 @@ def _measured(guess: Guess, solid: NDArray[np.bool_]) -> str:
         height = rows[-1] + 1 - rows[0]
         if letters[at] == "v" and right - left > max(1.25 * height, usual_width + 1):
             letters[at] = "w"
-        if letters[at] == "Y" and right - left == 5 and (glyph == (0, 1, 0, 1, 0)).all(1).sum() >= 3:
+        if (
+            letters[at] == "Y"
+            and (slope := _V_SLOPES.get(right - left))
+            and (glyph == slope).all(1).sum() >= 3
+        ):
             letters[at] = "V"  # Geneva's V ends in a stem, and only its longer slope tells it from Y.
+        if is_alone and letters[at] == "f" and rows[-1] >= baseline + 2 and rows[0] <= baseline - 5:
+            letters[at] = "ƒ"
+        if is_alone and letters[at] == "o" and _is_open_on_the_right(glyph[rows[0] : rows[-1] + 1]):
+            letters[at] = "c"
         if letters[at] in _SAME_SHAPE_AS_CAPITAL and has_tall and height >= 7 and rows[0] < height / 7:
             letters[at] = letters[at].upper()
     return "".join(letters)
+
+
+def _is_open_on_the_right(glyph: NDArray[np.bool_]) -> bool:
+    """Whether a letter is shaped like c: its middle row has ink only on the left, and no bar crosses it."""
+    height, width = glyph.shape
+    middle, inner = glyph[height // 2], glyph[2:-2]
+    is_open = middle[0] and not middle[width // 2 :].any() and not inner[:, width // 2].any()
+    return bool(height >= 5 and 3 <= width <= height and is_open)
 
 
 def _runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
