@@ -6,7 +6,7 @@ import unicodedata
 from itertools import groupby
 
 import pytest
-from macrig import GuestTimeout, InputError
+from macrig import GuestTimeout, InputError, expect
 from macrig.base.key_layout import NAMED
 from macrig.machine import key_pace
 from macrig.machine.keyboard import keys_for_chord, keys_for_text
@@ -43,6 +43,21 @@ def test_each_character_of_mac_roman_has_keys_of_its_own_composed_or_not():
     assert len({repr(keys_for_text(character)) for character in MAC_ROMAN}) == len(MAC_ROMAN)
     assert keys_for_text(unicodedata.normalize("NFD", MAC_ROMAN)) == keys_for_text(MAC_ROMAN)
     assert keys_for_text("É”") == [["alt", "e"], ["shift", "e"], ["alt", "shift", "bracket_left"]]
+
+
+@pytest.mark.long
+@pytest.mark.macrig(image="reference-plain")
+def test_all_of_mac_roman_is_typed_into_notes_and_saved(vm):
+    app = vm.launch("Applications:Notes")
+    app.menu("File", "New")
+    app.window("untitled").field().fill("")
+    vm.keyboard.type(unicodedata.normalize("NFD", MAC_ROMAN))
+    app.menu("File", "Save As…")
+    app.window("Save").field().fill("Note")
+    app.window("Save").button("Save").press()
+    expect(app.window("Note")).to_be_visible()
+    with vm.keyboard.holding("command", "option"):  # The copy that is read must shut down without them.
+        assert vm.files.get("Note").data.decode("mac_roman") == MAC_ROMAN
 
 
 def test_what_cannot_be_sent_is_refused_before_any_key(vm):

@@ -19,6 +19,8 @@ _CLOSING_TRIES = 20
 def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder: Path) -> StateFacts:
     """Save everything but the disks into `folder`. The machine cannot run afterwards."""
     seconds = settings.deadlines.redial + settings.deadlines.restore
+    if pointer := machine.inputs.pointer:  # A restored machine knows nothing of the last click.
+        pointer.button.end_double_click_time()
     try:
         if settings.wire:
             machine.qemu.wait(stop_before_redial(machine, switchboard, settings.wire), seconds)

@@ -15,7 +15,6 @@ _LEAST_CONTRAST = 24
 _LETTER_GAP = 3
 _CARET_HEIGHT = 11
 _LARGE_CORE = 14
-_DIMMED = 0x88
 # How much more of the ink must lie in upright strokes once it is unslanted, for a line to be italic.
 _ITALIC_GAIN = 1.15
 
@@ -37,7 +36,8 @@ def plain_lines(rgb: Pixels) -> Iterator[Box]:
 
     This finds the words that the model now and then overlooks, depending on what else is on the screen.
     """
-    for darkest, lightest in ((0, 80), (230, 255), (_DIMMED, _DIMMED)):
+    # Icons are shaded in the grey of dimmed text, so a dimmed row must be longer to count.
+    for darkest, lightest, shortest in ((0, 80, 12), (230, 255, 12), (0x77, 0x88, 24)):
         solid = cv2.inRange(rgb, (darkest,) * 3, (lightest,) * 3)
         rows = np.zeros_like(solid)
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(solid)[2][1:].tolist():
@@ -45,7 +45,7 @@ def plain_lines(rgb: Pixels) -> Iterator[Box]:
                 rows[top : top + height, left : left + width] = 1
         rows = cv2.morphologyEx(rows, cv2.MORPH_CLOSE, np.ones((1, 7), np.uint8))
         for left, top, width, height, _ in cv2.connectedComponentsWithStats(rows)[2][1:].tolist():
-            if 7 <= height <= 14 and width >= 12:
+            if 7 <= height <= 14 and width >= shortest:
                 yield Box(left, top, left + width, top + height).grown(2, 3)
 
 
