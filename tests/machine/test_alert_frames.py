@@ -19,7 +19,8 @@ def with_icon(screen, icon):
 
 
 def titled(*, icon=None, close_box=False):
-    screen = with_icon(with_alert(desktop(), "It could not be saved."), icon)
+    screen = with_icon(with_alert(desktop()), icon)
+    write(screen, 190, 116, "It could not be saved.")
     draw = ImageDraw.Draw(screen)
     draw.rectangle((120, 79, 520, 100), (204,) * 3, BLACK)
     for y in range(83, 95):

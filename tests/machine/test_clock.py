@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from macrig.machine import clock
 from macrig.machine.clock import SavedClock, find_time
+from macrig.machine.low_memory import read_memory
 from macrig.machine.machine import RestoredClock
-from macrig.machine.pointer.low_memory import read_memory
 from support import linux
 
 DAY = 24 * 3600

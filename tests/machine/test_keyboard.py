@@ -8,9 +8,8 @@ from itertools import groupby
 import pytest
 from macrig import GuestTimeout, InputError, expect
 from macrig.base.key_layout import NAMED
-from macrig.machine import key_pace
+from macrig.machine import key_pace, low_memory
 from macrig.machine.keyboard import keys_for_chord, keys_for_text
-from macrig.machine.pointer import low_memory
 from support.linux import on_linux
 
 

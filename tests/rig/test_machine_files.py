@@ -14,8 +14,8 @@ from macrig import ClassicFile, expect
 from macrig.disk.files import open_volumes
 from macrig.evidence.events import read_events
 from macrig.machine.clock import find_time
+from macrig.machine.low_memory import SEARCHED, read_memory
 from macrig.machine.pausing import paused
-from macrig.machine.pointer.low_memory import SEARCHED, read_memory
 from macrig.rig.machine_files import MachineFiles
 from support.linux import PROFILE, on_linux, run
 from support.processes import until

@@ -48,7 +48,7 @@ def with_alert(screen, *message, button="OK", paper=PLATINUM):
         draw.rectangle((left, top, right, bottom), outline=(shaded,) * 3)
         draw.line((left, bottom - 1, left, top, right - 1, top), (lit,) * 3)
     for number, line in enumerate(message):
-        write(screen, 190, 116 + 16 * number, line)
+        write(screen, 150, 116 + 16 * number, line)
     _, _, right, _ = write(screen, 440, 183, button)
     draw.rounded_rectangle((426, 177, right + 13, 197), 3, outline=BLACK)
     return screen

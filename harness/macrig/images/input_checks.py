@@ -3,10 +3,10 @@
 from macrig.base.errors import GuestTimeout
 from macrig.base.key_layout import KEY_CODES
 from macrig.base.waiting import Deadline
+from macrig.machine import low_memory
 from macrig.machine.geometry import Point
 from macrig.machine.keyboard import holding
 from macrig.machine.machine import Machine
-from macrig.machine.pointer import low_memory
 from macrig.machine.pointer.pointer import Pointer, pointer_of
 from macrig.machine.screen import changing_screens
 from macrig.rig.vm import VM

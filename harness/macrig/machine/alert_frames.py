@@ -38,7 +38,7 @@ def find_alert(screen: Image.Image) -> Alert | None:
         return Alert("debugger", box)
     for box in sorted(set(_outlines(rows, columns)), key=lambda box: box.width * box.height):
         if _has_title_bar(columns, box):
-            is_alert = _has_title_bar(columns, box, at_its_end=True) and _icon(screen, box)
+            is_alert = _has_title_bar(columns, box, at_its_end=True) and _icon(screen, box) is not None
         else:
             is_alert = _is_modal_frame(screen, box)
         if is_alert:

@@ -13,8 +13,8 @@ from pathlib import Path
 from macrig.base.categories import Category
 from macrig.base.errors import RigError
 from macrig.base.waiting import Deadline, pauses
+from macrig.machine.low_memory import SEARCHED, pages_with_point, read_memory
 from macrig.machine.machine import Machine, RestoredClock
-from macrig.machine.pointer.low_memory import SEARCHED, pages_with_point, read_memory
 from macrig.profiles.arguments import clock_base
 
 _TIME = 0x20C

@@ -3,8 +3,8 @@
 import time
 
 from macrig.machine.clock import find_time
+from macrig.machine.low_memory import SEARCHED, read_memory
 from macrig.machine.machine import Machine
-from macrig.machine.pointer.low_memory import SEARCHED, read_memory
 
 _FROM_1904_TO_1970 = 2_082_844_800
 _PAGE = 0x1000

@@ -1,11 +1,7 @@
 """What macrig knows of one QEMU's keyboard and mouse, which all that send input to it share."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from macrig.machine.key_pace import KeyPace
-    from macrig.machine.pointer.pointer import Pointer
+from typing import Any
 
 
 @dataclass
@@ -20,5 +16,6 @@ class InputState:
     """The modifiers that are down in this QEMU."""
     shows_keys: bool = True
     """False once KeyMap has failed to show a modifier."""
-    key_pace: "KeyPace | None" = None
-    pointer: "Pointer | None" = None
+    key_pace: Any = None
+    pointer: Any = None
+    """These two are made at their first use, by `pace_of` and `pointer_of`."""

@@ -6,13 +6,14 @@ import json
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import cast
 
 from macrig.base import background
 from macrig.base.errors import GuestTimeout, MacrigError
 from macrig.base.waiting import Deadline
+from macrig.machine import low_memory
 from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.machine import Machine
-from macrig.machine.pointer import low_memory
 from macrig.machine.processor import read_registers
 
 Change = tuple[str, bool]
@@ -38,7 +39,7 @@ _NEGLECT_SECONDS = 5
 def pace_of(machine: Machine) -> "KeyPace":
     if machine.inputs.key_pace is None:
         machine.inputs.key_pace = KeyPace(machine)
-    return machine.inputs.key_pace
+    return cast(KeyPace, machine.inputs.key_pace)
 
 
 class KeyPace:

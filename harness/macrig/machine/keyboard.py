@@ -18,10 +18,10 @@ from macrig.base.key_layout import (
 )
 from macrig.base.steps import step
 from macrig.base.waiting import Deadline
+from macrig.machine import low_memory
 from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.key_pace import Change, pace_of
 from macrig.machine.machine import Machine
-from macrig.machine.pointer import low_memory
 
 _SHOW_SECONDS = 2
 

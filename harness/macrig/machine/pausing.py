@@ -13,8 +13,8 @@ from macrig.base.errors import InputError
 from macrig.machine.clock import find_time
 from macrig.machine.dates import date_now
 from macrig.machine.debugger import debugging
+from macrig.machine.low_memory import SEARCHED, read_memory
 from macrig.machine.machine import Machine
-from macrig.machine.pointer.low_memory import SEARCHED, read_memory
 
 _WORD = 2**32
 

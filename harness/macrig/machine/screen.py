@@ -13,9 +13,9 @@ from macrig.machine.ambiguity import check_nth, chosen, numbered
 from macrig.machine.arrow import pointer_boxes
 from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.geometry import Box, Edges, around, as_box
+from macrig.machine.low_memory import read_point
 from macrig.machine.machine import Machine
 from macrig.machine.matching import Pattern, Picture, compared_pixels, require_region, store_pattern
-from macrig.machine.pointer.low_memory import read_point
 from macrig.machine.screenshots import Camera, Recording, decode
 from macrig.machine.text.absence import Absence
 from macrig.machine.text.phrases import Line, find_phrase, what_was_read

@@ -8,9 +8,10 @@ import pytest
 from macrig import GuestTimeout, InputError
 from macrig.base.waiting import Deadline
 from macrig.evidence.events import read_events
+from macrig.machine import low_memory
 from macrig.machine.arrow import find_arrow
 from macrig.machine.geometry import Box, Point
-from macrig.machine.pointer import button, low_memory, position
+from macrig.machine.pointer import button, position
 from macrig.machine.pointer.pointer import Pointer, pointer_of
 from macrig.machine.pointer.position import Sight
 from macrig.machine.pointer.steering import Steering

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from macrig.base.errors import GuestTimeout, RigError
 from macrig.base.waiting import Deadline
+from macrig.machine import low_memory
 from macrig.machine.geometry import Box
 from macrig.machine.machine import Machine
-from macrig.machine.pointer import low_memory
 
 BLIND_SECONDS = 0.05
 """How long a change takes to be seen, where nothing shows that it was. QEMU queues 16 and drops the rest."""

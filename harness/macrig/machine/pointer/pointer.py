@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import cycle
+from typing import cast
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestTimeout, InputError
@@ -38,7 +39,7 @@ def pointer_of(machine: Machine) -> "Pointer":
     """Return the machine's one pointer, which keeps what it has learnt of the guest's mouse."""
     if machine.inputs.pointer is None:
         machine.inputs.pointer = Pointer(machine)
-    return machine.inputs.pointer
+    return cast(Pointer, machine.inputs.pointer)
 
 
 class Pointer:

@@ -1,10 +1,10 @@
 """Seeing where the pointer is: in low memory once that is known without doubt, and otherwise on the screen."""
 
+from macrig.machine import low_memory
 from macrig.machine.arrow import find_arrows
 from macrig.machine.find_low_memory import find_low_memory
 from macrig.machine.geometry import Box, Point
 from macrig.machine.machine import Machine
-from macrig.machine.pointer import low_memory
 from macrig.machine.screen import capture
 
 
