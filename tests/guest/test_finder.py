@@ -96,13 +96,19 @@ def test_command_up_opens_the_parent_and_option_closes_every_window(start):
     assert hands.guest.log[-1] == "Finder opened Trash"
 
 
-def test_without_the_desktop_key_a_click_still_reaches_the_desktop(start):
+def test_without_the_desktop_key_a_click_and_the_window_menu_still_reach_the_desktop(start):
     hands = start("no-desktop-key")
     hands.keys(DESKTOP, OPEN)
     assert "Finder opened Macintosh HD" not in hands.guest.log
     hands.click(600, 400)
     hands.keys("m", OPEN)
     assert hands.guest.log[-1] == "Finder opened Macintosh HD"
+    hands.drag((160, 10), (160, 28))
+    hands.keys("t", OPEN)
+    assert hands.guest.log[-1] == "Finder opened Trash"
+    hands.drag((160, 10), (160, 66))
+    hands.keys("n", OPEN)
+    assert hands.guest.log[-1] == "Finder opened Names"
 
 
 def test_a_document_is_sent_to_its_creator(start):
@@ -115,7 +121,7 @@ def test_a_document_is_sent_to_its_creator(start):
 
 
 @pytest.mark.parametrize(
-    ("habits", "left", "title"), [("", 160, "Shut Down"), ("german", 272, "Ausschalten")]
+    ("habits", "left", "title"), [("", 224, "Shut Down"), ("german", 334, "Ausschalten")]
 )
 def test_shut_down_is_the_last_item_of_special_in_either_language(start, habits, left, title):
     hands = start(habits)

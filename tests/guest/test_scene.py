@@ -7,7 +7,7 @@ from macrig.ui.cleanup import shut_down_choice
 from support.bare_guest import refused
 
 EXTENSION = "System Folder:Extensions:NOW Extension"
-SHUT_DOWN = {"menu": 260, "item": 8, "titleLeft": 154, "serialHi": 0, "serialLo": 29229057}
+SHUT_DOWN = {"menu": 260, "item": 8, "titleLeft": 218, "serialHi": 0, "serialLo": 29229057}
 
 
 def finder_error(host):

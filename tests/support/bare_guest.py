@@ -145,7 +145,7 @@ class Host:
         self.until(lambda: self.scene().get("menubar"))
         finder = self.processes()["Finder"]["psnLow"]
         self.command(
-            "menuact", menu=260, item=7 if restart else 8, titleLeft=154, serialHi=0, serialLo=finder
+            "menuact", menu=260, item=7 if restart else 8, titleLeft=218, serialHi=0, serialLo=finder
         )
 
 

@@ -422,7 +422,7 @@ def test_mirror_gives_the_lifecycle_and_without_the_extension_nothing_is_seen(gu
     assert ("menubar" in host.scene()) == extension
     if not extension:
         with refused("act-plane-absent"):
-            host.command("menuact", menu=260, item=8, titleLeft=154, **serial(host, "Finder"))
+            host.command("menuact", menu=260, item=8, titleLeft=218, **serial(host, "Finder"))
 
 
 def test_a_press_on_a_window_that_is_behind_only_brings_it_forward(guest, host, tide):
