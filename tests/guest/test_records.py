@@ -267,10 +267,10 @@ def test_an_open_menu_keeps_its_process_current_and_is_as_high_as_it_is_drawn(
     start, habits, measured_at_first, held
 ):
     guest, memory = start(habits=f"no-now,{habits}")
-    left = memory.unpack("h", memory.follow(0xA1C) + 34)[0]
+    left = memory.unpack("h", memory.follow(0xA1C) + 40)[0]
 
     def special_menus_height():
-        return memory.unpack("h", memory.follow(memory.follow(0xA1C) + 30) + 4)[0]
+        return memory.unpack("h", memory.follow(memory.follow(0xA1C) + 36) + 4)[0]
 
     assert special_menus_height() == (6 * 16 + 2 * 6 if measured_at_first else 0)
     hands = Hands(guest)
