@@ -96,6 +96,14 @@ def test_a_block_that_moves_in_mid_reading_is_read_again(reader_for):
     assert reader.snapshot(5).apps[1].windows[0].title == "Options"
 
 
+def test_blocks_that_move_between_all_readings_do_not_prevent_one(reader_for):
+    mac = furnished()
+    reader, label = reader_for(mac), mac.parts.label
+    places = itertools.cycle([mac.block(b"Moving") for _ in range(3)])
+    reader.ram.on_read = lambda address: address == LOW_MEMORY and mac.put(label, ">I", next(places))
+    assert reader.snapshot(0).apps[1].windows[0].text.startswith("Moving")
+
+
 def test_a_change_is_seen_and_a_reopened_window_is_a_new_one(reader_for):
     mac = furnished()
     reader, parts = reader_for(mac), mac.parts

@@ -141,7 +141,7 @@ def test_the_text_of_an_appearance_dialog_is_not_taken_from_its_stale_items():
     [dialog] = dialog_with(items).windows
     assert [(each.kind, each.text, bool(each.text_doubt)) for each in dialog.elements] == [
         ("label", "", True),
-        ("label", "No room", False),
+        ("label", "No room", True),
         ("field", "", True),
     ]
 

@@ -1,8 +1,8 @@
 """The memory of a running Mac OS: its low memory, and readings of its heaps that are known not to be torn."""
 
 import time
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 
 from macrig.machine.machine import Machine
 from macrig.machine.memory import PAGE, Sample, Span, Unreadable
@@ -14,6 +14,7 @@ T = TypeVar("T")
 NOT_MAC_OS = "the guest's memory shows no running Mac OS. It may still be starting, or be another system"
 USUAL_PLACE = 0x4000
 _SEARCHED = 0x40000
+_MOST_PARTS = 64
 _FEWEST_SEGMENTS = 4  # Virtual memory fills at most these, and each costs a monitor command.
 _SECONDS_BETWEEN_SEARCHES = 1.0
 # A wild pointer looks like a change of registers, so once some have worked they are seldom asked for again.
@@ -48,6 +49,10 @@ class Reading(Generic[T]):
             raise Unreadable(str(self._outcome))
         return self._outcome
 
+    def is_confirmed_by(self, later: "Reading[T]") -> bool:
+        """Return whether a later reading found the same, if perhaps from blocks that have moved since."""
+        return later is self or later._outcome == self._outcome
+
     def agrees_with(self, read: Read) -> bool:
         for (address, length), data in self.used.items():
             try:
@@ -57,6 +62,22 @@ class Reading(Generic[T]):
                 if data is not None:
                     return False
         return True
+
+
+class Parts:
+    """Keeps the readings of a desktop's parts, so that a change in one part leaves the others to be only compared."""
+
+    def __init__(self) -> None:
+        self._readings: dict[Hashable, Reading[Any]] = {}
+
+    def get(self, key: Hashable, work: Callable[[Read], T], read: Read) -> T:
+        """`key` must stand for all that the work depends on, apart from what it reads."""
+        reading: Reading[T] | None = self._readings.get(key)
+        if not (reading and reading.agrees_with(read)):
+            if len(self._readings) > _MOST_PARTS:
+                self._readings.clear()
+            self._readings[key] = reading = Reading(work, read)
+        return reading.result()
 
 
 class GuestMemory:
@@ -81,18 +102,23 @@ class GuestMemory:
                     return page
         return None
 
-    def read(self, work: Callable[[Read], T]) -> Reading[T]:
-        """Run `work` on logical memory as it is now. The guest runs on, so the result needs `is_current`."""
-        space, sample = self.space(), Sample(self._ram, () if self._ram.is_direct else self._pieces)
-        reading = Reading(work, space.reader(sample))
-        self._pieces = reading.pieces = sample.pieces_used
+    def read(self, work: Callable[[Read], T], earlier: Reading[T] | None = None) -> Reading[T]:
+        """Return the `earlier` reading of this work if its bytes read the same now, and else a new one.
+
+        The guest runs on, so a new reading may be torn until a second one has confirmed it.
+        """
+        space = self.space()
+        # Through the monitor, fetching all the likely pieces at once is much quicker than one by one.
+        sample = Sample(self._ram, earlier.pieces if earlier else self._pieces)
+        read = space.reader(sample)
+        if earlier and earlier.agrees_with(read):
+            return earlier
+        reading = Reading(work, read)
+        reading.pieces = sample.pieces_used
+        self._pieces = max(self._pieces, reading.pieces, key=len)
         if reading.has_unmapped:
             self._take_registers()
         return reading
-
-    def is_current(self, reading: Reading[T]) -> bool:
-        """Return whether all the bytes that a reading used read the same now."""
-        return reading.agrees_with(self.space().reader(Sample(self._ram, reading.pieces)))
 
     def space(self) -> AddressSpace:
         if self._space is None:

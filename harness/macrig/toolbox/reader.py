@@ -1,7 +1,7 @@
 """Reading the desktop of a running Mac OS from its memory, without pausing it.
 
 Low memory belongs to whichever process is running, so it is sampled until it is the front program's. The heaps are
-shared by all programs, and their blocks move, so a reading counts only if its bytes read the same a second time.
+shared by all programs, and their blocks move, so a reading counts only if it comes out the same a second time.
 """
 
 import time
@@ -20,7 +20,7 @@ from macrig.machine.memory import Unreadable
 from macrig.machine.screen import capture
 from macrig.machine.translation import Read
 from macrig.toolbox.front import Turns, programs_if_front
-from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Reading
+from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Parts, Reading
 from macrig.toolbox.records.low_memory import (
     LowMemory,
     Roots,
@@ -29,7 +29,7 @@ from macrig.toolbox.records.low_memory import (
     scrap_text,
     volume_names,
 )
-from macrig.toolbox.records.programs import Programs, read_program
+from macrig.toolbox.records.programs import Programs, read_menus, read_program
 from macrig.toolbox.screen_text import lacks_text, with_text_from
 from macrig.ui.model import AppView, Element, Snapshot, WindowView
 
@@ -56,6 +56,8 @@ class _Desktop(NamedTuple):
     """False if the records would look the same with another program in front."""
     open_windows: dict[int, set[str]]
     """The keys of each program's windows, by its heap zone."""
+    places: list[object]
+    """The handles of the views. Views compare equal without them, but two readings must agree on them too."""
 
 
 class DesktopReader:
@@ -70,7 +72,9 @@ class DesktopReader:
         """What each process's low memory last was, by its heap zone."""
         self._turns = Turns()
         self._listed: set[str] = set()
-        self._last: dict[bool, tuple[_Question, Reading[_Desktop]]] = {}
+        self._last: dict[tuple[int, bool], tuple[_Question, Reading[_Desktop]]] = {}
+        """The latest reading while each process ran, by its heap zone and by whether it was of programs only."""
+        self._parts = Parts()
         self._open_windows: dict[int, set[str]] = {}
         self._closings = Counter[str]()
 
@@ -118,6 +122,7 @@ class DesktopReader:
             self._turns.note(roots)
             if len(self._roots) > _MOST_REMEMBERED:
                 self._roots.clear()
+                self._last.clear()
             self._roots[roots.zone] = roots
         return page
 
@@ -136,28 +141,26 @@ class DesktopReader:
     def _front(self, patience: float, programs_only: bool) -> tuple[bytes, Snapshot]:
         """Return the front program's low memory and the desktop. Raises `Unreadable`."""
         problem = _KEPT_CHANGING
-        fresh: dict[int, tuple[_Question, Reading[_Desktop]]] = {}
         for page in self._samples(Deadline(patience)):
             question = self._question(roots_of(page), programs_only)
+            key = question.front.zone, programs_only
+            asked, earlier = self._last.get(key, (None, None))
+            earlier = earlier if asked == question else None
             try:
-                # A sample can catch a switch of processes half done, so a new reading waits for a second one.
-                for earlier in (self._last.get(programs_only), fresh.get(question.front.zone)):
-                    if earlier and earlier[0] == question and self.memory.is_current(earlier[1]):
-                        desktop = earlier[1].result()
-                        if desktop.is_sure:
-                            self._turns.forget_all_but(question.front)
-                        elif not self._turns.has_most(question.front):
-                            raise Unreadable(
-                                "no program has an active window, and the front one is not yet known"
-                            )
-                        self._last[programs_only] = earlier
-                        self._note(desktop, question.front)
-                        return page, desktop.snapshot
-                reading = self.memory.read(partial(self._desktop, question))
-                fresh[question.front.zone] = question, reading
-                reading.result()
+                reading = self.memory.read(partial(self._desktop, question), earlier)
+                self._last[key] = question, reading
+                desktop = reading.result()
             except Unreadable as error:
                 problem = str(error)
+                continue
+            # One sample can catch a switch of processes or a move of a block half done, so it takes two.
+            if not (earlier and earlier.is_confirmed_by(reading)):
+                problem = _KEPT_CHANGING
+            elif desktop.is_sure or self._turns.has_most(question.front):
+                self._note(desktop, question.front)
+                return page, desktop.snapshot
+            else:
+                problem = "no program has an active window, and the front one is not yet known"
         raise Unreadable(problem)
 
     def _question(self, current: Roots, programs_only: bool) -> _Question:
@@ -171,18 +174,27 @@ class DesktopReader:
         for item in programs.items:
             is_front, roots = item is programs.front, _roots_of(item, programs, question)
             if roots is None or question.programs_only:
-                unread = _NOT_ASKED_FOR if question.programs_only else _NOT_SEEN
+                unread: str | None = _NOT_ASKED_FOR if question.programs_only else _NOT_SEEN
                 app = AppView(item.title, front=is_front, unread=unread, menus_unread=unread)
             else:
-                app, keys = read_program(read, roots, front=is_front)
+                app, keys = self._parts.get(roots, partial(read_program, roots=roots, front=False), read)
+                if is_front:
+                    bar = roots.menu_list
+                    menus, unread = self._parts.get(bar, partial(read_menus, menu_list=bar), read)
+                    app = replace(app, front=True, menus=menus, menus_unread=unread)
                 windows = (replace(w, id=f"{w.id}-{self._closings[w.id]}") for w in app.windows)
                 app = replace(app, windows=tuple(windows))
                 open_windows |= {} if keys is None else {roots.zone: keys}
             apps.append(replace(app, serial=(roots.zone, roots.stack) if roots else None, handle=item))
-        return _Desktop(Snapshot(tuple(apps), handle=programs.menu), is_sure, open_windows)
+        places = [
+            view.handle for app in apps for window in app.windows for view in (window, *window.elements)
+        ]
+        return _Desktop(Snapshot(tuple(apps), handle=programs.menu), is_sure, open_windows, places)
 
     def _note(self, desktop: _Desktop, front: Roots) -> None:
         """Forget the programs that have ended, and count the windows that have closed."""
+        if desktop.is_sure:
+            self._turns.forget_all_but(front)
         listed = {app.name for app in desktop.snapshot.apps}
         is_only_one = [app.name for app in desktop.snapshot.apps].count(front.name) == 1
         for zone, roots in list(self._roots.items()):
@@ -205,7 +217,7 @@ class DesktopReader:
                     page = self._front(deadline.remaining, True)[0] if of_front else page
                     reading = self.memory.read(partial(decode, page))
                     result = reading.result()
-                    if earlier and earlier.used == reading.used and earlier.result() == result:
+                    if earlier and earlier.is_confirmed_by(reading):
                         return result
                     earlier = reading
                 except Unreadable as error:

@@ -112,16 +112,22 @@ class Dialog:
             else:
                 block = self._heap.block(item.handle)
                 text = self._heap.text(block, self._heap.size_with_header(block) - header_size())
-            # A control may have been given other text since. Only a template for ParamText is sure to be shown.
+            # A control may have been given other text since. A template for ParamText is seldom replaced.
             if twin and not _PLACEHOLDER.search(text):
                 return private
             if kind == "label":
                 text = _PLACEHOLDER.sub(lambda found: self._parameter(param_text[int(found[1])]), text)
         except Unreadable as error:
             return replace(private, text_doubt=f"that text cannot be read: {error}")
-        shown = text.replace("\r", "\n")
         return Element(
-            kind, text, private.enabled, text=shown, box=item.box, focused=is_focused, handle=place
+            kind,
+            text,
+            private.enabled,
+            text=text.replace("\r", "\n"),
+            box=item.box,
+            text_doubt=private.text_doubt if twin else None,
+            focused=is_focused,
+            handle=place,
         )
 
     def _parameter(self, handle: int) -> str:

@@ -12,6 +12,8 @@ from macrig.toolbox.records.regions import Region
 from macrig.toolbox.records.windows import WindowViews, read_windows
 from macrig.ui.model import AppView, Element, MenuView
 
+_IN_BACKGROUND = "only the front program's menus are in the menu bar"
+
 
 class Programs(NamedTuple):
     menu: MenuView
@@ -45,17 +47,22 @@ def is_active(read: Read, roots: Roots) -> bool | None:
 
 def read_program(read: Read, roots: Roots, *, front: bool) -> tuple[AppView, set[str] | None]:
     """Return a program's view, and the keys of all its open windows if those can be read. This never raises."""
-    app, keys = AppView(roots.name, front=front), None
+    app, keys = AppView(roots.name, front=front, menus_unread=_IN_BACKGROUND), None
+    if front:
+        menus, unread = read_menus(read, roots.menu_list)
+        app = replace(app, menus=menus, menus_unread=unread)
     try:
         records, views = read_windows(Heap(read), roots), WindowViews(lambda: Heap(read), roots)
         app = replace(app, windows=tuple(views.view(window) for window in records if window.is_visible))
         keys = {window.key for window in records}
     except Unreadable as error:
         app = replace(app, unread=f"its windows cannot be read: {error}")
-    if not front:
-        return replace(app, menus_unread="only the front program's menus are in the menu bar"), keys
+    return app, keys
+
+
+def read_menus(read: Read, menu_list: int) -> tuple[tuple[MenuView, ...], str | None]:
+    """Return a program's menus, and why some are missing, if any are. This never raises."""
     try:
-        menus, unread = MenuBar(Heap(read), roots.menu_list).menus()
+        return MenuBar(Heap(read), menu_list).menus()
     except Unreadable as error:
-        menus, unread = (), f"its menu bar cannot be read: {error}"
-    return replace(app, menus=menus, menus_unread=unread), keys
+        return (), f"its menu bar cannot be read: {error}"
