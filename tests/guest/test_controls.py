@@ -107,7 +107,7 @@ def test_what_each_modifier_does_to_a_key(start):
         "option+e", "e", "option+e", "x", "option+n", " ", "option+shift+k", "control+a", "end", "command+j"
     )
     desk.keys("caps", "a", "1", "option+o", "caps", "keypad7", "f1", "help", "clear", "b", "left", "forward")
-    assert desk.text == "é´x˜\uf8ffA1Ø7"
+    assert desk.text == "é\N{ACUTE ACCENT}x\N{SMALL TILDE}\uf8ffA1Ø7"
 
 
 def test_the_key_map_has_every_key_that_is_down(native, tmp_path):
