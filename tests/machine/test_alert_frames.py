@@ -48,6 +48,23 @@ def test_a_bomb_is_known_by_its_icon_in_a_black_and_white_frame_too(icon, kind):
         assert find_alert(with_icon(screen, icon)) == (kind, FRAME)
 
 
+def yellow_window(bar_height=14, bar=(204,) * 3, paper=(255, 255, 204)):
+    draw = ImageDraw.Draw(screen := desktop())
+    draw.rectangle((117, 100 - bar_height, 523, 213), bar, BLACK)
+    draw.rectangle((120, 100, 520, 210), paper, BLACK)
+    return screen
+
+
+@pytest.mark.parametrize("arrow", [(0, 0), (318, 84), (115, 150)])
+def test_a_yellow_window_under_a_thin_grey_bar_is_a_notice(arrow):
+    assert find_alert(with_arrow(yellow_window(), *arrow)) == ("notice", FRAME)
+
+
+def test_a_sticky_note_a_yellow_document_and_a_palette_are_not_notices():
+    sticky, document, palette = {"bar": (255, 230, 0)}, {"bar_height": 21}, {"paper": PLATINUM}
+    assert [find_alert(yellow_window(**kind)) for kind in (sticky, document, palette)] == [None] * 3
+
+
 def test_macsbug_is_known_by_its_panes_on_a_screen_of_any_size():
     (large := Image.new("RGB", (1024, 768), PLATINUM)).paste(macsbug(), (192, 144))
     assert find_alert(macsbug()) == ("debugger", (0, 0, 640, 480))

@@ -1,4 +1,4 @@
-"""Telling from pixels alone that an alert, a bomb box or MacsBug is on the screen. It needs no OCR and no English."""
+"""Telling from pixels alone that an alert, a notice, a bomb box or MacsBug is on the screen. It needs no OCR."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 
 
 class Alert(NamedTuple):
-    kind: Literal["alert", "bomb", "debugger"]
+    kind: Literal["alert", "bomb", "debugger", "notice"]
     box: Box
     """Its frame, without any title bar."""
 
@@ -31,12 +31,14 @@ def find_alert(screen: Image.Image) -> Alert | None:
     """Return the active, uncovered alert on an RGB screen, or None. The pointer may lie anywhere on it.
 
     An alert is a modal frame with no title, whatever it holds, or a movable one with an alert's icon.
+    A notice is Mac OS 9's floating yellow window, and is returned only if there is no alert.
     """
     grey = screen.convert("L")
     rows, columns = _lines(grey), _lines(grey.transpose(Image.Transpose.TRANSPOSE))
     if box := _debugger(grey, rows, columns):
         return Alert("debugger", box)
-    for box in sorted(set(_outlines(rows, columns)), key=lambda box: box.width * box.height):
+    boxes = sorted(set(_outlines(rows, columns)), key=lambda box: box.width * box.height)
+    for box in boxes:
         if _has_title_bar(columns, box):
             is_alert = _has_title_bar(columns, box, at_its_end=True) and _icon(screen, box) is not None
         else:
@@ -44,7 +46,12 @@ def find_alert(screen: Image.Image) -> Alert | None:
         if is_alert:
             icon = _icon(screen, box)
             return Alert("bomb" if icon and _is_bomb(grey.crop(icon)) else "alert", box)
-    return None
+    return next((Alert("notice", box) for box in boxes if _is_notice(screen, columns, box)), None)
+
+
+def notice_close_box(notice: Box) -> Box:
+    """Return the close box of a notice, given the box that `find_alert` found."""
+    return Box(1, -11, 10, -2).moved(notice.left, notice.top)
 
 
 def _lines(grey: Image.Image) -> list[bytes]:
@@ -85,6 +92,24 @@ def _has_title_bar(columns: list[bytes], box: Box, *, at_its_end: bool = False) 
         if min(steps[::2]) > 64 and max(steps[1::2]) < -64:
             return True
     return False
+
+
+def _is_notice(screen: Image.Image, columns: list[bytes], box: Box) -> bool:
+    """Whether `box` is yellow, under a floating window's thin grey title bar.
+
+    A document's title bar is taller, and a note of Stickies has a yellow one or none.
+    """
+    if box.top < _TITLE_HEIGHT or not all(_is_yellow(side) for side in _ring(screen, box, 3)):
+        return False
+    bar = screen.crop((box.left, box.top - 9, box.right, box.top - 1))
+    red, green, blue = ImageStat.Stat(bar).median
+    heights = [box.top - columns[x].rfind(0, 0, box.top) for x in (box.center.x, box.right - 24)]
+    return red == green == blue >= 0x99 and any(10 <= height <= 17 for height in heights)
+
+
+def _is_yellow(colour: Colour) -> bool:
+    red, green, blue = colour
+    return min(red, green) >= max(0xDD, blue + 24)
 
 
 def _is_modal_frame(screen: Image.Image, box: Box) -> bool:

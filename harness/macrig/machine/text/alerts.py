@@ -48,7 +48,8 @@ def describe_alert(screen: Image.Image, lines: Sequence[Line]) -> str | None:
                 return f"{trouble}: {quote if is_in_dialog else _quoted([passage], [])}"
     if alert is None:
         return None
-    return {"alert": f"an alert says {quote}", "bomb": f"{_BOMB}: {quote}", "debugger": _DEBUGGER}[alert.kind]
+    leads = {"alert": "an alert says", "notice": "a notice says", "bomb": f"{_BOMB}:"}
+    return _DEBUGGER if alert.kind == "debugger" else f"{leads[alert.kind]} {quote}"
 
 
 def _says(passage: Line, sign: str) -> bool:
