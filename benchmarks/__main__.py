@@ -6,7 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gate, linux, live_files, loops, machines, pointing, power_cuts, reading, volume_writing
+from benchmarks import (
+    gate,
+    linux,
+    live_files,
+    loops,
+    machines,
+    mishaps,
+    pointing,
+    power_cuts,
+    reading,
+    volume_writing,
+)
 from benchmarks.measuring import HEADING
 
 BENCHMARKS = {
@@ -25,6 +36,7 @@ BENCHMARKS = {
     "prepared": linux.prepared,
     "live-files": live_files.live_files,
     "power-cuts": power_cuts.power_cuts,
+    "mishaps": mishaps.mishaps,
     "workers": loops.workers,
     "evidence": loops.evidence,
     "growth": loops.growth,

@@ -72,8 +72,8 @@ def _doubt(bench: Bench, rung: Rung, doomed: Landing | None) -> str | None:
     events = bench.events(folder)
     if not (bench.project / "finished" / folder).exists():
         return "its body did not finish"
-    lives = 2 if "states" in rung.name else 1
-    if [event["cleanup"] for event in events if event["event"] == "gate"] != ["clean"] * lives:
+    gates = ["clean", "cut", "clean"] if "cuts" in rung.name else ["clean"] * (1 + ("states" in rung.name))
+    if [event["cleanup"] for event in events if event["event"] == "gate"] != gates:
         return "its gates did not all read clean"
     serial = (bench.out / folder / "serial.log").read_bytes()
     if b"guest: unmounted" not in serial and len(serial) < 65_536:  # A flood drowns it.

@@ -21,7 +21,10 @@ _COLD = {"boot": 2.5, "save": 2.3}
 _STATES = {"prepare": 3.0, "restore": 0.2, "save": 2.3, "rewind": 0.8, "shutdown": 0.1, "boot": 2.5}
 # From the start of the recording, from the end of its loop, and from the power cut.
 _CUTS = {"mishap": 0.4, "power-cuts": 3.0, "power-cut": 4.0}
+# "prepare" fills the disk, "test" has the disk's and the network's mishaps, and "given" is the CD's insertion.
+_MISHAPS = {"prepare": 0.5, "test": 1.0, "given": 1.5}
 _MOMENTS = [
+    *(("test_mishaps", *stage) for stage in _MISHAPS.items()),
     *(("test_cuts", *stage) for stage in _CUTS.items()),
     *(("test_first", *stage) for stage in _WARM.items()),
     *(("test_loop", *stage) for stage in _LOOP.items()),
@@ -58,7 +61,11 @@ class Plan:
 
     @property
     def rungs(self) -> tuple[str, ...]:
-        return "test_first", "test_states" if self.rung == "test_states" else "test_loop", "test_last"
+        return (
+            "test_first",
+            "test_loop" if self.rung in ("test_first", "test_last") else self.rung,
+            "test_last",
+        )
 
     def details(self) -> random.Random:
         return random.Random(f"details {self.seed} {self.number}")

@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
-from macrig import VM, Now
+from macrig import VM, Now, Refused
+
+LEAP_DAY = 42_428
+"""29 February 2020, in days since 1904."""
 
 
 def machine(vm: VM) -> None:
@@ -56,6 +59,23 @@ def test_cuts(vm: VM, now: Now) -> None:
     vm.restart()
     assert vm.cut_power().exists("Macintosh HD:Saved")
     vm.restart()
+    Path("finished", vm.evidence.name).touch()
+
+
+@pytest.mark.macrig(clock="2020-02-29", free_space="200K")
+def test_mishaps(vm: VM, now: Now, tmp_path: Path) -> None:
+    with vm.disk.slow("100K"), vm.network.slow(0.1):
+        now.files.put("Slow", bytes(50_000))
+    assert now.files.stat("Slow")["modified"] // 86_400 == LEAP_DAY  # type: ignore[index]
+    with vm.network.down(), vm.disk.failing("read"), pytest.raises(Refused):
+        now.files.get("Slow")
+    with vm.disk.failing("write"), pytest.raises(Refused):
+        now.files.put("Failing", "lost")
+    with pytest.raises(Refused):
+        now.files.put("Large", bytes(200_000))
+    (tmp_path / "Read Me.txt").write_text("hello")
+    vm.cdrom.insert(tmp_path)
+    vm.cdrom.eject()
     Path("finished", vm.evidence.name).touch()
 
 

@@ -91,3 +91,10 @@ def test_a_mac_that_does_not_notice_a_new_cd_is_told_to_attach_it(user, folder):
 def test_the_spare_drive_takes_no_place_that_the_profile_may_use(count, arguments, has_one):
     settings = Settings(1, disks=(Disk(),) * count, machine=Hardware(arguments=arguments))
     assert _has_spare_drive(settings) is has_one
+
+
+@pytest.mark.long
+def test_image_qualify_says_whether_a_cd_is_mounted(user):
+    user.macrig("image", "qualify", "reference-plain").refused(
+        0, "inserting a CD was tried: Mac OS mounts it, and"
+    )

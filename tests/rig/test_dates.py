@@ -43,22 +43,14 @@ def test_a_date_needs_no_boot_of_its_own_and_holds_through_a_rewind(user, vm):
 
 
 @pytest.mark.long
-@pytest.mark.macrig(clock="2040-02-06T06:28:13")
-def test_the_clock_ends_in_2040_and_goes_on_from_1904_after_a_restart(vm):
-    assert (guests_date(vm) - date("2040-02-06T06:28:13")) % 2**32 < SLACK
-    vm.restart()
-    assert guests_date(vm) < SLACK
-
-
-@pytest.mark.long
-@pytest.mark.macrig(clock="2039-12-31T23:59")
-def test_the_date_goes_on_through_a_checkpoint_a_read_and_a_restart(vm):
-    vm.checkpoint()
+@pytest.mark.macrig(clock="2040-02-06T06:28:15")
+def test_the_clock_ends_in_2040_and_goes_on_from_1904_through_a_read_and_a_restart(vm):
+    assert (guests_date(vm) + 1) % 2**32 < SLACK
     with vm._rig.clean_disks() as (_, copys_dates):
-        assert date("2040-01-03T23:59") in copys_dates
-    before = guests_date(vm)
+        assert date("1904-01-04") in copys_dates
+    before = (guests_date(vm) + 1) % 2**32
     vm.restart()
-    assert date("2039-12-31T23:59") <= before < guests_date(vm) < before + SLACK
+    assert before <= guests_date(vm) < SLACK
 
 
 @pytest.mark.long

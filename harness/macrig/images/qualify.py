@@ -8,6 +8,7 @@ from pathlib import Path
 from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
 from macrig.evidence.events import EventLog, read_events
+from macrig.images.cd_check import try_cd
 from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
 from macrig.now.api import Now
@@ -48,6 +49,8 @@ def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list
             if profile.hardware.screen and not profile.settings.metal:
                 with rig.stages.stage("qualify"):
                     _check_input(rig, events, needs_pointer=profile.settings.shutdown.route == "menu")
+                    if answer := try_cd(rig.mac, vm):
+                        events.record("input-tried", name="inserting a CD", ok=True, detail=answer)
             if by_test:
                 rig.close()  # There is no test here to shut it down, and its overlay is thrown away.
     return list(_checks_from(events.folder, profile.name)), events.folder

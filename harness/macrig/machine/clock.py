@@ -143,10 +143,14 @@ def find_time(memory: bytes, chip_reading: int) -> int | None:
     """The address of Mac OS's Time, if exactly one page looks like low memory and agrees with the chip there."""
 
     def agrees(address: int) -> bool:
-        difference = abs(int.from_bytes(memory[address : address + 4]) - chip_reading % _WORD) + _DRIFT
+        ahead = (int.from_bytes(memory[address : address + 4]) - chip_reading) % _WORD
+        difference = min(ahead, _WORD - ahead) + _DRIFT  # One of them may have passed the clock's end.
         return difference <= _FARTHEST_ZONE + 2 * _DRIFT and difference % _ZONE_STEP <= 2 * _DRIFT
 
-    found = [page + _TIME for page in pages_with_point(memory) if agrees(page + _TIME)]
+    points = pages_with_point(memory)
+    found = [page + _TIME for page in points if agrees(page + _TIME)]
+    if len(found) > 1:  # At the start of 1904 every page of zeros agrees.
+        found = [address for address in found if any(points[address - _TIME])]
     return found[0] if len(found) == 1 else None
 
 
