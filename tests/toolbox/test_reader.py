@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from macrig import GuestError
+from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Box
 from macrig.machine.text.phrases import Line, Word
 from macrig.toolbox import front, guest_memory
@@ -127,6 +128,21 @@ def test_a_page_that_the_hash_table_lacks_comes_from_the_page_map_or_is_unreadab
     mac = furnished()
     assert reader_for(mac, missing={1}).snapshot(5).apps == reader_for(mac).snapshot(5).apps != ()
     assert "not in the machine's memory" in reader_for(mac, missing={1}, page_map=None).snapshot(0).unread
+
+
+def test_a_missing_page_is_waited_for(reader_for):
+    mac = furnished()
+    mac.top = 0x8000
+    mac.put(mac.parts.label, ">I", mac.block(b"Back"))
+    reader, samples = reader_for(mac, missing={8}, page_map=None), itertools.count()
+    assert "not in the machine's memory" in reader.snapshot(0).apps[1].windows[0].text_doubt
+
+    def bring_back(address):
+        if address == LOW_MEMORY and next(samples) == 3:
+            reader.ram.tables = PagedRam(mac, page_map=None).tables
+
+    reader._wait_for_pages, reader.ram.on_read = Deadline(60), bring_back
+    assert reader.snapshot(60).apps[1].windows[0].text.startswith("Back")
 
 
 def test_another_system_is_unreadable_until_mac_os_has_started(reader_for):

@@ -17,6 +17,7 @@ from macrig.machine.qemu import Qemu
 Read = Callable[[int, int], bytes]
 """Returns exactly so many bytes from an address, or raises `Unreadable`."""
 
+NOT_IN_MEMORY = "is not in the machine's memory"
 _GROUP, _ENTRY = struct.Struct(">16I"), struct.Struct(">2I")
 _VALID, _FRAME = 0x80000000, 0xFFFFF000
 
@@ -98,7 +99,7 @@ class AddressSpace:
             if number not in pages:
                 pages[number] = fetch(number)
             if (page := pages[number]) is None:
-                raise Unmapped(f"the address {address:#x} is not in the machine's memory")
+                raise Unmapped(f"the address {address:#x} {NOT_IN_MEMORY}")
             part = page[offset : offset + length]
             return part if len(part) == length else part + read(address + len(part), length - len(part))
 

@@ -4,6 +4,7 @@ Low memory belongs to whichever process is running, so it is sampled until it is
 shared by all programs, and their blocks move, so a reading counts only if it comes out the same a second time.
 """
 
+import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from macrig.machine.geometry import Box
 from macrig.machine.machine import Machine
 from macrig.machine.memory import Unreadable
 from macrig.machine.screen import capture
-from macrig.machine.translation import Read
+from macrig.machine.translation import NOT_IN_MEMORY, Read
 from macrig.toolbox.front import Turns, programs_if_front
 from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Parts, Reading
 from macrig.toolbox.records.low_memory import (
@@ -39,6 +40,7 @@ _NOT_ASKED_FOR = "only the list of programs was read"
 _NOT_SEEN = "it has not been seen running since it went to the background. Bring it to the front"
 _KEPT_CHANGING = "the desktop kept changing while it was read"
 _PATIENCE, _PATIENCE_AFTER_PICTURE = 5.0, 0.5
+_PAGE_SECONDS = 1.0
 _LONGEST_PAUSE, _MOST_REMEMBERED = 0.005, 256
 
 
@@ -75,6 +77,7 @@ class DesktopReader:
         self._last: dict[tuple[int, bool], tuple[_Question, Reading[_Desktop]]] = {}
         """The latest reading while each process ran, by its heap zone and by whether it was of programs only."""
         self._parts = Parts()
+        self._wait_for_pages: Deadline | None = None
         self._open_windows: dict[int, set[str]] = {}
         self._closings = Counter[str]()
 
@@ -128,11 +131,12 @@ class DesktopReader:
 
     def _samples(self, deadline: Deadline) -> Iterator[bytes]:
         """Yield low memory at least twice, and then until the deadline."""
-        for count in range(1 << 62):
-            if (page := self._sample()) is None:
+        for count in itertools.count():
+            page, is_last = self._sample(), count > 0 and deadline.expired
+            if page:
+                yield page
+            elif is_last or not self._roots:  # Once Mac OS has been seen, one odd sample proves nothing.
                 raise Unreadable(NOT_MAC_OS)
-            is_last = count > 0 and deadline.expired
-            yield page
             if is_last:
                 return
             if count > 0:
@@ -140,7 +144,7 @@ class DesktopReader:
 
     def _front(self, patience: float, programs_only: bool) -> tuple[bytes, Snapshot]:
         """Return the front program's low memory and the desktop. Raises `Unreadable`."""
-        problem = _KEPT_CHANGING
+        problem, best = _KEPT_CHANGING, None
         for page in self._samples(Deadline(patience)):
             question = self._question(roots_of(page), programs_only)
             key = question.front.zone, programs_only
@@ -158,10 +162,25 @@ class DesktopReader:
                 problem = _KEPT_CHANGING
             elif desktop.is_sure or self._turns.has_most(question.front):
                 self._note(desktop, question.front)
-                return page, desktop.snapshot
+                best = page, desktop.snapshot
+                if not self._may_read_more(reading, desktop.snapshot):
+                    break
             else:
                 problem = "no program has an active window, and the front one is not yet known"
-        raise Unreadable(problem)
+        if best is None:
+            raise Unreadable(problem)
+        return best
+
+    def _may_read_more(self, reading: Reading[_Desktop], snapshot: Snapshot) -> bool:
+        """Return whether to wait for a missing page. A page soon comes back, but a wild pointer never does."""
+        front = next(app for app in snapshot.apps if app.front)
+        reasons = [front.unread, front.menus_unread, *(menu.unread for menu in front.menus)]
+        reasons += [reason for window in front.windows for reason in (window.unread, window.text_doubt)]
+        if not (reading.has_unmapped and any(NOT_IN_MEMORY in reason for reason in reasons if reason)):
+            self._wait_for_pages = None
+            return False
+        self._wait_for_pages = self._wait_for_pages or Deadline(_PAGE_SECONDS)
+        return not self._wait_for_pages.expired
 
     def _question(self, current: Roots, programs_only: bool) -> _Question:
         # A faceless process has no menus, and is never listed.
@@ -202,11 +221,16 @@ class DesktopReader:
                 is_only_one and roots.name == front.name and zone != front.zone
             ):
                 del self._roots[zone]
-                self._closings.update(self._open_windows.pop(zone, ()))
+                self._note_closed(self._open_windows.pop(zone, set()))
         self._listed = listed
         for zone, keys in desktop.open_windows.items():
-            self._closings.update(self._open_windows.get(zone, keys) - keys)
+            self._note_closed(self._open_windows.get(zone, keys) - keys)
             self._open_windows[zone] = keys
+
+    def _note_closed(self, keys: set[str]) -> None:
+        if keys:
+            self._closings.update(keys)
+            self._last.clear()  # A new window in the same place must not get its ID from an old reading.
 
     def _tell(self, what: str, decode: Callable[[bytes, Read], T], patience: float, *, of_front: bool) -> T:
         """Return what two readings in a row agree on."""
