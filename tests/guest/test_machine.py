@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from macrig import ClassicFile
+from macrig.disk.check import check_image
 from macrig.disk.reference import guest_programs, reference_files
 from macrig.now.formats.digests import tree_digest
 from support.guest_projects import build, copied_project, dialog_items, press_ok, sample, stage, text
@@ -69,6 +70,22 @@ def test_a_dirty_shutdown_raises_the_alert_at_the_next_boot(boot, make_disk):
     guest.execute("send-key", keys=[{"type": "qcode", "data": "ret"}])
     shut_down(guest, guest.connect())
     assert unmounted(disk)
+
+
+@pytest.mark.long
+def test_a_power_cut_between_the_bitmap_and_the_header_is_repaired(vm, now, boot, tmp_path):
+    with vm.disk.recording(quiet_seconds=0) as writes:
+        now.files.put("Lost", "in the cut")
+        vm.shut_down()
+    cut = next(disks for disks in writes.power_cuts() if "the bitmap" in str(disks))
+    subprocess.run(
+        ["qemu-img", "convert", "-O", "raw", cut.images[0], disk := tmp_path / "cut.img"], check=True
+    )
+    guest = boot(disk)
+    guest.wait_for_log("boot alert: waiting")
+    guest.execute("send-key", keys=[{"type": "qcode", "data": "ret"}])
+    shut_down(guest, guest.connect())
+    assert check_image(disk, deep=True).verdict == "clean"
 
 
 @pytest.mark.parametrize("fault", [None, "dirty-shutdown"])

@@ -1,16 +1,24 @@
 """`vm.cut_power()`, and the boot that follows it."""
 
+import contextlib
 import json
 import os
 import signal
 
 import macrig
 import pytest
+from macrig.cache.digests import signature
+from macrig.cache.store import Cache
+from macrig.disk.chain import image_chain
 from macrig.disk.check import ImageCheck
 from macrig.disk.volumes import Volume
+from macrig.evidence.events import EventLog
 from macrig.machine.startup_alert import shows_startup_alert
+from macrig.rig.disks.bases import Base
 from macrig.rig.disks.disk_check import judge_cut
+from macrig.rig.disks.overlays import Disks
 from PIL import Image, ImageDraw
+from support.disks import plus_volume, tool, write
 from support.linux import PROFILE, run
 from support.processes import until
 
@@ -81,6 +89,19 @@ MOUNTED, DAMAGED = Volume("One", "hfs", "dirty"), Volume("Two", "hfs", "damaged"
 def test_a_cut_excuses_only_a_mounted_volume(checks, cleanup, passes):
     result = judge_cut(checks)
     assert (result.cleanup, result.category is None) == (cleanup, passes)
+
+
+def test_after_a_cut_being_marked_clean_is_not_enough(tmp_path):
+    base = write(tmp_path / "base.img", plus_volume())
+    disks = Disks(
+        [Base("base", image_chain(base), ["0"], [signature(base)], cdrom=False)], tmp_path, {}, deep=False
+    )
+    disks.lay_over_bases()
+    with contextlib.closing(EventLog(tmp_path / "evidence")) as events:
+        disks.gate(events, cache := Cache(tmp_path / "cache"), powered_off=False, was_cut=True)
+        tool("qemu-io", "-c", "write -P 9 1056 4", disks.overlays[0])  # The header's count of files.
+        with pytest.raises(macrig.GateError, match=r"(?s)is damaged.*followed a power cut"):
+            disks.gate(events, cache, powered_off=True)
 
 
 def screen(panel, *, titles=False):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import macrig
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from macrig.classic.files import MacFile
 from macrig.disk.files import volumes_of
@@ -32,6 +32,7 @@ NOTE = "Disk:Note"
         st.tuples(st.integers(0, 1), st.integers(0, 8), st.integers(0, 102_399), st.integers(1, 70_000))
     ),
 )
+@example([(0, 0, 1), (0, 1, 1)], [(0, 2, 0, 1024), (0, 1, 0, 1024)])
 def test_any_read_in_any_order_sees_exactly_the_writes_so_far(writes, reads):
     states = [[bytes([disk]) * 102_400 for disk in (100, 101)]]
     with tempfile.TemporaryFile() as file:
@@ -133,6 +134,11 @@ def test_a_loop_that_saw_nothing_of_the_save_fails(staged, question):
     with pytest.raises(macrig.GuestError, match="none of the 1 recorded writes changed what the loop read"):
         for disks in writes.power_cuts():
             getattr(disks, question)(NOTE)
+    staged.recordings.require_loops()
+    for disks in list(writes.power_cuts()):
+        getattr(disks, question)(NOTE)
+    with pytest.raises(macrig.InputError, match="has not seen the save"):
+        staged.recordings.require_loops()
 
 
 def test_a_recording_with_no_loop_fails_and_what_would_end_one_is_refused(user):

@@ -52,6 +52,7 @@ class RecordedWrites:
         self._readers = contextlib.ExitStack()
         self._is_recording = False
         self._awaits_loop = self._has_asked_for_loop = False
+        self._loops: list[_Answers] = []
         self._in_use: RecordedCut | None = None
         """The cut that the test was last given, or last read."""
         self._loop_left_at: tuple[CodeType, int] | None = None
@@ -84,13 +85,15 @@ class RecordedWrites:
         return self._loop()
 
     def _loop(self) -> Iterator[ReleasedDisks]:
-        total, answers, count = len(self._log.writes), _Answers(), 0
+        total, count = len(self._log.writes), 0
+        self._loops.append(answers := _Answers(self))
         self._awaits_loop = False
         try:
             for count in range(total + 1):
                 yield self._use(RecordedCut(self, count, answers))
             self._in_use = None
-            answers.require_a_change(RecordedCut(self, 0, answers), RecordedCut(self, total, answers))
+            if problem := answers.missed_save():
+                raise GuestError(problem, category=Category.NO_WRITES)
         except GeneratorExit:
             # Python does not tell a loop's iterator why it is dropped, but the caller is still on that line.
             if caller := sys._getframe().f_back:
@@ -182,25 +185,29 @@ class RecordedCut(ReleasedDisks):
 class _Answers:
     """What one loop has read, to tell whether it saw the save at all."""
 
-    def __init__(self) -> None:
+    def __init__(self, writes: RecordedWrites) -> None:
+        self._writes = writes
         self._first: dict[tuple[str, str], object] = {}
         self._has_changed = False
 
     def note(self, question: str, path: str, answer: object) -> None:
         self._has_changed = self._has_changed or self._first.setdefault((question, path), answer) != answer
 
-    def require_a_change(self, first: RecordedCut, last: RecordedCut) -> None:
-        """The answer of `exists` or `names` may rightly stay the same, so long as the item itself has changed."""
-        if self._has_changed or not self._first:
-            return
-        paths = [path for question, path in self._first if question != "read"]
-        if all(_state_of(path, first) == _state_of(path, last) for path in paths):
-            read = ", ".join(map(repr, sorted({path for _, path in self._first})[:5]))
-            raise GuestError(
-                f"none of the {last._count} recorded writes changed what the loop read ({read}), so it has not seen "
-                f"the save. {_STILL_CACHED} The loop must read the file that is saved.",
-                category=Category.NO_WRITES,
-            )
+    def missed_save(self) -> str | None:
+        """Return an error's message if the writes changed nothing that was read since the last call, or else None.
+
+        An answer, such as that a file exists, may rightly stay the same, so long as the file itself has changed.
+        """
+        paths, self._first = sorted({path for _, path in self._first}), {}
+        first, last = (RecordedCut(self._writes, count, self) for count in (0, len(self._writes._log.writes)))
+        self._has_changed = self._has_changed or any(_state_of(p, first) != _state_of(p, last) for p in paths)
+        if self._has_changed or not paths:
+            return None
+        read = ", ".join(map(repr, paths[:5]))
+        return (
+            f"none of the {last._count} recorded writes changed what the loop read ({read}), "
+            f"so it has not seen the save. {_STILL_CACHED} The loop must read the file that is saved."
+        )
 
 
 def _state_of(path: str, cut: RecordedCut) -> object:
@@ -266,7 +273,13 @@ class Recordings:
         return None
 
     def require_loops(self) -> None:
-        """Raise InputError if the test made a recording and never looked at it."""
+        """Raise InputError if the test made a recording and never looked at it, or saw nothing of the save in it."""
+        for writes in self._all:
+            writes._in_use = None
+            # The test may have left a loop early, or read its disks afterwards.
+            for answers in writes._loops:
+                if problem := answers.missed_save():
+                    raise InputError(problem, category=Category.NO_WRITES)
         if any(writes._awaits_loop for writes in self._all):
             raise InputError(
                 "the test recorded the guest's writes, but never went through them, so no power cut was tried. "

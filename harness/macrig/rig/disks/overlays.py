@@ -9,6 +9,7 @@ from macrig.base.errors import GateError, RigError
 from macrig.cache.digests import is_unchanged, signature
 from macrig.cache.store import Cache
 from macrig.disk.chain import inspect_file
+from macrig.disk.check import check_image
 from macrig.disk.overlay import create_overlay, rebase_overlay
 from macrig.evidence.events import EventLog
 from macrig.machine.command import Drive
@@ -97,7 +98,7 @@ class Disks:
                 overlay,
                 self.bases[number],
                 is_unwritten=(lambda: False) if was_cut else partial(self._is_unwritten, number),
-                deep=self._deep,
+                deep=self._deep or self._needs_repair(number),
             )
             for number, overlay in self.overlays.items()
         ]
@@ -124,6 +125,11 @@ class Disks:
             raise GateError(message, category=result.category)
         self._follows_cut = was_cut
         self._gated = {overlay: signature(overlay) for overlay in self.overlays.values()}
+
+    def _needs_repair(self, number: int) -> bool:
+        """After a power cut, being marked clean does not show that a disk was repaired. So its structures are checked
+        too, unless its base would fail that check as well."""
+        return self._follows_cut and check_image(self.bases[number].path, deep=True).verdict == "clean"
 
     def _is_unwritten(self, number: int) -> bool:
         """Return whether this is the boot disk, and the guest has written nothing to it since the last boot."""
