@@ -30,14 +30,19 @@ def fill(hands: Hands, action: Action) -> None:
         if not hands.until(lambda: hands.element(action).focused):
             raise Refused(hands.purpose, Category.NO_EFFECT, "a click did not give the field the focus")
     _select_all(hands, action)
+    hands.require_active(hands.window(action))  # An alert that has come up since would take the keys.
     if action.text:
         hands.type(action.text)
-    elif field.text:
+    elif field.text or field.text_doubt:
         hands.press("delete")
 
 
 def _select_all(hands: Hands, action: Action) -> None:
-    """Command-A could be any command of the program's. Shift with an arrow key, or a drag, can only select."""
+    """Use Command-A only if the Edit menu has it, since it could be any command. A drag can only select.
+
+    Where memory does not hold the selection, it is taken on trust. The caller reads the field back afterwards.
+    """
+    is_private = hands.element(action).handle is None
 
     def is_selected() -> bool:
         field = hands.element(action)
@@ -48,15 +53,17 @@ def _select_all(hands: Hands, action: Action) -> None:
 
     if is_selected():
         return
+    hands.require_active(hands.window(action))
     app = hands.front(action.app)
     if len(app.menus) > 2 and any(map(selects_all, app.menus[2].items)):  # The Edit menu, in any language.
         hands.press("command-a")
-        if hands.until(is_selected, 0.5):
+        if is_private or hands.until(is_selected, 0.5):
             return
     box = box_of(hands.element(action))
     start = hands.reach_inside(action, box._replace(right=box.left + 3, bottom=box.top + 6))
-    hands.drag(start, Point(box.right + 2, box.bottom + 2))
-    if not hands.until(is_selected, 0.5):
+    beyond = box.grown(3, 3).clipped(hands.screen)
+    hands.drag(start, Point(beyond.right - 1, beyond.bottom - 1))
+    if not (is_private or hands.until(is_selected, 0.5)):
         raise Refused(
             hands.purpose, Category.NO_EFFECT, "the text that the field holds could not be selected"
         )

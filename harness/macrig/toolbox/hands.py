@@ -85,15 +85,24 @@ class Hands:
         assert planned
         for now in self.window(action).elements:
             is_it = (now.kind, now.box, now.number) == (planned.kind, planned.box, planned.number)
-            if is_it and now.enabled and (now.title == planned.title or now.kind == "field"):
+            # A click on a check box that has changed since it was read would undo that change.
+            is_as_planned = action.verb != "toggle" or now.checked == planned.checked
+            if (
+                is_it
+                and is_as_planned
+                and now.enabled
+                and (now.title == planned.title or now.kind == "field")
+            ):
                 return now
         raise self.not_done(f"{planned} has changed")
 
     # Input
 
     def reach(self, target: Box | Point) -> Point:
-        """Bring the pointer to rest on a target, and return where it is."""
-        return self.pointer.bring_to(target, Deadline(max(self.deadline.remaining, ANSWER_SECONDS)))
+        """Bring the pointer to rest on a target, and return where it is. A click can then follow at once."""
+        point = self.pointer.bring_to(target, Deadline(max(self.deadline.remaining, ANSWER_SECONDS)))
+        self.pointer.get_ready()
+        return point
 
     def reach_inside(self, action: Action, part: Box) -> Point:
         """Bring the pointer to a part of the action's element that nothing covers, and read that element again."""
@@ -104,9 +113,12 @@ class Hands:
         self.element(action)
         if not any(Box(*box).holds(point) for box in place_of(window).uncovered):
             raise self.not_done(f"another window covers {action.element}")
+        self.require_active(window)
+        return point
+
+    def require_active(self, window: WindowView) -> None:
         if not place_of(window).is_active:
             raise self.not_done(f"{window} is not the active window")
-        return point
 
     def click(self, point: Point) -> None:
         """Click where the pointer has been brought to, and wait until the program has taken the click."""

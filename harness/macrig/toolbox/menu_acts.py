@@ -1,7 +1,8 @@
 """Choosing from the menu bar, a submenu or a pop-up with the mouse. The button is let go only over the right item."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, MacrigError
@@ -9,6 +10,7 @@ from macrig.base.steps import mark_target
 from macrig.machine.geometry import Box, Point
 from macrig.machine.screen import capture
 from macrig.toolbox.hands import Hands, box_of
+from macrig.toolbox.lit_item import lit_item
 from macrig.toolbox.places import ItemPlace, MenuPlace
 from macrig.ui.backend import Action
 from macrig.ui.model import AppView, Element, MenuView
@@ -19,16 +21,23 @@ _BAR_HEIGHT = 20
 _SUBMENU_TICKS = 16
 # The highlight follows the pointer within a tick or two.
 _FOLLOW_TICKS = 3
-_DARK = 128
+_AIMS = 4
+
+
+class Sighting(NamedTuple):
+    """The number of the item under the pointer, by each of the two ways to tell. None if that way does not tell."""
+
+    by_memory: int | None
+    by_screen: int | None
 
 
 def choose(hands: Hands, action: Action) -> None:
     """Choose an item of the menu bar. It is read again with the menu open, when the program has updated it."""
     assert action.menu and action.element
     path = [action.element, *action.choices]
-    with _opened(hands, action.menu) as point:
-        menu = _same_menu(hands, hands.front(action.app), action.menu)
-        _rest_on_path(hands, menu, path, point)
+    planned = action.menu
+    with _opened(hands, planned) as point:
+        _rest_on_path(hands, lambda: _same_menu(hands, hands.front(action.app), planned), path, point)
     _wait_until_done(hands)
 
 
@@ -46,8 +55,7 @@ def bring_forward(hands: Hands, app: AppView) -> None:
     if now.front:
         return
     with _opened(hands, menu) as point:
-        menu, now = listed()
-        _rest_on_path(hands, menu, [now.handle], point)
+        _rest_on_path(hands, lambda: listed()[0], [listed()[1].handle], point)
     hands.until(lambda: any(seen.front and seen.name == app.name for seen in hands.reader.snapshot(0).apps))
 
 
@@ -65,11 +73,32 @@ def quit_program(hands: Hands, app: AppView) -> None:
 def refresh(hands: Hands, action: Action) -> None:
     """Open a menu and close it again, which is when many programs bring their menus up to date."""
     menus = hands.front(action.app).menus
-    if not menus:
-        raise hands.not_done(f"{action.app.name} shows no menus")
-    with _opened(hands, action.menu or menus[min(1, len(menus) - 1)]):
+    # A title stays lit while its command runs, such as under a dialog. Only another title can be seen to light up.
+    own = hands.until(
+        lambda: (now := hands.reader.low_memory()) and now.current_program == action.app.name and now
+    )
+    choices = [*filter(None, [action.menu]), *menus[1:], *menus[:1]]
+    if not (own and (unlit := [menu for menu in choices if menu.handle.id != own.lit_menu])):
+        raise hands.not_done(f"{action.app.name} shows no menu that can be opened")
+    with _opened(hands, unlit[0]):
+        hands.front(action.app)  # Another program's menu can have the same ID.
         _leave(hands)
     _close_if_open(hands)
+
+
+def try_item(hands: Hands, menu: Callable[[], MenuView], item: Element) -> Sighting:
+    """Rest on an item of the menu bar where its record says that it is, and close the menu again unused."""
+    with _opened(hands, menu()) as point:
+        now, before = menu(), _held_item(hands)
+        column, place = _column(hands, now, point), _place(_same_item(hands, now.items, item))
+        point = hands.reach(_row(column, place).grown(0, -3))
+        hands.wait_ticks(2 * _FOLLOW_TICKS)
+        held = _held_item(hands)
+        lit = hands.until(lambda: lit_item(capture(hands.machine), now.items, column, point.y), 1)
+        _leave(hands)
+    _close_if_open(hands)
+    by_memory = held[1] if held and held != before and held[0] == place.menu.id else None
+    return Sighting(by_memory, lit.number if lit else None)
 
 
 def pick_from_popup(hands: Hands, action: Action) -> None:
@@ -85,8 +114,12 @@ def pick_from_popup(hands: Hands, action: Action) -> None:
         popup = hands.element(action)
         item = _same_item(hands, popup.choices, action.choices[0])
         present = next((other for other in popup.choices if other.number == popup.value), popup.choices[0])
-        top = max(box.top + 1 - _place(present).top, _BAR_HEIGHT)
-        _rest_on(hands, item, popup.choices, Box(point.x - 6, top, point.x + 6, top))
+        lowest = hands.screen.bottom - _place(popup.choices[-1]).bottom - 3
+        top = max(min(box.top + 1 - _place(present).top, lowest), _BAR_HEIGHT)
+        # The strip lies mostly left of the pointer, whose arrow would otherwise darken it.
+        left = max(point.x - 24, box.left)
+        _rest_on(hands, item, popup.choices, Box(left, top, left + 32, top))
+        _same_item(hands, hands.element(action).choices, item)
     hands.wait_ticks(_FOLLOW_TICKS)
 
 
@@ -115,13 +148,14 @@ def _holding(hands: Hands) -> Iterator[None]:
         with hands.pointer.held():
             try:
                 yield
-            except GuestError:
+            except BaseException:
                 try:
                     _leave(hands)
-                except GuestError:
-                    hands.pointer.push_up()
+                except MacrigError:
+                    with contextlib.suppress(MacrigError):
+                        hands.pointer.push_up()
                 raise
-    except GuestError:
+    except MacrigError:
         with contextlib.suppress(MacrigError):
             _close_if_open(hands)
         raise
@@ -161,28 +195,45 @@ def _wait_until_done(hands: Hands) -> None:
             raise
 
 
-def _rest_on_path(hands: Hands, menu: MenuView, path: Sequence[Element], point: Point) -> None:
-    """With a menu of the menu bar open, go down to an item, and across and down again for each submenu."""
+def _column(hands: Hands, menu: MenuView, point: Point) -> Box:
+    """Return a strip straight down from a menu's title. A slant could pass over the next title, and open that."""
     place: MenuPlace = menu.handle
     assert place.title_span
-    screen = hands.screen
+    left = min(place.title_span[0], hands.screen.right - place.width)
+    right = left + place.width if place.width else place.title_span[1]
+    return Box(max(left + 4, point.x - 16), _BAR_HEIGHT, min(right - 4, point.x + 16), _BAR_HEIGHT)
+
+
+def _row(column: Box, place: ItemPlace) -> Box:
+    return Box(column.left, column.top + place.top, column.right, column.top + place.bottom)
+
+
+def _rest_on_path(hands: Hands, read: Callable[[], MenuView], path: Sequence[Element], point: Point) -> None:
+    """With a menu of the menu bar open, go down to an item, and across and down again for each submenu."""
+
+    def items_after(parents: Sequence[Element]) -> Sequence[Element]:
+        items = read().items
+        for parent in parents:
+            items = _same_item(hands, items, parent).choices
+        return items
+
+    menu, screen = read(), hands.screen
     item = _same_item(hands, items := menu.items, path[0])
-    left = min(place.title_span[0], screen.right - place.width)
-    # Straight down from the title: a slant could pass over the next title, and open that menu.
-    column = Box(
-        max(left + 4, point.x - 16), _BAR_HEIGHT, min(left + place.width - 4, point.x + 16), _BAR_HEIGHT
-    )
-    point = _rest_on(hands, item, items, column)
-    for wanted in path[1:]:
+    left = min(menu.handle.title_span[0], screen.right - menu.handle.width)
+    point = _rest_on(hands, item, items, _column(hands, menu, point))
+    for depth, wanted in enumerate(path[1:], 1):
         hands.wait_ticks(_SUBMENU_TICKS)
         parent, width = item, _place(item).menu.width
-        item = _same_item(hands, items := _submenu_now(hands, parent), wanted)
+        # A submenu is read once it is open, since Mac OS may measure it only then.
+        item = _same_item(hands, shown := items_after(path[:depth]), wanted)
         submenu = _place(item).menu
         left = left + width if left + width + submenu.width <= screen.right else left - submenu.width
         hands.reach(Box(left + 8, point.y - 2, left + 32, point.y + 3))
         row_top = point.y - (_place(parent).bottom - _place(parent).top) // 2
         top = max(min(row_top, screen.bottom - submenu.height), _BAR_HEIGHT)
-        point = _rest_on(hands, item, items, Box(left + 8, top, left + 32, top))
+        point = _rest_on(hands, item, shown, Box(left + 8, top, left + 32, top))
+    # Low memory names a disabled item too, and a slow program may have updated its menus only now.
+    _same_item(hands, items_after(path[:-1]), path[-1])
     mark_target(point)
     titles = [menu.title, *(item.title for item in path)]
     hands.machine.record("pointer", action="menu", path=titles, point=point, reached=True, screenshot=None)
@@ -191,25 +242,33 @@ def _rest_on_path(hands: Hands, menu: MenuView, path: Sequence[Element], point: 
 def _rest_on(hands: Hands, item: Element, items: Sequence[Element], column: Box) -> Point:
     """Bring the pointer to an item of an open menu. `column` is a strip of it, with the menu's likely top."""
     place, before = _place(item), _held_item(hands)
-    row = Box(column.left, column.top + place.top, column.right, column.top + place.bottom)
-    for _ in range(3):
+    row = _row(column, place)
+    for _ in range(_AIMS):
         if row.bottom > hands.screen.bottom or row.top < _BAR_HEIGHT:
             raise GuestError(
                 f"{item} is beyond the screen's edge, and macrig does not scroll a menu. Use a larger screen.",
                 category=Category.UNSUPPORTED,
             )
         point = hands.reach(row.grown(0, -3))
-        under = _number_under_pointer(hands, item, row, before)
+        under = _number_under_pointer(hands, item, items, column, point, before)
+        if under is None:
+            break
         if under == item.number:
             return point
-        if (other := next((other for other in items if other.number == under), None)) is None:
-            break
-        row = row.moved(0, place.top - _place(other).top)
+        # A separator is not among the items. It begins where the item above it ends.
+        above = [other for other in items if (other.number or 0) <= under] or items[:1]
+        top = _place(above[-1]).top if above[-1].number == under else _place(above[-1]).bottom
+        row = row.moved(0, place.top - top)
     raise hands.not_done(f"{item} did not light up under the pointer", Category.NO_MENU)
 
 
 def _number_under_pointer(
-    hands: Hands, item: Element, row: Box, before: tuple[int, int] | None
+    hands: Hands,
+    item: Element,
+    items: Sequence[Element],
+    column: Box,
+    point: Point,
+    before: tuple[int, int] | None,
 ) -> int | None:
     """Return the number of the item under the pointer. Low memory may say so. If not, the screen does."""
     wanted, first = (_place(item).menu.id, item.number), hands.reader.low_memory()
@@ -222,16 +281,9 @@ def _number_under_pointer(
             continue
         if now.held_item != before and now.held_item[0] == wanted[0] and now.held_item[1]:
             return now.held_item[1]
-        if now.held_item == before and _is_lit(hands, row):
-            return item.number
+        if now.held_item == before and (lit := lit_item(capture(hands.machine), items, column, point.y)):
+            return lit.number
     return None
-
-
-def _is_lit(hands: Hands, row: Box) -> bool:
-    """Return whether the row is dark near its top and its bottom, where there are no letters, as a lit item is."""
-    screen = capture(hands.machine).convert("L")
-    lines = (screen.crop((row.left, y, row.right, y + 1)).tobytes() for y in (row.top + 2, row.bottom - 3))
-    return all(2 * sum(shade < _DARK for shade in line) > len(line) for line in lines)
 
 
 def _same_menu(hands: Hands, app: AppView, planned: MenuView) -> MenuView:
@@ -248,17 +300,6 @@ def _same_item(hands: Hands, items: Sequence[Element], planned: Element) -> Elem
     if item is None or not item.enabled:
         raise hands.not_done(f"{planned} {'is disabled' if item else 'has changed'}")
     return item
-
-
-def _submenu_now(hands: Hands, parent: Element) -> tuple[Element, ...]:
-    """Read a submenu again now that it is open, since Mac OS may measure it only then."""
-    waiting = [item for app in hands.desktop().apps for menu in app.menus for item in menu.items]
-    while waiting:
-        item = waiting.pop()
-        if (_place(item).menu.id, item.number) == (_place(parent).menu.id, parent.number):
-            return item.choices
-        waiting += item.choices
-    return ()
 
 
 def _place(item: Element) -> ItemPlace:

@@ -71,6 +71,8 @@ class _ScrollBar:
         """Drag the thumb near to `wanted`, and then click the arrows, whose step each program sets for itself."""
         if is_there():
             return
+        if self.most <= self.least:
+            raise Refused(self._hands.purpose, Category.NO_EFFECT, "the scroll bar has nothing to scroll")
         is_plain = 0 < wanted - self.value <= _FEW_CLICKS  # The forward arrow is always at the end.
         are_together = is_plain or self._has_arrows_together()
         travel = self._length - 3 * _ARROW

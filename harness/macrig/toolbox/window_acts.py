@@ -1,14 +1,17 @@
 """Selecting, closing, moving and resizing a window with the mouse."""
 
-from collections.abc import Iterator
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.request_errors import Refused
 from macrig.machine.geometry import Box, Point
+from macrig.machine.keyboard import holding
 from macrig.toolbox.hands import Hands, box_of, place_of
 from macrig.ui.backend import Action
-from macrig.ui.model import WindowView
+from macrig.ui.model import AppView, WindowView
 
 # Platinum's measures. The close box is at the left of the title bar, and the zoom and collapse boxes at its right.
 _CLOSE_BOX = Box(1, -16, 9, -8)
@@ -18,23 +21,92 @@ _GROW_BOX = Box(-11, -11, -3, -3)
 """Its inside, from the content's bottom right corner."""
 _LEAST_TITLE_BAR = 16
 _SMALLEST_TARGET = 3
+_THICKEST_BORDER, _WIDEST_LETTER, _TITLE_ICON = 8, 10, 24
 
 
 def select(hands: Hands, action: Action) -> None:
     """Click a window's title bar. A click in its content could also press what is there."""
     if place_of(window := hands.window(action)).is_active:
-        return
-    hands.click(_reach_frame(hands, action, _title_bar(window)))
+        return None
+    if _uncovered(hands, _title_bar(window), _ahead(hands, action)):
+        return _click_title_bar(hands, action)
+    # The windows that hide the title bar are dragged aside and back. With Command held, a drag selects nothing.
+    covers, below = _covers(hands, action)
+    with contextlib.ExitStack() as later, contextlib.ExitStack() as first:
+        for cover, down in covers:
+            first.enter_context(_lowered(hands, action.app, cover, down))
+        _click_title_bar(hands, action)
+        # Now in front, it may hide their title bars in turn.
+        if not all(_can_be_dragged(hands, action.app, cover) for cover, _ in covers):
+            later.enter_context(_lowered(hands, action.app, window, below - place_of(window).frame[1]))
+
+
+def _click_title_bar(hands: Hands, action: Action) -> None:
+    hands.click(_reach_frame(hands, action, _title_bar(window := hands.window(action))))
     if not hands.until(lambda: place_of(hands.window(action)).is_active, 1):
         raise Refused(hands.purpose, Category.NO_EFFECT, f"a click did not bring {window} forward")
+
+
+def _covers(hands: Hands, action: Action) -> tuple[list[tuple[WindowView, int]], int]:
+    """Return, from the front, the windows to move so that a title bar shows, and how far down to move each.
+
+    They are fanned out so that each one's title bar shows too. The number is a free row below all those bars.
+    """
+    window, others = hands.window(action), []
+    involved = [window]
+    for other in reversed(_ahead(hands, action)):
+        is_in_the_way = any(Box(*place_of(other).frame).overlaps(_title_bar(each)) for each in involved)
+        (involved if is_in_the_way else others).append(other)
+    row, covers = max(place_of(each).content[1] for each in involved), list[tuple[WindowView, int]]()
+    for cover in involved[1:]:
+        frame, content = Box(*place_of(cover).frame), Box(*place_of(cover).content)
+        while row < hands.screen.bottom and not _uncovered(
+            hands, _title_bar(cover).moved(0, row - frame.top), others
+        ):
+            row += _LEAST_TITLE_BAR
+        covers.insert(0, (cover, row - frame.top))
+        row += content.top - frame.top
+        if content.top - frame.top <= _THICKEST_BORDER or row + 2 * _LEAST_TITLE_BAR > hands.screen.bottom:
+            raise hands.not_done(f"{cover} covers the title bar of {window}, and cannot be dragged aside")
+    return covers, row
+
+
+@contextlib.contextmanager
+def _lowered(hands: Hands, app: AppView, window: WindowView, down: int) -> Iterator[None]:
+    """Keep a window this much further down in the block."""
+
+    def bring_to(box: Box) -> None:
+        if (now := _now(hands, app, window)).box != box:
+            with holding(lambda: hands.machine, ["command"]):
+                move(hands, Action("move", app, now, numbers=box[:2]))
+        if not hands.until(lambda: _now(hands, app, window).box == box, 1):
+            raise Refused(hands.purpose, Category.NO_EFFECT, f"{window} could not be dragged to {box[:2]}")
+
+    try:
+        bring_to(box_of(window).moved(0, down))
+        yield
+    finally:
+        bring_to(box_of(window))
+
+
+def _now(hands: Hands, app: AppView, window: WindowView) -> WindowView:
+    for now in hands.front(app).windows:
+        if now.id == window.id:
+            return now
+    raise hands.not_done(f"{window} has gone")
+
+
+def _can_be_dragged(hands: Hands, app: AppView, window: WindowView) -> bool:
+    now = _now(hands, app, window)
+    return bool(_uncovered(hands, _title_bar(now), _ahead(hands, Action("move", app, now))))
 
 
 def close(hands: Hands, action: Action) -> None:
     if not (place := place_of(window := hands.window(action))).has_close_box:
         raise Refused(hands.purpose, Category.NO_EFFECT, f"{window} has no close box")
-    if not place.is_active:
-        raise hands.not_done(f"{window} is not the active window")
-    hands.click(_reach_frame(hands, action, _CLOSE_BOX.moved(*place.content[:2])))
+    point = _reach_frame(hands, action, _CLOSE_BOX.moved(*place.content[:2]))
+    hands.require_active(hands.window(action))
+    hands.click(point)
 
 
 def move(hands: Hands, action: Action) -> None:
@@ -76,19 +148,33 @@ def _below_menu_bar(hands: Hands) -> Box:
     return hands.screen._replace(top=21)
 
 
+def _ahead(hands: Hands, action: Action) -> Sequence[WindowView]:
+    """Return the windows that are in front of the action's."""
+    window, windows = hands.window(action), hands.front(action.app).windows
+    return list(itertools.takewhile(lambda other: other.id != window.id, windows))
+
+
+def _uncovered(hands: Hands, part: Box, ahead: Sequence[WindowView]) -> list[Box]:
+    return _without([part.clipped(_below_menu_bar(hands))], [Box(*place_of(other).frame) for other in ahead])
+
+
+def _without(pieces: list[Box], covers: Sequence[Box]) -> list[Box]:
+    for cover in covers:
+        rests = (rest for piece in pieces for rest in _outside(piece, cover))
+        pieces = [rest for rest in dict.fromkeys(rests) if min(rest.width, rest.height) >= _SMALLEST_TARGET]
+    return [piece for piece in pieces if min(piece.width, piece.height) >= _SMALLEST_TARGET]
+
+
 def _reach_frame(hands: Hands, action: Action, part: Box) -> Point:
     """Bring the pointer to where no window in front covers `part`, and check that this is still so."""
-
-    def uncovered() -> list[Box]:
-        window, pieces = hands.window(action), [part.clipped(_below_menu_bar(hands))]
-        windows = hands.front(action.app).windows
-        for ahead in windows[: [other.id for other in windows].index(window.id)]:
-            pieces = [rest for piece in pieces for rest in _outside(piece, Box(*place_of(ahead).frame))]
-        return [piece for piece in pieces if min(piece.width, piece.height) >= _SMALLEST_TARGET]
-
-    if pieces := uncovered():
+    content = Box(*place_of(window := hands.window(action)).content)
+    # A title can have an icon beside it that drags the window's file, and opens a menu at a Command-click.
+    half = len(window.title) * _WIDEST_LETTER // 2 + _TITLE_ICON
+    title = Box(content.center.x - half, place_of(window).frame[1], content.center.x + half, content.top)
+    if pieces := _uncovered(hands, part, _ahead(hands, action)):
+        pieces = _without(pieces, [title]) or pieces
         point = hands.reach(max(pieces, key=lambda piece: piece.width * piece.height))
-        if any(piece.holds(point) for piece in uncovered()):
+        if any(piece.holds(point) for piece in _uncovered(hands, part, _ahead(hands, action))):
             return point
     raise hands.not_done(
         f"other windows cover the place to click in {action.window}. Move or close them first"

@@ -58,8 +58,7 @@ class Button:
     @contextmanager
     def held(self, place: Box | None) -> Iterator[None]:
         """Hold the button down in the block. A click in `place` just before or after would make a double click."""
-        if place and self._latest and place.overlaps(self._latest.place):
-            self.end_double_click_time()
+        self.keep_apart(place)
         self._latest = None
         try:
             if self._set(down=True):
@@ -73,6 +72,11 @@ class Button:
             except RigError:
                 if not self._machine.qemu.powered_off:  # That is what a click on Shut Down is for.
                     raise
+
+    def keep_apart(self, place: Box | None) -> None:
+        """Wait until a click in `place` would not make a double click with the last one."""
+        if place and self._latest and place.overlaps(self._latest.place):
+            self.end_double_click_time()
 
     def end_double_click_time(self) -> None:
         """Wait until it is too late for another click to make a double click with the last one."""

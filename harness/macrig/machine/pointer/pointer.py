@@ -104,6 +104,10 @@ class Pointer:
         self._place = None if here.y < BAR_HEIGHT else around([box, near])  # Menus have no double click.
         return here
 
+    def get_ready(self) -> None:
+        """Do now any waiting that the next click here would begin with."""
+        self.button.keep_apart(self._place)
+
     def click(self, times: int = 1) -> None:
         """Click where `bring_to` left the pointer. Only the clicks of one call make a double click."""
         self.button.click(times, self._place)

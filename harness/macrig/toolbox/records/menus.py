@@ -15,11 +15,12 @@ _MOST_MENUS, _MOST_ITEMS, _DEEPEST = 512, 2048, 5
 _SMALLEST_HEADER = 12
 _APPLE, _ICON_TITLES = "\x14", ("\x01", "\x05")
 _HAS_SUBMENU, _LAST_FLAGGED_ITEM = 0x1B, 31
-_ITEM_HEIGHT, _SEPARATOR_HEIGHT, _ICON_WIDTH = 16, 6, 24
+_ITEM_HEIGHT, _ICON_ITEM_HEIGHT, _SEPARATOR_HEIGHT, _ICON_WIDTH = 16, 18, 6, 24
 
 
 class _Item(NamedTuple):
     title: str
+    icon: int
     key: int
     mark: int
 
@@ -151,14 +152,23 @@ class MenuBar:
             if len(items) == _MOST_ITEMS:
                 raise Unreadable("they have no end")
             data = self._heap.read(address, length + 5)
-            _icon, key, mark, _style, following = data[length:]
-            items.append(_Item(as_text(data[:length]).lstrip("\0"), key, mark))
+            icon, key, mark, _style, following = data[length:]
+            items.append(_Item(as_text(data[:length]).lstrip("\0"), icon, key, mark))
             address, length = address + len(data), following
         return items
 
 
 def _heights(items: list[_Item], total: int) -> list[int]:
     """Share a menu's height among its items. Where no even share adds up, assume the usual heights."""
+    first_separator = next((at for at, item in enumerate(items) if item.is_separator), len(items))
+    # An item with a small icon is taller. In the Apple and Application menus, those follow the first separator.
+    for tall in ([bool(item.icon) for item in items], [at > first_separator for at in range(len(items))]):
+        heights = [
+            _SEPARATOR_HEIGHT if item.is_separator else _ICON_ITEM_HEIGHT if is_tall else _ITEM_HEIGHT
+            for item, is_tall in zip(items, tall, strict=True)
+        ]
+        if sum(heights) == total:
+            return heights
     separators = sum(item.is_separator for item in items)
     item_height, separator_height = _ITEM_HEIGHT, _SEPARATOR_HEIGHT
     if total == len(items) * _ITEM_HEIGHT:
