@@ -27,9 +27,10 @@ _THICKEST_BORDER, _WIDEST_LETTER, _TITLE_ICON = 8, 10, 24
 def select(hands: Hands, action: Action) -> None:
     """Click a window's title bar. A click in its content could also press what is there."""
     if place_of(window := hands.window(action)).is_active:
-        return None
+        return
     if _uncovered(hands, _title_bar(window), _ahead(hands, action)):
-        return _click_title_bar(hands, action)
+        _click_title_bar(hands, action)
+        return
     # The windows that hide the title bar are dragged aside and back. With Command held, a drag selects nothing.
     covers, below = _covers(hands, action)
     with contextlib.ExitStack() as later, contextlib.ExitStack() as first:
@@ -52,7 +53,7 @@ def _covers(hands: Hands, action: Action) -> tuple[list[tuple[WindowView, int]],
 
     They are fanned out so that each one's title bar shows too. The number is a free row below all those bars.
     """
-    window, others = hands.window(action), []
+    window, others = hands.window(action), list[WindowView]()
     involved = [window]
     for other in reversed(_ahead(hands, action)):
         is_in_the_way = any(Box(*place_of(other).frame).overlaps(_title_bar(each)) for each in involved)
