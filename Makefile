@@ -6,7 +6,7 @@ WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) \* 3 / 2)
 COMMIT = $(shell git describe --always --dirty --abbrev=64 --exclude='*' 2>/dev/null)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: ladder ladder-qemu10 quick test test-linux test-long lint mutants bench soak
+.PHONY: ladder ladder-qemu10 quick test test-firefox test-linux test-long lint mutants bench soak
 .PHONY: setup test-setup run-packages test-packages guest
 
 ladder: setup
@@ -23,6 +23,10 @@ quick: test-setup lint
 
 test: test-setup
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not long" --junitxml=reports/tests.xml -o junit_suite_name="$(COMMIT)" $(ARGS)
+
+test-firefox: test-setup
+	@sh scripts/system-packages.sh firefox
+	$(BIN)/pytest tests/evidence/report --browser firefox $(ARGS)
 
 test-linux: test-setup
 	@$(BIN)/python scripts/linux_images.py >/dev/null 2>&1 || fixtures/linux/build.sh

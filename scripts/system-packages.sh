@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the programs that are missing: for `run`, QEMU; for `test`, also what the tests compare against;
-# for `linux`, also what builds the Linux guest, on Debian 12.
+# for `firefox`, also Firefox; for `linux`, also what builds the Linux guest, on Debian 12.
 set -eu
 
 apt_packages="" brew_packages=""
@@ -28,6 +28,9 @@ if [ "$1" = test ]; then
     need ps procps
     need openssl openssl
     [ -d "/Applications/Google Chrome.app" ] || need chromium chromium google-chrome
+fi
+if [ "$1" = firefox ]; then
+    [ -d /Applications/Firefox.app ] || command -v firefox >/dev/null 2>&1 || need firefox-esr firefox-esr firefox
 fi
 if [ "$1" = linux ]; then
     for package in gcc libc6-dev make flex bison bc xz-utils hfsutils parted \

@@ -36,6 +36,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick", action="store_true", help="only the tests that need no QEMU, browser or second Python"
     )
+    parser.addoption("--browser", choices=["chromium", "firefox"], default="chromium", help="for the pages")
 
 
 def pytest_itemcollected(item):

@@ -34,11 +34,20 @@ class Staged:
     image: str = "os91"
     facts: dict = field(default_factory=dict)
     events: list = field(default_factory=list)
-    """Pairs of an event and its fields, recorded in the test stage."""
+    """Pairs of an event and its fields, recorded in the test stage. A function among them is called with the log."""
     files: dict = field(default_factory=dict)
     message: str = "the dialog never appeared"
     picture: bool = False
     file: str = "test_it.py"
+
+
+def step(number, source="app.menu()", **more):
+    places = [{"file": "test_it.py", "line": number, "source": source}]
+    return "step", {"number": number, "action": "Application.menu", "arguments": "", "places": places} | more
+
+
+def step_end(number, **more):
+    return "step-end", {"number": number, "seconds": 0} | more
 
 
 def make_run(
@@ -108,8 +117,8 @@ def _live(rung, log, fault):
         record("level", level=rung.level)
     record("identity", facts={"host": "builtin", "host_build": "d" * 64} | rung.facts)
     record("stage", stage="test")
-    for event, fields in rung.events:
-        record(event, **fields)
+    for event in rung.events:
+        event(log) if callable(event) else record(event[0], **event[1])
     screenshot = "001-screen.png" if rung.picture else None
     if screenshot:
         Image.new("RGB", (64, 48), "navy").save(log.folder / screenshot)

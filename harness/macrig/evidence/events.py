@@ -19,6 +19,8 @@ MAX_TRAFFIC_BYTES = 32 * 1024 * 1024
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 # A guest or a test can cause any number of these. No verdict depends on them.
 TRAFFIC = ("wire", "wire-closed", "wire-problem", "mcp", "qemu-event", "connection")
+# These get the number of the step that caused them, as `step`.
+_OF_A_STEP = ("receipt", "mcp")
 
 Event = dict[str, Any]
 
@@ -67,13 +69,14 @@ class EventLog:
         self._traffic_bytes = 0
         self._unwritten = bytearray()
         self._count = 0
+        self._step_of_thread: dict[int, int] = {}
         self._keystrokes = Keystrokes()
         self._secrets_known = SECRETS.count()
         SECRETS.on_new.append(self._mask_what_is_written)
 
     def record(self, event: str, /, **fields: Any) -> None:
         with self._lock:
-            line = self._line(event, fields)
+            line = self._line(event, fields | self._step_of(event, fields))
             if event in TRAFFIC:
                 if self._traffic_bytes > MAX_TRAFFIC_BYTES:
                     return
@@ -86,6 +89,15 @@ class EventLog:
             self._unwritten += masked_line(without_keystrokes(line) if self._keystrokes.is_spelling else line)
             self._count += 1
             self._flush()
+
+    def _step_of(self, event: str, fields: dict[str, Any]) -> dict[str, int | None]:
+        """Follow the steps, and return the field that ties this event to the one that its thread is in."""
+        thread = threading.get_ident()
+        if event == "step":
+            self._step_of_thread[thread] = fields["number"]
+        elif event == "step-end":
+            self._step_of_thread.pop(thread, None)
+        return {"step": self._step_of_thread.get(thread)} if event in _OF_A_STEP else {}
 
     def _catch_up_with_secrets(self) -> None:
         if self._secrets_known != (known := SECRETS.count()):

@@ -1,19 +1,24 @@
-"""The report, opened from disk in real Chromium."""
+"""The report, opened from disk in a real browser."""
 
 import contextlib
 import io
 import json
 import re
 import shlex
+import shutil
+import threading
 import time
+from pathlib import Path
+from unittest import mock
 
 import pytest
 from macrig.evidence.run_folder import RunFolder, stored_plan
 from macrig.machine.matching import Pattern
 from PIL import Image
 from playwright.sync_api import expect
-from support.runs import OTHER_COMMIT, Staged, make_run
+from support.runs import OTHER_COMMIT, Staged, make_run, step, step_end
 
+PROMISES = Path(__file__).parents[2] / "promises"
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)> & \x1b[31m\x00\u202e\ud800 é"
 AS_TEXT = "</script><!--<script><img src=x onerror=alert(1)> & \\x1b[31m\\x00\\u202e\\ud800 é"
 
@@ -96,12 +101,7 @@ def test_a_few_differing_pixels_are_outlined_and_can_be_enlarged(show, tmp_path)
 
 
 def test_a_long_test_opens_with_its_failed_step_in_sight(show, tmp_path):
-    places = [{"file": "test_it.py", "line": 1, "source": "app.menu()"}]
-    step = {"action": "Application.menu", "arguments": "", "places": places}
-    events = [
-        *(("step", step | {"number": number}) for number in range(2000)),
-        ("failed-at", {"number": 1500}),
-    ]
+    events = [*map(step, range(2000)), ("failed-at", {"number": 1500})]
     page = show(make_run(tmp_path / "run", Staged("a", "failed", events=events)) / "index.html")
     page.locator(".rung > summary").click()
     page.locator(".steps ol").scroll_into_view_if_needed()
@@ -190,6 +190,49 @@ def test_the_wire_is_joined_to_calls_by_correlation(show, tmp_path):
         expect(page.locator(".call", has_text=tool).locator(".wire > summary")).to_contain_text(message)
     page.get_by_label("Correlation ID").select_option("c2")
     expect(page.locator(".call b")).to_have_text(["second"])
+
+
+def test_a_message_just_before_the_next_call_stays_with_its_own(show, tmp_path):
+    events = [wire("host", "ask", 1), call("first", "c1"), call("second", "c1", seconds=1)]
+    line = {"time": time.time(), "direction": "to-guest", "type": "ask", "id": 1, "correlationID": "c1"}
+    files = {"host-traffic.jsonl": json.dumps(line).encode()}
+    page = show(make_run(tmp_path / "run", Staged(events=events, files=files)) / "index.html")
+    unfold_all(page)
+    expect(page.locator(".call:has(.wire) b")).to_have_text(["first"])
+
+
+def test_a_step_shows_only_its_own_receipts_and_calls_however_close_the_next_is(show, tmp_path):
+    def receipt(operation):
+        return "receipt", {"operation": operation, "facts": {}}
+
+    def from_another_thread(log):
+        (thread := threading.Thread(target=lambda: log.record("receipt", **receipt("run")[1]))).start()
+        thread.join()
+
+    events = [step(1, "project.stage()"), call("staging", None), receipt("stage"), step_end(1)]
+    events += [receipt("between"), step(2, "project.build()"), from_another_thread, call("building", None)]
+    with mock.patch("macrig.evidence.events.time.monotonic", return_value=1.0):
+        run = make_run(tmp_path / "run", Staged(events=events))
+    page = show(run / "index.html")
+    page.locator(".rung > summary").click()
+    expect(page.locator(".panel .call b")).to_have_text(["building"])
+    expect(page.locator(".panel")).not_to_contain_text("Receipt")
+    page.locator(".step").first.click()
+    expect(page.locator(".panel .call b")).to_have_text(["staging"])
+    expect(page.locator(".panel").get_by_text("Receipt of")).to_have_text(["Receipt of stage"])
+
+
+@pytest.mark.parametrize("release", ["v1", "v2"])
+def test_the_runs_of_earlier_releases_open_whole(show, macrig, tmp_path, release):
+    runs = shutil.copytree(PROMISES / release / "project/runs", tmp_path / "runs")
+    macrig("report", runs / "signed", "--out", "new.html")
+    page = show(tmp_path / "new.html")
+    unfold_all(page)
+    stored = json.loads((runs / "signed/run.json").read_text())["rungs"]
+    expect(page.locator(".rung .timeline")).to_have_count(len(stored))
+    if release == "v2":
+        page.locator(".step", has_text=".launch(").first.click()
+        expect(page.locator(".panel").get_by_text("Receipt of")).to_have_text(["Receipt of launch"])
 
 
 def test_heavy_traffic_is_cut_and_says_so(show, tmp_path):

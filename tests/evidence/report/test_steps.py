@@ -1,4 +1,4 @@
-"""The steps of real tests, in real Chromium."""
+"""The steps of real tests, in a real browser."""
 
 import os
 import re

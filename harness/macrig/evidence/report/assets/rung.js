@@ -23,8 +23,19 @@ async function loadDetail(rung) {
   return unpacked(await new Response(new Response(packed).body.pipeThrough(new DecompressionStream("deflate"))).json(), linkIn(rung));
 }
 
+// Give each event its `line` in the log. One that names no step, as none does in format 2, gets the step that was
+// open at that line.
+function placed(events) {
+  let open = null;
+  return events.map((event, line) => {
+    if (event.event === "step") open = event.number;
+    else if (event.event === "step-end") open = null;
+    return { step: open, ...event, line };
+  });
+}
+
 function unpacked(detail, link) {
-  const events = jsonLines(detail.events);
+  const events = placed(jsonLines(detail.events));
   const every = (...kinds) => events.filter((event) => kinds.includes(event.event));
   const within = (folder) => (name) => `${link(folder)}/${encodeURIComponent(printable(name))}`;
   const inner = Object.fromEntries(Object.entries(detail.inner).map(([folder, each]) => [folder, unpacked(each, within(folder))]));
@@ -153,7 +164,7 @@ async function rungView(rung, went, lists) {
   const builds = detail.every("receipt").filter((event) => event.operation === "build" && event.facts);
   const tracebacks = detail.every("report").filter((event) => event.details);
   const logs = Object.entries(detail.logs).filter(([, text]) => text).reverse();
-  const inputRow = ({ t, event, ...sent }) => [duration(t), event, h("code", JSON.stringify(sent))];
+  const inputRow = ({ t, event, step, line, ...sent }) => [duration(t), event, h("code", JSON.stringify(sent))];
   return [
     h("p.quiet", "Test body ", outcome(rung.loop), " · cleanup ", outcome(rung.cleanup), ` · level ${rung.level ?? "none"}`,
       rung.start && ` · ${rung.start} start`, rung.restarts > 0 && ` · ${count(rung.restarts, "restart")}`, rung.nodeid && ` · ${rung.nodeid}`),

@@ -81,7 +81,7 @@ function stepShots(step) {
 
 function stepPanel(step) {
   const { detail, end } = step;
-  const during = (event) => step.action && step.t <= event.t + CLOCK_SLACK && event.t <= (end?.t ?? Infinity);
+  const during = (event) => step.action && event.step === step.number;
   const traffic = trafficRows(detail, during);
   const targets = step.targets.map((target) => `(${(target.box ?? target.point).join(", ")})`).join(" ");
   const facts = {

@@ -3,7 +3,7 @@
 const TRAFFIC_ROWS = 200;
 const BACKGROUND_ROWS = 50;
 const WIRE_EVENTS = ["wire", "wire-cut", "wire-closed", "wire-problem", "fault", "traffic-limit"];
-const CLOCK_SLACK = 0.0005;
+const ROUNDING_SECONDS = 0.0005;
 
 // The relay's record has each message's contents, and the host's has its correlation ID.
 function correlator(hostTraffic, began) {
@@ -23,17 +23,17 @@ function correlator(hostTraffic, began) {
 }
 
 function joinTraffic(detail) {
-  const calls = detail.every("mcp").map((event) => ({ ...event, ended: event.t, t: event.t - event.seconds, wire: [] }));
+  const calls = detail.every("mcp").map((event) => ({ ...event, t: event.t - event.seconds, wire: [] }));
   const correlationOf = correlator(detail.hostTraffic, detail.every("rung")[0]?.time);
   const byTime = !detail.hostTraffic.length;
   const rows = [...calls];
   for (const event of detail.events.filter((each) => WIRE_EVENTS.includes(each.event))) {
     const correlation = correlationOf(event);
-    const caused = (call) =>
-      correlation
-        ? call.correlation === correlation && call.t - CLOCK_SLACK <= event.t
-        : (byTime || !call.correlation) && call.t <= event.t && event.t <= call.ended;
-    const call = event.event === "wire" && event.sender !== "harness" && calls.findLast(caused);
+    // A call is logged as it ends, so the one under way is the next in the log. A job's messages may follow its call.
+    const alike = (call) => (correlation ? call.correlation === correlation : byTime || !call.correlation);
+    const underWay = (call) => call.line > event.line && call.t - ROUNDING_SECONDS <= event.t && alike(call);
+    const before = (call) => correlation && call.line < event.line && alike(call);
+    const call = event.event === "wire" && event.sender !== "harness" && (calls.find(underWay) ?? calls.findLast(before));
     (call ? call.wire : rows).push({ ...event, correlation });
   }
   return rows.sort((one, other) => one.t - other.t);
