@@ -11,11 +11,12 @@ from macrig.cli.main import main
 from macrig.now.wire.backend import WireBackend
 from macrig.rig.emulated_mac import EmulatedMac
 from macrig.ui.cleanup import Cleanup
+from macrig.ui.desktop import Desktop
 
 
 def work(mac, line):
     wire = WireBackend(mac.switchboard.take_over, mac.machine.qemu.wait, deadline := Deadline(120))
-    cleanup = Cleanup(wire, (), lambda *_, **__: None, mac.pause, mac.screenshot)
+    cleanup = Cleanup(Desktop(wire, 2, mac.pause, mac.screenshot, lambda crash: None))
     if line == "restart":
         choice, seen = cleanup.reach_finder(deadline)
         (restart,) = (item for item in choice.menu.items if item.title == "Restart")

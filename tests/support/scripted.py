@@ -104,7 +104,9 @@ class ScriptedMac:
         def record(event, **fields):
             self.events.append((event, fields))
 
-        return Cleanup(self, launched, record, pause, self.screenshots.append)
+        for name in launched:
+            self.desktop.account.adopt(name, from_outside=False)
+        return Cleanup(replace(self.desktop, record=record))
 
     def read(self, newer_than, timeout, *, programs_only=False):
         if self._hiccup("unread"):

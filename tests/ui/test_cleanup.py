@@ -55,8 +55,7 @@ def test_any_desktop_is_cleared_with_nothing_saved_and_no_crash_missed(programs,
     assert bool(cleanup.stayed) == ("stays" in launched)
     has_crashed = any(program["end"] == "has crashed" for program in programs)
     was_quit = any(verb == "quit" and p not in mac.processes and "quit" in p.on for p, verb, _ in mac.done)
-    assert bool(cleanup.crashes) == (has_crashed or was_quit)
-    assert len(mac.screenshots) == bool(cleanup.crashes)
+    assert bool(cleanup.errors) == (has_crashed or was_quit)
 
 
 def test_the_way_out_that_changes_least_is_tried_first_and_then_the_next(mac):
@@ -100,4 +99,5 @@ def test_what_holds_up_a_shut_down_is_named_and_left_alone_and_a_crash_is_noted(
     mac.start("Notes", alert("About Notes"))
     cleanup = mac.cleanup()
     assert cleanup.obstacles()[0] == "Notes shows a dialog: 'About Notes'"
-    assert ([crash.error_type for crash in cleanup.crashes], mac.done) == ([4], [])
+    assert [crash.error_type for crash in cleanup.errors] == [4]
+    assert not [act for act in mac.done if act[0].name == "Notes" and act[1] == "answer"]

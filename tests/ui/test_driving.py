@@ -8,6 +8,7 @@ from macrig import ClassicFile, Crashed, GuestError, GuestTimeout, InputError, R
 from macrig.ui.backend import Limits
 from macrig.ui.inspection import locator_lines
 from macrig.ui.model import Element
+from macrig.ui.watch import Watch
 from support.scripted import alert, menu, window
 
 WRAP = Element("check box", "Wrap", checked=True)
@@ -55,7 +56,7 @@ def test_the_finder_and_the_back_ends_own_programs_are_never_ended(mac, app):
     mac.limits = Limits(own_programs=("Agent",))
     mac.start("Agent")
     assert mac.application("Agent").is_running and mac.application("Finder").is_running
-    assert mac.desktop.launched == {"Notes"}
+    assert mac.desktop.account.launched == {"Notes"}
 
 
 def test_an_act_brings_its_application_and_window_forward_and_is_sent_once(mac, notes, app):
@@ -176,18 +177,21 @@ def test_a_crash_is_never_taken_for_an_ending(mac, notes, app, look):
 
 def test_an_application_that_vanishes_is_named(mac, notes, app):
     mac.end(notes)
+    with pytest.raises(Crashed, match="Notes vanished while the test waited to choose") as crash:
+        app.menu("File", "New")
+    assert (crash.value.category, mac.crashes) == ("vanished", [crash.value])
     for use in (lambda: app.menu("File", "New"), expect(app.window("Welcome")).to_be_visible, app.quit):
-        with pytest.raises(GuestError, match="Notes vanished") as error:
+        with pytest.raises(GuestError, match="Notes had already ended") as error:
             use()
-        assert error.value.category == "vanished"
+        assert error.value.category == "not-running"
 
 
 def test_an_unnoticed_crash_is_raised_once_and_the_front_application_stays(mac, notes, app):
     mac.end(notes, 5)
     with pytest.raises(Crashed, match="Notes crashed"):
-        mac.desktop.raise_unnoticed_crash()
+        Watch(mac.desktop).settle()
     other = mac.start("Other")
-    mac.desktop.raise_unnoticed_crash()
+    Watch(mac.desktop).settle()
     assert mac.processes[0] is other
 
 
@@ -212,7 +216,7 @@ def test_a_namesake_does_not_stand_in_for_a_program_that_crashed_unread(mac, twi
     mac.end(mac.processes[1], 3)
     assert (old.is_running, new.is_running) == (False, True)
     with pytest.raises(Crashed, match="type 3"):
-        mac.desktop.raise_unnoticed_crash()
+        Watch(mac.desktop).settle()
 
 
 def test_a_launch_that_adds_no_process_is_the_same_file_or_has_ended(mac):

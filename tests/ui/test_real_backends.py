@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from macrig import Crashed, GuestError, GuestTimeout, InputError, expect
+from macrig import Crashed, GuestTimeout, InputError, expect
 from macrig.base.waiting import Deadline
 
 NOTES, CONTROLS = "Applications:Notes", "Applications:Controls"
@@ -65,7 +65,7 @@ def test_each_kind_of_end_is_told_from_the_others_and_the_test_can_go_on(vm, des
         app.quit()
     app = desktop.launch(NOTES)
     app.menu("Debug", "Vanish")
-    with pytest.raises(GuestError, match="Notes vanished"):
+    with pytest.raises(Crashed, match="Notes vanished"):
         app.menu("File", "New")
 
 

@@ -86,6 +86,10 @@ class Category(StrEnum):
     # Driving an application.
     CRASHED = "crashed"
     VANISHED = "vanished"
+    BOMB = "bomb"
+    DEBUGGER = "debugger"
+    FROZEN = "frozen"
+    UNSEEN_ALERT = "unseen-alert"
     NOT_AN_APPLICATION = "not-an-application"
     NOT_RUNNING = "not-running"
     NOT_FOUND = "not-found"

@@ -4,6 +4,7 @@ import functools
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import FrameType
@@ -22,6 +23,7 @@ MAX_STEPS = 2000
 FRESH_SECONDS = 0.05
 _JUST_TAKEN_SECONDS = 0.005
 _OFFSCREEN_SECONDS = 1.0
+_LATEST = 5
 
 
 class _OfThisThread(threading.local):
@@ -92,6 +94,9 @@ class StepLog:
         self._number = 0
         self._began: float | None = None
         self._raised: Exception | None = None
+        self._place: object = None
+        self.latest = deque[str](maxlen=_LATEST)
+        """The source of the last few steps."""
 
     @contextmanager
     def listening(self) -> Iterator[None]:
@@ -112,6 +117,10 @@ class StepLog:
     ) -> None:
         self._number += 1
         self._began = self._raised = None
+        places = callers(caller)
+        if places and places[-1] != self._place:  # One line can hold several steps.
+            self._place = places[-1]
+            self.latest.append(places[-1]["source"].partition("\n")[0] or name)
         if self._number > MAX_STEPS:
             if self._number == MAX_STEPS + 1:
                 self._record("step-limit", steps=MAX_STEPS)
@@ -123,7 +132,7 @@ class StepLog:
             action=f"{type(owner).__name__}.{name}",
             on=describe.own_words(owner),
             arguments=describe.arguments(given, options),
-            places=callers(caller),
+            places=places,
             screen=self._look(old_will_do),
         )
         self._began = time.monotonic()

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from macrig.rig.emulated_mac import EmulatedMac
 from macrig.rig.mac import Identity, Mac, Setup
 from macrig.rig.rig import Rig
 from macrig.rig.vm import VM
+from macrig.rig.watching import Watching
 
 
 class _DraftMac(EmulatedMac):
@@ -62,7 +63,7 @@ class HandsOnMac(EmulatedMac):
             self._launch(self._boot_date)
         return {}
 
-    def shut_down(self, vm: VM, launched: Collection[str]) -> None:
+    def shut_down(self, vm: VM, watching: Watching) -> None:
         """Do nothing, since the person has shut it down."""
 
 

@@ -43,11 +43,15 @@ class Keyboard:
 
         Raises InputError for any other character, and GuestTimeout if a Mac OS program stops taking the keys.
         """
+        if keys_for_text(text) and (watcher := self._machine().watcher):
+            watcher.before_typing()
         type_text(self._machine(), text)
 
     @step
     def press(self, chord: str) -> None:
         """Press a key with any modifiers, such as `"return"` or `"command-q"`. Raises InputError for an unknown key."""
+        if keys_for_chord(chord) and (watcher := self._machine().watcher):
+            watcher.before_key("-".join([*_held_now(self._machine()), chord]))
         press_chord(self._machine(), chord)
 
     @step
@@ -147,6 +151,10 @@ def _strike(machine: Machine, strokes: list[list[str]]) -> None:
         return [*((key, True) for key in free), *((key, False) for key in reversed(free))]
 
     pace_of(machine).strike([changes(keys) for keys in strokes])
+
+
+def _held_now(machine: Machine) -> list[str]:
+    return ["command"] if MODIFIERS["command"] in machine.inputs.keys_held else []
 
 
 def _hold_only(machine: Machine, keys: list[str]) -> None:

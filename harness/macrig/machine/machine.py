@@ -5,9 +5,10 @@ import re
 import secrets
 import shlex
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from macrig.base import background
 from macrig.base.errors import MacrigError, RigError
@@ -21,6 +22,7 @@ from macrig.machine.memory import PhysicalMemory
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
 from macrig.machine.screenshots import Camera
 from macrig.machine.serial_port import SerialPort
+from macrig.machine.watcher import Watcher
 from macrig.profiles.hardware import Hardware
 
 _CAPTURE = "boot.pcap"
@@ -88,6 +90,8 @@ class Machine:
         self.inputs = InputState()
         self.desktop_reader: object = None
         """Set by `toolbox.reader.reader_of`, so that what it learns lasts as long as this QEMU."""
+        self.watcher: Watcher | None = None
+        """Is told of the test's input. It is None while the input is macrig's own."""
         self._drives = drives
         self._forwards: dict[int, int] = {}
         command = qemu_command(hardware, network, drives, viewer)
@@ -145,6 +149,10 @@ class Machine:
             await work()
 
         self._undo.callback(background.start(watch()).cancel)
+
+    def while_running(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run `work` on the background loop, until it returns or the machine is closed."""
+        self._undo.callback(background.start(work).cancel)
 
     def start_filming(self, first: str | None = None) -> None:
         if self.camera:

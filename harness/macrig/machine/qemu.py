@@ -64,6 +64,7 @@ class Qemu:
         self._changed = asyncio.Event()
         self._stopped = asyncio.Event()
         self._host_fault: str | None = None
+        self._halt: MacrigError | None = None
         self._started = False
 
         self._monitor, theirs = socket.socketpair()
@@ -115,7 +116,7 @@ class Qemu:
     def wait_for_exit(self, seconds: float | None) -> bool:
         with contextlib.suppress(TimeoutError):
             background.run(asyncio.wait_for(self.stopped(), seconds))
-        return self._stopped.is_set() and self._host_fault is None
+        return self._stopped.is_set() and self._host_fault is None and self._halt is None
 
     async def stopped(self) -> None:
         """Wait until QEMU has exited, frozen or lost its disk."""
@@ -189,6 +190,12 @@ class Qemu:
         self._host_fault = self._host_fault or host_fault
         self._stopped.set()
 
+    def halt(self, error: MacrigError) -> None:
+        """End every wait with `error`, because the guest can no longer run. Call it on the background loop."""
+        if self.running:
+            self._halt = error
+            self._stopped.set()
+
     def _reap(self) -> None:
         self._child.process.wait()
         background.start(self._note_exit())
@@ -236,6 +243,8 @@ class Qemu:
     def stop_error(self) -> MacrigError:
         if self._host_fault:
             return RigError(self._host_fault, category=Category.HOST_FAULT)
+        if self._halt:
+            return self._halt
         if self.powered_off:
             return RigError("the guest has powered the machine off", category=Category.POWERED_OFF)
         if self.was_cut:

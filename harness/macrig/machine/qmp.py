@@ -19,6 +19,7 @@ _SAFE = re.compile(
     | info | help | \? | xp? | p | print | sum | i | o | cpu | g[pv]a2[gh][pv]a | log | logfile | s | c | q""",
     re.VERBOSE,
 )
+_SENDS_INPUT = re.compile("send-?key|input-send-event|mouse_button")
 _LIMITS = ("bps", "bps_rd", "bps_wr", "iops", "iops_rd", "iops_wr")
 # These involve no file, but last only as long as one QEMU. Each maps to a test of whether a call undoes it.
 _TEMPORARY: dict[str, Callable[[dict[str, Any]], bool]] = {
@@ -58,6 +59,8 @@ class Qmp:
         # A misspelt command gets QEMU's own answer.
         if (reason := refusal(command, given)) and _has_command(machine, command):
             raise InputError(reason)
+        if machine.watcher and _SENDS_INPUT.match(str(given.get("command-line", command)).strip()):
+            machine.watcher.while_waiting()
         machine.record("qmp", command=command, arguments=arguments or {})
         result = machine.qemu.wait(machine.qemu.execute(command, arguments))
         if is_undone := _TEMPORARY.get(command):

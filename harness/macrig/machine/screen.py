@@ -23,6 +23,8 @@ from macrig.machine.title_bars import without_titles
 
 _GONE_SECONDS = 0.5
 
+_EVERYWHERE = Box(0, 0, 32767, 32767)
+
 
 class Screen:
     """`vm.screen`: screenshots, and waits for pictures and text. A region is (left, top, right, bottom).
@@ -41,7 +43,9 @@ class Screen:
     @step
     def capture(self) -> Image.Image:
         """Return the screen as a Pillow RGB image."""
-        return capture(self._machine())
+        screen = capture(self._machine())
+        self._looked_at(None)
+        return screen
 
     @step
     def save(self, name: str) -> Path:
@@ -80,8 +84,9 @@ class Screen:
             machine.record("screen-updated", image=path.name)
         pattern = Pattern(path, region, mask, tolerance, ignore_pointer=ignore_pointer)
         deadline = self._machine().deadline(timeout)
-        for screen in changing_screens(machine, deadline):
+        for screen in self._screens(deadline):
             if (comparison := pattern.compare(screen)).matches:
+                self._looked_at(region)
                 machine.screenshot(path.stem)
                 return
 
@@ -117,9 +122,10 @@ class Screen:
             self._machine().deadline(timeout),
             Path(image).name,
         )
-        for screen in changing_screens(self._machine(), deadline):
+        for screen in self._screens(deadline):
             if box := chosen(name, places := picture.find(screen, region and as_box(region)), nth):
-                mark_target(around(places) if nth is None else box)
+                mark_target(found := around(places) if nth is None else box)
+                self._looked_at(found)
                 return box
         if places:
             message = f"{name} had no nth={nth} after {deadline}. It was in {numbered(places)}."
@@ -133,7 +139,9 @@ class Screen:
     @step
     def text(self, region: Edges | None = None) -> str:
         """Return the text on the screen, or in `region`, line by line from the top. It needs the extra `ocr`."""
-        return "\n".join(line.text for line in self._read(self.capture(), region))
+        lines = self._read(capture(self._machine()), region)
+        self._looked_at(region)
+        return "\n".join(line.text for line in lines)
 
     @step
     def wait_for_text(
@@ -147,10 +155,11 @@ class Screen:
         """
         _check_text("wait_for_text", text, nth)
         deadline = self._machine().deadline(timeout)
-        for screen in changing_screens(self._machine(), deadline):
+        for screen in self._screens(deadline):
             places = without_titles(screen, find_phrase(lines := self._read(screen, region), text))
             if box := chosen(repr(text), places, nth):
-                mark_target(around(places) if nth is None else box)
+                mark_target(found := around(places) if nth is None else box)
+                self._looked_at(found)
                 return box
         if places:
             message = f"{text!r} had no nth={nth} after {deadline}. It was in {numbered(places)}."
@@ -181,7 +190,7 @@ class Screen:
             return absence.doubt(screen, lines, pointer)
 
         while True:
-            for screen in changing_screens(machine, deadline):
+            for screen in self._screens(deadline):
                 if not (reason := why_not_gone(screen)):
                     break
             else:
@@ -207,16 +216,33 @@ class Screen:
     def _still_screen(
         self, seconds: float, timeout: float | None, part: Callable[[Image.Image], bytes]
     ) -> Image.Image:
-        deadline, still, screen = self._machine().deadline(timeout), Deadline(seconds), self.capture()
+        deadline, still, screen = (
+            self._machine().deadline(timeout),
+            Deadline(seconds),
+            capture(self._machine()),
+        )
         earlier = part(screen)
         while not still.expired:
             if deadline.expired:
                 hint = "Leave out what keeps changing, with region= or mask=."
                 raise GuestTimeout(f"the screen was never still for {seconds:g} s in {deadline}. {hint}")
             self._machine().qemu.pause(min(seconds / 5, 0.25))
-            if (latest := part(screen := self.capture())) != earlier:
+            if (latest := part(screen := capture(self._machine()))) != earlier:
                 still, earlier = Deadline(seconds), latest
         return screen
+
+    def _screens(self, deadline: Deadline) -> Iterator[Image.Image]:
+        """Yield the screen whenever it changes. A crash ends the wait, since the test would wait in vain."""
+        machine = self._machine()
+        for screen in changing_screens(machine, deadline):
+            if machine.watcher:
+                machine.watcher.while_waiting()
+            yield screen
+
+    def _looked_at(self, region: Edges | None) -> None:
+        """An alert in this part of the screen now counts as read."""
+        if watcher := self._machine().watcher:
+            watcher.looked_at(as_box(region) if region else _EVERYWHERE)
 
     def _read(self, screen: Image.Image, region: Edges | None) -> list[Line]:
         box = None if region is None else as_box(region)

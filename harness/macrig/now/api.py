@@ -78,6 +78,8 @@ class Now:
         if "commands" not in self._session.features:
             message = "only the built-in host can send any command: the NOW app has no tool for it."
             raise InputError(message, category=Category.UNSUPPORTED)
+        if "quit" in (verb, arguments.get("event")):
+            self._ask_to_end(arguments.get("target"))
         output = self._session.call("macrig_command", {"verb": verb, "arguments": arguments})["completed"]
         rows: Json = {}
         for label, value in output["rows"]:
@@ -195,7 +197,15 @@ class Now:
     @step
     def call(self, tool: str, arguments: Json | None = None) -> Json:
         """Call any of the host's tools once: `now.call("now_list_processes")`. A refusal raises `Refused`."""
+        if tool == "now_request_quit":
+            self._ask_to_end(None)
         return self._session.call(tool, arguments or {})
+
+    def _ask_to_end(self, name: object) -> None:
+        """Note a request to quit. One that gives a serial number or a reference may be for any program."""
+        account = self._session.context.account
+        for launched in account.launched & {name} or account.launched:
+            account.ask_to_end(str(launched))
 
     @contextmanager
     def speaking_protocol(self, companion_protocol: int) -> Iterator[None]:

@@ -18,7 +18,7 @@ LIMITS = Limits(
     longest_fill=255,
     longest_typing=256,
     placeholder=re.compile(r"\^[0-3]"),  # Where ParamText puts its strings as a dialog is drawn.
-    own_programs=("New Old World",),
+    own_programs=("New Old World", "ToolServer"),
 )
 NOT_ASKED_FOR = "only the list of programs was read"
 _NO_EXTENSION = "is the NOW Extension loaded?"

@@ -1,7 +1,6 @@
 """A Mac in QEMU. Each boot (a "life") is a new QEMU process on the same disks."""
 
 import contextlib
-from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -42,6 +41,7 @@ from macrig.rig.qualify import Qualifier
 from macrig.rig.shutdown import shut_down
 from macrig.rig.vm import VM
 from macrig.rig.warm_start import DateNotSettable, NoWarmStart, start_warm
+from macrig.rig.watching import Watching
 
 
 class EmulatedMac:
@@ -275,11 +275,11 @@ class EmulatedMac:
         if self._latest:
             self._latest.close()
 
-    def shut_down(self, vm: VM, launched: Collection[str]) -> None:
+    def shut_down(self, vm: VM, watching: Watching) -> None:
         with self._stage("shutdown"):
             self.machine.recent_screenshot("end", FRESH_SECONDS)
             let_go(self.machine)
-            shut_down(self.machine, self.switchboard, vm, self._profile, launched, self._record)
+            shut_down(self.machine, self.switchboard, vm, self._profile, watching)
             require_mishaps_used(self.machine)
 
     def gate(self) -> None:

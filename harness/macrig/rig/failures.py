@@ -36,7 +36,16 @@ class Failures:
     that the test did not ask for, a reset, and any failure of macrig's own work, such as a boot or the disk check.
     """
 
-    def __init__(self, mac: Mac, setup: Setup, steps: StepLog, then: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self,
+        mac: Mac,
+        setup: Setup,
+        steps: StepLog,
+        look: Callable[[], None],
+        then: Callable[[BaseException], None],
+    ) -> None:
+        """`look` raises any crash that the test has not been told of."""
+        self._look = look
         self._mac = mac
         self._events = setup.events
         self._stages = setup.stages
@@ -61,7 +70,24 @@ class Failures:
         if _is_crash(error):
             self.note_crash(error)
         self._explain_lost_crashes(but=error)
+        self._lead_with_a_crash(error)
         self._explain(error)
+
+    def _lead_with_a_crash(self, error: BaseException) -> None:
+        """A test that has just failed may have done so because of a crash that it had not met yet."""
+        is_tests = isinstance(error, Exception) and self._stages.latest in _USERS_STAGES
+        if not is_tests or _is_crash(error) or isinstance(error, RigError | InputError):
+            return
+        try:
+            self._look()
+        except MacrigError as crash:
+            if _is_crash(crash):
+                self.explain(crash)
+                self.note_reported(crash)
+                if isinstance(error, MacrigError):
+                    error.args = (f"{crash}\nThat led to: {error}",)
+                else:
+                    error.add_note(printable(f"  before that, {crash}"))
 
     def _explain(self, error: BaseException) -> None:
         self._explained.append(error)
@@ -76,6 +102,9 @@ class Failures:
         """Record a crash that is about to be raised, and whether the code that will get it asks for it by name."""
         if crash not in self._crashes:
             self._crashes.append(crash)
+            vars(crash)["steps"] = steps = list(self._steps.latest)
+            if steps:
+                crash.add_note(printable("\n    ".join(["  the last steps:", *steps])))
             message = printable(str(crash))
             self._events.record(
                 "crash", number=len(self._crashes), stage=self._stages.latest, message=message
@@ -166,7 +195,7 @@ def record_without_machine(error: BaseException, stage: str, events: EventLog) -
 
 
 def _is_crash(error: BaseException) -> bool:
-    return isinstance(error, MacrigError) and error.category == Category.CRASHED
+    return getattr(error, "is_crash", False)
 
 
 def _record(error: BaseException, stage: str, mac: Mac, events: EventLog, circumstance: str | None) -> bool:

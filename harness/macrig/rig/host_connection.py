@@ -1,9 +1,7 @@
 """One machine's connection to its NOW host."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError, RigError
@@ -15,6 +13,8 @@ from macrig.now.host_process.builtin import BuiltinHost
 from macrig.now.host_process.external import AttachedHost, CommandHost
 from macrig.now.switchboard.tap import WireTap
 from macrig.rig.mac import Mac, Setup
+from macrig.rig.watching import Watching
+from macrig.ui.desktop import Desktop
 from macrig.ui.inspection import locator_lines
 
 _NOT_STORE = "traffic*"
@@ -24,7 +24,7 @@ _NOT_STORE = "traffic*"
 class Connection:
     """A machine's NOW host. It starts at once, so that it loads while the machine does, and lasts through restarts."""
 
-    def __init__(self, mac: Mac, setup: Setup, note_crash: Callable[[Exception], None]) -> None:
+    def __init__(self, mac: Mac, setup: Setup, watching: Watching) -> None:
         profile, events = setup.profile, setup.events
         if profile.settings.wire is None:
             raise InputError(f'The image "{profile.name}" has no NOW, so there is no `vm.now`. Use `vm`.')
@@ -45,21 +45,23 @@ class Connection:
             events.record,
             mac.pause,
             mac.screenshot,
-            note_crash,
+            watching.note_crash,
             profile.settings.wire.projects,
             deadlines.build,
             deadlines.scene,
             deadlines.redial,
             has_toolchain=profile.settings.wire.toolchain,
+            account=watching.account,
+            signs=watching.signs,
+            while_silent=watching.while_agent_is_silent,
         )
         self._session = Session(self._host, context)
         self._is_joined = False
         setup.holds.callback(self._session.transport.close)
 
     @property
-    def launched(self) -> set[str]:
-        """The names of the programs that the test launched or took up."""
-        return self._session.launched
+    def desktop(self) -> Desktop:
+        return desktop_of(self._session)
 
     def require_own_host(self) -> None:
         """Raise `InputError` unless macrig started the host, and so can save and restore its store."""
@@ -67,10 +69,6 @@ class Connection:
             raise InputError(
                 "macrig did not start this host, so it cannot save its store. Use the built-in host."
             )
-
-    def raise_unnoticed_crash(self) -> None:
-        """Raise `Crashed` if a program has crashed and the test has not been told."""
-        desktop_of(self._session).raise_unnoticed_crash()
 
     def locators(self) -> list[str]:
         """Return Python source for a locator of everything on the desktop."""
@@ -81,11 +79,10 @@ class Connection:
                 return locator_lines(snapshot, "now")
         raise GuestTimeout(f"the desktop could not be read in {deadline}: {snapshot.unread}")
 
-    def save(self, folder: Path) -> dict[str, Any]:
-        """End the host, and copy its store into `folder`. Returns what `qualify` needs, to go on from there."""
+    def save(self, folder: Path) -> None:
+        """End the host, and copy its store into `folder`."""
         self._host.close()
         shutil.copytree(self._host.store, folder / "host", ignore=shutil.ignore_patterns(_NOT_STORE))
-        return {"launched": sorted(self.launched)}
 
     def load(self, folder: Path | None) -> None:
         """Start the host again on the store that was saved in `folder`, or on an empty one."""
@@ -99,7 +96,7 @@ class Connection:
         self._host.start()
         self._is_joined = False
 
-    def qualify(self, saved: dict[str, Any] | None = None) -> Now:
+    def qualify(self) -> Now:
         """Connect the host to the guest, check them both, and return `now`. It is needed after each boot or rewind."""
         record, name = self._setup.events.record, self._setup.profile.settings.host.name
         if not self._is_joined:
@@ -107,8 +104,6 @@ class Connection:
             self._is_joined = True
         if name and self._host.kind != "builtin":
             record("identity", facts={"host_name": name})
-        self.launched.clear()
-        self.launched.update(saved["launched"] if saved else ())
         tap = WireTap(self._mac.switchboard, record)
         asked = len(tap.commands("development"))
         qualify(self._session)

@@ -1,6 +1,6 @@
 """What a rig needs of a Mac, whether it is emulated or real."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.saved_state import SavedState
 from macrig.rig.launch import Launch
 from macrig.rig.stages import Stages
+from macrig.rig.watching import Watching
 
 Identity = dict[str, Any]
 """What a guest has said about itself, by the names that a receipt gives those facts."""
@@ -69,7 +70,7 @@ class Mac(Protocol):
     def discard(self) -> None:
         """Stop the machine, with no disk check."""
 
-    def shut_down(self, vm: Any, launched: Collection[str]) -> None:
+    def shut_down(self, vm: Any, watching: Watching) -> None:
         """Shut the guest down, and wait until it has powered off. `vm` is passed to a profile's shutdown function."""
 
     def gate(self) -> None:

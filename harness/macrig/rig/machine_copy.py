@@ -8,9 +8,10 @@ the run folder unless it fails.
 import contextlib
 import secrets
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from macrig.base import background
 from macrig.base.categories import Category
@@ -36,6 +37,7 @@ from macrig.rig.private_folders import make_places
 from macrig.rig.shutdown import shut_down
 from macrig.rig.stages import own_work
 from macrig.rig.vm import VM
+from macrig.rig.watching import Watching
 
 # The copy's date is put forward, so that what it writes can be told from what the test's machine wrote. A file's
 # date may be in UTC, so the margin is wider than any time zone.
@@ -43,7 +45,7 @@ _LEAP_SECONDS, _MARGIN_SECONDS = 3 * 24 * 3600, 24 * 3600
 
 
 @contextlib.contextmanager
-def shut_down_copy(original: Mac, setup: Setup, launched: Collection[str]) -> Iterator[tuple[Disks, range]]:
+def shut_down_copy(original: Mac, setup: Setup, account: dict[str, Any]) -> Iterator[tuple[Disks, range]]:
     """Yield the clean disks of a copy of `original`, and the dates that only the copy can have given to a file."""
     machine = original.machine
     if (route := setup.profile.settings.shutdown.route) in ("none", "test"):
@@ -56,7 +58,7 @@ def shut_down_copy(original: Mac, setup: Setup, launched: Collection[str]) -> It
             copy = _Copy(replace(setup, holds=holds))
             copy.take_from(machine, original.disks)
             try:
-                copy.run_to_power_off(launched)
+                copy.run_to_power_off(account)
             except Exception as error:
                 raise copy.failure(error, setup.events.folder) from error
         yield copy.disks, copy.own_dates
@@ -105,7 +107,7 @@ class _Copy(EmulatedMac):
             self.machine.inputs.keys_held = original.inputs.keys_held
             copy_state(original, self.machine, seconds)
 
-    def run_to_power_off(self, launched: Collection[str]) -> None:
+    def run_to_power_off(self, account: dict[str, Any]) -> None:
         machine, qemu, setup = self.machine, self.machine.qemu, self._setup
         machine.when_stopped(self.switchboard.hang_up)
         qemu.wait(decrementer.put_right(qemu, self._places.sockets, self._ticks))
@@ -118,12 +120,11 @@ class _Copy(EmulatedMac):
         let_go(machine)
         machine.start_filming("copied")
         vm = VM(self, setup.events, setup.launch.images, lambda _: None, seed=secrets.token_hex())
-        try:
-            shut_down(machine, self.switchboard, vm, self._profile, launched, self._record, discarding=True)
-        except MacrigError as error:
-            # A program that crashes as the copy quits it has not crashed in the test, and the disks still tell.
-            if error.category != Category.CRASHED or not qemu.powered_off:
-                raise
+        # A program that crashes as the copy quits it has not crashed in the test, and the disks still tell.
+        watching = Watching(self, self._profile, self._record, lambda _: None)
+        watching.begin(account)
+        watching.stop_listening()
+        shut_down(machine, self.switchboard, vm, self._profile, watching, discarding=True)
         if not qemu.powered_off:
             raise qemu.stop_error()
         deep = self._profile.settings.gate.deep

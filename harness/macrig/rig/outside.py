@@ -1,6 +1,7 @@
 """`vm`'s desktop: its programs, seen and driven from outside the guest."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -8,12 +9,11 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.base.generated_files import project_path
 from macrig.rig.boot_catalog import BootCatalog
-from macrig.rig.mac import Mac, Setup
+from macrig.rig.mac import Mac
 from macrig.rig.machine_files import MachineFiles
-from macrig.toolbox.backend import MemoryBackend
+from macrig.rig.watching import Watching
 from macrig.ui import launching
 from macrig.ui.applications import Application
-from macrig.ui.desktop import Desktop
 from macrig.ui.files import Entry, GuestPath
 from macrig.ui.inspection import locator_lines
 from macrig.ui.model import FINDER
@@ -24,29 +24,14 @@ _FIRST_READING_SECONDS = 4.0
 
 
 class Outside:
-    def __init__(
-        self,
-        mac: Mac,
-        setup: Setup,
-        files: Callable[[], MachineFiles],
-        note_crash: Callable[[Exception], None],
-    ) -> None:
-        if mac.machine.camera is None:
+    def __init__(self, mac: Mac, watching: Watching, files: Callable[[], MachineFiles]) -> None:
+        if watching.signs is None:
+            _ = mac.machine  # A real Mac says that this needs QEMU.
             raise InputError("this machine has no desktop. Set screen = true under [machine] in its profile.")
         self._mac = mac
         self._files = files
-        self.backend = MemoryBackend(lambda: mac.machine)
-        record = setup.events.record
-        self.desktop = Desktop(
-            self.backend,
-            setup.profile.settings.deadlines.scene,
-            mac.pause,
-            mac.screenshot,
-            note_crash,
-            self._locate,
-            lambda operation, facts: record("receipt", operation=operation, facts=facts),
-            record,
-        )
+        self.backend = watching.signs.backend
+        self.desktop = replace(watching.desktop(), locate=self._locate)
         self._was_read = False
 
     def launch(self, program: GuestPath) -> Application:
@@ -72,7 +57,7 @@ class Outside:
 
     def _require_empty(self, out: str) -> None:
         """An earlier program's output would pass for this one's. Until a program has run, the disk is as at boot."""
-        if self.desktop.identities or self.desktop.launched:
+        if self.desktop.account.identities or self.desktop.account.launched:
             size = (self._files().stat(out) or {}).get("dataBytes")
         else:
             size = (item := self._catalog.item(out)) and item.data_size

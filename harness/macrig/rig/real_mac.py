@@ -3,7 +3,6 @@
 import asyncio
 import socket
 import time
-from collections.abc import Collection
 from typing import NoReturn
 
 from macrig.base import background
@@ -16,6 +15,7 @@ from macrig.profiles.settings import Metal
 from macrig.rig.failures import storage_fault
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.shutdown import end_programs
+from macrig.rig.watching import Watching
 
 
 class RealMac:
@@ -71,9 +71,9 @@ class RealMac:
         self._has_dialled = True
         return identity
 
-    def shut_down(self, vm: object, launched: Collection[str]) -> None:
+    def shut_down(self, vm: object, watching: Watching) -> None:
         """End the programs that the test launched. The Mac stays on."""
-        end_programs(self.switchboard, self._setup.profile, launched, self._record)
+        end_programs(self.switchboard, self._setup.profile, watching)
 
     def gate(self) -> None:
         if self._has_dialled:

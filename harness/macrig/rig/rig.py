@@ -2,10 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
@@ -29,6 +28,8 @@ from macrig.rig.real_mac import RealMac
 from macrig.rig.shutdown import wait_for_reset
 from macrig.rig.stages import Stages, own_work
 from macrig.rig.vm import VM
+from macrig.rig.watching import Watching
+from macrig.ui.crashes import Crashed
 
 # The driver and the installer take about 20 ms each to import, so they load when a test first needs them.
 if TYPE_CHECKING:
@@ -72,8 +73,13 @@ class Rig:
         self._verdict: Exception | None = None
         self._steps = StepLog(events.record, self._look)
         self.failures = Failures(
-            self.mac, self._setup, self._steps, lambda error: launch.on_failure(error, self)
+            self.mac,
+            self._setup,
+            self._steps,
+            self._look_for_crash,
+            lambda error: launch.on_failure(error, self),
         )
+        self.watching = Watching(self.mac, profile, events.record, self.failures.note_crash)
         events.record("profile", image=profile.name, fault=profile.fault, table=profile.table)
 
     def __enter__(self) -> VM:
@@ -144,13 +150,8 @@ class Rig:
         from macrig.rig.outside import Outside
 
         if self._outside is None:
-            self._outside = Outside(self.mac, self._setup, lambda: self.vm.files, self.failures.note_crash)
+            self._outside = Outside(self.mac, self.watching, lambda: self.vm.files)
         return self._outside
-
-    @property
-    def _launched(self) -> set[str]:
-        from_outside = self._outside.desktop.launched if self._outside else set()
-        return from_outside | (self._connection.launched if self._connection else set())
 
     def shut_down(self) -> ReleasedDisks:
         disks = self.mac.disks
@@ -164,7 +165,7 @@ class Rig:
         machine = self.mac.machine
         if not self._is_on:
             raise self._verdict or InputError("the machine is off, so there is no power to cut")
-        self._raise_unnoticed_crash()
+        self._settle(discarding=True)
 
         def cut() -> None:
             with self.stages.stage("shutdown"):
@@ -191,7 +192,7 @@ class Rig:
             raise self._verdict
         if not self._is_on:
             return contextlib.nullcontext((self.mac.disks, range(0)))
-        return shut_down_copy(self.mac, self._setup, self._launched)
+        return shut_down_copy(self.mac, self._setup, self.watching.account.save())
 
     def restart(self) -> None:
         refuse_to_drop_mishaps(self.mac.machine, "vm.restart()")
@@ -203,7 +204,8 @@ class Rig:
         machine = self.mac.machine
         refuse_to_drop_mishaps(machine, "vm.restarting()")
         machine.qemu.check()  # A reset from before the block is not the one that it expects.
-        self._raise_unnoticed_crash()
+        self._settle(discarding=False)
+        self.watching.account.is_shutting_down = True
         seconds = self._setup.profile.settings.deadlines.shutdown if timeout is None else timeout
         try:
             yield
@@ -232,13 +234,14 @@ class Rig:
     def save_into(self, folder: Path) -> SavedState:
         """Save the machine, its disks and its host's store. That ends its QEMU, with no disk check."""
         self.mac.machine.qemu.check()
-        self._require_saveable()
+        self._require_saveable(discarding=False)
         self._is_on = False
         with self._deciding():
             facts = self.mac.save(folder)
-            facts["launched"] = sorted(self._outside.desktop.launched) if self._outside else []
+            facts["account"] = self.watching.account.save()
             if self._qualified:
-                facts["host"] = self._qualified.save(folder)
+                self._qualified.save(folder)
+                facts["host"] = True
             return SavedState.seal(folder, facts)
 
     def rewind(self, point: Checkpoint) -> None:
@@ -247,7 +250,7 @@ class Rig:
         refuse_to_drop_mishaps(self.mac.machine, "vm.rewind(point)")
         if self._is_on:
             self._account_for_a_stop()
-        self._require_saveable()
+        self._require_saveable(discarding=True)
         self._setup.events.record("rewind", to=point.number)
         self._resume(point._state, f"rewound to checkpoint {point.number}")
 
@@ -257,24 +260,30 @@ class Rig:
         was_told = qemu.has_told_of_stop
         try:
             qemu.wait(qemu.execute("query-status"))  # Its exit may be too recent to have been noticed.
+            qemu.check()
         except MacrigError as stop:
             if qemu.powered_off:
                 return self._release(lambda: None)
-            self.failures.explain(stop)
+            # A bomb that the test has asked for by name is no failure.
+            (self.failures.note_crash if isinstance(stop, Crashed) else self.failures.explain)(stop)
             if not was_told:
                 raise
 
-    def _require_saveable(self) -> None:
+    def _require_saveable(self, *, discarding: bool) -> None:
         """Raise any failure so far, which a save or a rewind would otherwise hide."""
         if self._verdict:
             raise self._verdict
         if self._qualified:
             self._qualified.require_own_host()
-        self._raise_unnoticed_crash()
+        self._settle(discarding=discarding)
 
-    def _raise_unnoticed_crash(self) -> None:
-        if self._qualified and self._is_on and self.mac.machine.qemu.running:
-            self._qualified.raise_unnoticed_crash()
+    def _settle(self, *, discarding: bool) -> None:
+        if self._is_on and self.mac.machine.qemu.running:
+            self.watching.settle(self._qualified.desktop if self._qualified else None, discarding=discarding)
+
+    def _look_for_crash(self) -> None:
+        if self._is_on:
+            self.watching.look()
 
     def locators(self) -> list[str]:
         """Return Python source for a locator of each thing on the desktop, or nothing if it cannot be read."""
@@ -306,13 +315,14 @@ class Rig:
         self.stages.begin("prepare")
         return prepared_state(setup.launch.preparation, self.mac.disks, setup)
 
-    def _power_on(self, start: Callable[[], Identity]) -> None:
+    def _power_on(self, start: Callable[[], Identity], account: dict[str, Any] | None = None) -> None:
         self._is_on = False
         with self._deciding():
             identity = start()
             if self._setup.profile.settings.expect != Expect():
                 with self.stages.stage("qualify"):
                     require_expected_build(identity, self._setup.profile, self._setup.events.record)
+            self.watching.begin(account)
         self._is_on = True
         self.stages.begin("test")
 
@@ -329,11 +339,9 @@ class Rig:
                     self._connect().load(state.folder if "host" in state.facts else None)
             return self.mac.resume(state, why)
 
-        self._power_on(start)
-        if self._outside or state.facts.get("launched"):
-            self.outside.desktop.launched = set(state.facts.get("launched", ()))
+        self._power_on(start, state.facts.get("account"))
         if self._connection and (self._connection.now or "host" in state.facts):
-            self._qualify_host(partial(self._connection.qualify, state.facts.get("host")))
+            self._qualify_host(self._connection.qualify)
 
     def _qualify_host(self, qualify: Callable[[], "Now"]) -> "Now":
         with self.failures.explaining(), self.stages.stage("qualify"):
@@ -344,19 +352,21 @@ class Rig:
     def _connect(self) -> "Connection":
         from macrig.rig.host_connection import Connection
 
-        self._connection = self._connection or Connection(self.mac, self._setup, self.failures.note_crash)
+        self._connection = self._connection or Connection(self.mac, self._setup, self.watching)
         return self._connection
 
     # Turning it off
 
     def _shut_down(self) -> None:
-        self.mac.shut_down(self.vm, self._launched)
+        self.watching.has_failed = self.failures.has_any
+        self.mac.shut_down(self.vm, self.watching)
 
     def _release(self, end_life: Callable[[], None]) -> None:
         """Stop the machine and check its disks. The first error is kept, and raised again even if the test
         caught it."""
         if self._is_on:
             self._is_on = False
+            self.watching.stop_listening()
             for part in (end_life, self.mac.gate):
                 try:
                     with self.failures.explaining():

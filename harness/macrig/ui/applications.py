@@ -97,15 +97,19 @@ class Application:
         program = self._program
         *_, before = program.views(Deadline(0))
         if (process := program.process()) is None:
-            program.look_for_crash()
+            program.watch.look_after_end()
             raise program.vanished("before it was asked to quit")
-        program.perform(Action("quit", process))
+        program.perform_when_ready(Action("quit", process), timeout)
         shown = {window.id for window in before.windows}
         for view in program.views(deadline := self._desktop.deadline(timeout)):
             if not view.running:
                 program.keep_receipt("exit")
                 return True
-            if not before.unread and any(w.buttons and w.id not in shown for w in view.dialogs):
+            questions = [window for window in view.dialogs if window.buttons and window.id not in shown]
+            if questions and not before.unread:
+                # A mere message, such as that it could not save, is left for the test to read.
+                if len(questions[0].buttons) > 1:
+                    program.look_at(questions[0])
                 return False
         message = f"{self.name} was asked to quit, and is still running after {deadline}: {_state(view)}"
         raise self._desktop.failure(GuestTimeout, message, Category.NO_EXIT)
@@ -119,6 +123,7 @@ class Application:
                 raise GuestError(message, category=Category.NO_DIALOG)
             if view.dialogs and not view.unread:
                 self._desktop.screenshot("dialog")
+                self._program.look_at(view.dialogs[0])
                 dialog = Dialog(self._program, view)
                 self._program.keep_receipt("dialog", text=dialog.text)
                 return dialog
@@ -127,14 +132,15 @@ class Application:
 
     @step
     def wait_for_exit(self, timeout: float | None = None) -> None:
-        """Wait until the program has ended. Raises `Crashed` if it ended in a crash."""
+        """Wait until the program has ended, which also says that it is meant to. Raises `Crashed` if it crashed."""
         program, deadline = self._program, self._desktop.deadline(timeout)
         # A program that never yields can keep the guest from answering until it ends.
         if all(program.process(patience=deadline.remaining) for _ in self._desktop.tries(deadline)):
             state = _state(next(program.views(Deadline(0), in_front=False)))
             message = f"{self.name} is still running after {deadline}: {state}"
             raise self._desktop.failure(GuestTimeout, message, Category.NO_EXIT)
-        program.look_for_crash()
+        self._desktop.account.unasked.discard(self.name)
+        program.watch.look_after_end()
         program.keep_receipt("exit")
 
     def _in_front(self, purpose: str, timeout: float | None) -> AppView:

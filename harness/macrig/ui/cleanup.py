@@ -1,86 +1,126 @@
 """Ending a test's programs and choosing the Finder's Special > Shut Down, which leaves the volumes clean."""
 
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Iterator
+from dataclasses import replace
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
-from macrig.base.recording import Record
 from macrig.base.request_errors import OutcomeUnknown, Refused
 from macrig.base.waiting import Deadline
-from macrig.ui.backend import Action, Backend, TryAgain
+from macrig.ui.backend import Action, TryAgain
 from macrig.ui.crashes import Crashed
 from macrig.ui.desktop import Desktop, ways_out, words_of
-from macrig.ui.identity import Identity
-from macrig.ui.model import AppView, Snapshot
+from macrig.ui.intent import Intent
+from macrig.ui.model import AppView, Snapshot, WindowView
 from macrig.ui.quitting import shut_down_item, special_menu
+from macrig.ui.watch import Watch
 
 _EFFECT_SECONDS = 2.0
 
 
 class Cleanup:
-    """Clears a desktop after a test. A crash that it finds is kept in `crashes`, for the caller to raise last."""
+    """Clears a desktop after a test. What should fail the test is kept in `errors`, for the caller to raise last."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        launched: Collection[str],
-        record: Record,
-        pause: Callable[[float], None],
-        screenshot: Callable[[str], object],
-    ) -> None:
-        self.crashes: list[Crashed] = []
+    def __init__(self, desktop: Desktop) -> None:
+        self.errors: list[GuestError] = []
         self.stayed: list[str] = []
         """The names of the launched programs that would not quit."""
-        self._launched = launched
-        self._desktop = Desktop(
-            backend,
-            _EFFECT_SECONDS,
-            pause,
-            lambda name: screenshot(name) if len(self.crashes) == 1 else None,
-            self.crashes.append,
-            record=record,
-        )
+        self._desktop = desktop = replace(desktop, timeout=_EFFECT_SECONDS, note_crash=lambda _: None)
+        self._account, self._watch, self._intent = desktop.account, Watch(desktop), Intent(desktop)
+        self._touched: set[str] = set()
+        """The programs that cleanup has acted on. An alert that follows from that is not the test's."""
+
+    @property
+    def _launched(self) -> set[str]:
+        return self._account.launched - {*self._desktop.backend.limits.own_programs}
+
+    @contextlib.contextmanager
+    def _noting(self) -> Iterator[None]:
+        try:
+            yield
+        except GuestError as error:
+            if not isinstance(error, Crashed) and error.category != Category.UNSEEN_ALERT:
+                raise
+            if str(error) not in map(str, self.errors):
+                self.errors.append(error)
+
+    def take_stock(self) -> None:
+        """Look at the desktop as the test has left it, before any program is asked to end."""
+        self._desktop.pause(self._account.blind_input.remaining)
+        outer = Snapshot(unread="a crash came first")
+        with self._noting():
+            outer = self._watch.look(closely=True)
+            if (
+                not self._desktop.is_outside
+                and self._launched
+                and (outer.unread or self._account.awaits_agents_list)
+            ):
+                self._desktop.read(programs_only=True)
+            self._watch.require_ends_asked_for()
+            self._intent.require_alerts_seen(outer)
 
     def end_programs(self, deadline: Deadline) -> None:
         """Quit each launched program. A program in a dialog ignores that, so dialogs are dismissed, unsaved."""
         asked: set[object] = set()
+        self._account.is_shutting_down = True
         for _ in self._desktop.tries(deadline, 0.01) if self._launched else ():
-            if (listed := self._desktop.backend.read(None, 0, programs_only=True)).unread:
+            if (listed := self._desktop.read(programs_only=True)).unread:
                 self.stayed = self.stayed or sorted(self._launched)
                 continue
             running = [app for app in listed.apps if app.name in self._launched]
             self.stayed = [app.name for app in running]
             if not running:
                 return
-            with contextlib.suppress(Refused):  # A busy guest refuses an act, and may take it the next time.
+            # A busy guest refuses an act, and may take it the next time.
+            with contextlib.suppress(Refused), self._noting():
                 self._step_towards_exit(max(running, key=lambda app: app.front), asked)
 
     def _step_towards_exit(self, process: AppView, asked: set[object]) -> None:
         desktop, which = self._desktop, (process.name, process.serial)
         if not process.front:
             desktop.bring_forward(process)
-        if (seen := desktop.backend.read(None, 0)).unread or self._dismiss_crash(seen):
-            return
+        if (seen := desktop.read()).unread:
+            return None
+        self._watch.look(seen)
+        if seen.finder.front and seen.finder.alerts:
+            return self._dismiss(seen.finder, seen.finder.alerts[0], seen)
         app = next((app for app in seen.apps if (app.name, app.serial) == which), process)
-        windows = app.windows if process.front else ()
-        if windows and desktop.dismiss(app, windows[0], seen, ways_out(windows[0])):
+        if process.front and app.windows and ways_out(app.windows[0]):
+            self._dismiss(app, app.windows[0], seen)
             asked.discard(which)
-        elif which not in asked:
+        elif which not in asked and (process.front or not desktop.is_outside):
+            if desktop.is_outside or (process.front and not app.unread):
+                self._touched.add(app.name)
             desktop.backend.perform(Action("quit", process), None, desktop.timeout)
             asked.add(which)
+        return None
+
+    def _dismiss(self, app: AppView, window: WindowView, seen: Snapshot) -> None:
+        if window.is_alert and app.name not in self._touched:
+            with self._noting():
+                self._intent.require_seen(app.name, window)
+        self._touched.add(app.name)
+        self._desktop.dismiss(
+            app, window, seen, ways_out(window) or (window.buttons if window.is_alert else [])[-1:]
+        )
 
     def reach_finder(self, deadline: Deadline) -> tuple[Action, Snapshot]:
-        """Bring the Finder forward, dismiss any crash's alert, and return the action that would shut down."""
+        """Bring the Finder forward, dismiss any alert, and return the action that would shut down."""
         # After a program's end, the Finder must have run between two readings to have shown its alert.
-        wanted, readings = 2 if self._launched else 1, 0
+        wanted, readings = 2 if self._account.suspects or self._account.launched else 1, 0
         for seen in self._desktop.watch_finder(deadline, 0.001):
-            choice = shut_down_choice(seen)
+            choice, errors = shut_down_choice(seen), len(self.errors)
             try:
-                if self._dismiss_crash(seen):
-                    choice, readings = "the Finder shows a crash's alert", 0
+                with self._noting():
+                    self._watch.look(seen, closely=readings + 1 >= wanted and bool(self._account.suspects))
+                    for app in (app for app in seen.apps if app.front and app.alerts):
+                        choice, readings = f"{app.name} shows {app.alerts[0].summary()}", 0
+                        self._dismiss(app, app.alerts[0], seen)
             except Refused as refusal:
                 choice = str(refusal)
+            if len(self.errors) > errors:
+                choice, readings = "a crash's alert was in the way", 0
             if isinstance(choice, Action) and ((readings := readings + 1) >= wanted or deadline.expired):
                 return choice, seen
         raise GuestTimeout(f"could not choose Special > Shut Down in {deadline}: {choice}")
@@ -99,20 +139,34 @@ class Cleanup:
                     break
         raise GuestError(f"the guest refused Special > Shut Down: {problem}", category=Category.REFUSED)
 
+    def while_agent_is_silent(self, seconds: float) -> None:
+        with self._noting():
+            self._intent.while_agent_is_silent(seconds)
+
+    def while_shutting_down(self, *, discarding: bool) -> list[str]:
+        """Look from outside for a crash. Describe each dialog in the way, or with `discarding` dismiss it."""
+        seen = Snapshot()
+        with self._noting():
+            seen = self._watch.look()
+        for app in (app for app in seen.apps if discarding and app.front and app.alerts):
+            with contextlib.suppress(Refused):
+                self._desktop.outside.dismiss(app, app.alerts[0], seen, ways_out(app.alerts[0]))
+        return [] if discarding else _described(seen)
+
     def obstacles(self) -> list[str]:
         """Describe each dialog that may be holding up a Shut Down that was chosen, and note any crash."""
         for _ in self._desktop.tries(Deadline(_EFFECT_SECONDS), 0.05):
-            seen = self._desktop.backend.read(None, 0)
+            seen = self._desktop.read()
             if any(app.front and not app.unread for app in seen.apps):
                 break
-        self._desktop.note_any_crash(seen, map(Identity, self._launched))
-        dialogs = [(app, window) for app in seen.apps for window in app.windows if ways_out(window)]
-        return [f"{app.name} shows a dialog: {words_of(window) or window.title!r}" for app, window in dialogs]
+        with self._noting():
+            self._watch.look(seen)
+        return _described(seen)
 
-    def _dismiss_crash(self, seen: Snapshot) -> bool:
-        if not (found := self._desktop.note_any_crash(seen, map(Identity, self._launched))):
-            return False
-        return seen.finder.front and self._desktop.dismiss(seen.finder, found[1], seen, ways_out(found[1]))
+
+def _described(seen: Snapshot) -> list[str]:
+    dialogs = [(app, window) for app in seen.apps for window in app.windows if ways_out(window)]
+    return [f"{app.name} shows a dialog: {words_of(window) or window.title!r}" for app, window in dialogs]
 
 
 def shut_down_choice(seen: Snapshot) -> Action | str:

@@ -1,9 +1,8 @@
-"""The whole desktop, through any back end: its programs, the watch for crashes, and dismissing dialogs."""
+"""The whole desktop, through any back end: its programs, and dismissing dialogs."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,11 +12,12 @@ from macrig.base.recording import Record
 from macrig.base.request_errors import Refused
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
-from macrig.ui.backend import Action, Backend, Facts, TryAgain
-from macrig.ui.crashes import Crashed, crash_in
+from macrig.ui.account import Account
+from macrig.ui.backend import Action, Backend, Facts
+from macrig.ui.crashes import Crashed
 from macrig.ui.files import Locate
-from macrig.ui.identity import Identity
 from macrig.ui.model import AppView, Element, Snapshot, WindowView
+from macrig.ui.signs import Signs
 from macrig.ui.titles import matches
 
 E = TypeVar("E", bound=GuestError)
@@ -43,11 +43,31 @@ class Desktop:
     """None for a desktop that is only to be cleared."""
     keep_receipt: Callable[[str, Facts], None] = lambda *_: None
     record: Record = lambda *_, **__: None
-    launched: set[str] = field(default_factory=set)
-    """The names of the programs that the test launched or took up. They are ended before Shut Down."""
-    identities: list[Identity] = field(default_factory=list)
-    """One for each `Application` that the test has been given."""
+    account: Account = field(default_factory=Account)
+    signs: Signs | None = None
+    """None for a real Mac."""
     _presses: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+
+    @property
+    def is_outside(self) -> bool:
+        return self.signs is not None and self.backend is self.signs.backend
+
+    @property
+    def outside(self) -> "Desktop":
+        """The same desktop, through the back end that works from outside."""
+        assert self.signs
+        return replace(self, backend=self.signs.backend)
+
+    def read(
+        self, newer_than: Snapshot | None = None, timeout: float = 0, *, programs_only: bool = False
+    ) -> Snapshot:
+        """Read through the back end, and enter the list of programs in the account."""
+        snapshot = self.backend.read(newer_than, timeout, programs_only=programs_only)
+        if not snapshot.unread and self.is_outside:
+            self.account.see_from_outside(snapshot)
+        elif not snapshot.unread and programs_only:  # An agent's other readings may be out of date.
+            self.account.see_from_agent(snapshot)
+        return snapshot
 
     def deadline(self, timeout: float | None) -> Deadline:
         return Deadline(self.timeout if timeout is None else timeout)
@@ -59,7 +79,7 @@ class Desktop:
     def programs(self, patience: float = 0) -> Snapshot:
         """Return an up-to-date list of the running programs. It is the only proof that a program has ended."""
         for _ in self.tries(deadline := Deadline(max(self.timeout, patience))):
-            if not (snapshot := self.backend.read(None, patience, programs_only=True)).unread:
+            if not (snapshot := self.read(None, patience, programs_only=True)).unread:
                 return snapshot
         message = f"the list of running programs could not be read in {deadline}: {snapshot.unread}"
         raise self.failure(GuestTimeout, message, Category.CANNOT_TELL)
@@ -75,65 +95,16 @@ class Desktop:
     def watch_finder(self, deadline: Deadline, first_pause: float = 0.005) -> Iterator[Snapshot]:
         """Yield snapshots until the deadline, and bring the Finder forward whenever it is not in front."""
         for _ in self.tries(deadline, first_pause):
-            yield (snapshot := self.backend.read(None, 0))
+            yield (snapshot := self.read())
             if not snapshot.finder.front:
                 self.bring_forward(snapshot.finder, snapshot)
 
-    def note_any_crash(
-        self, snapshot: Snapshot, suspects: Iterable[Identity]
-    ) -> tuple[Crashed, WindowView] | None:
-        """If the Finder reports a crash, record it and return it with its alert. `suspects` may have ended."""
-        ended = " or ".join(sorted({one.name for one in suspects if not one.candidates(snapshot)}))
-        for alert in snapshot.finder.dialogs:
-            if crash := crash_in(alert.text, ended or None, self.backend.limits.placeholder):
-                self.note_crash(crash)
-                if isinstance(picture := self.screenshot("crash"), Path):
-                    crash.screenshot = picture
-                    crash.add_note(f"  screenshot: {picture}")
-                    # The file is written in the background, and a test may open it.
-                    any(picture.exists() for _ in self.tries(Deadline(_SCREENSHOT_SECONDS)))
-                facts = {name: getattr(crash, name) for name in ("application", "error_type", "alert")}
-                self.keep_receipt("crash", facts)
-                return crash, alert
-        return None
-
-    def raise_any_crash(self, snapshot: Snapshot, suspects: Iterable[Identity]) -> None:
-        """Raise `Crashed` if the Finder reports a crash. Its alert is dismissed first, so that a test can go on."""
-        if not (found := self.note_any_crash(snapshot, suspects)):
-            return
-        crash, alert = found
-        with contextlib.suppress(GuestError):  # An alert that stays is met again before Shut Down.
-            for seen in self.watch_finder(self.deadline(None)):
-                shown = [window for window in seen.finder.dialogs if window.id == alert.id]
-                if not shown and not seen.finder.unread:
-                    break
-                if shown and seen.finder.front:
-                    with contextlib.suppress(TryAgain):
-                        self.dismiss(seen.finder, shown[0], seen, ways_out(shown[0]) or shown[0].buttons)
-                        break
-        raise crash
-
-    def look_for_crash(self, suspects: list[Identity]) -> None:
-        """After a program's end, raise `Crashed` if it crashed. The Finder shows its alert only once in front."""
-        readings = 0
-        # If another program's dialog holds the front, the look before Shut Down is the one that counts.
-        for snapshot in self.watch_finder(Deadline(self.timeout / 4)):
-            self.raise_any_crash(snapshot, suspects)
-            readings += snapshot.finder.front and not snapshot.finder.unread
-            if readings == 2:  # Between two readings the Finder has run its event loop, and heard of the end.
+    def return_to_front(self, name: str | None) -> None:
+        """Bring a program back that macrig has sent behind for a moment."""
+        for _ in self.tries(Deadline(self.timeout / 4)):
+            listed = [app for app in self.programs().apps if app.name == name]
+            if not listed or any(app.front for app in listed) or self.bring_forward(listed[0]):
                 return
-
-    def raise_unnoticed_crash(self) -> None:
-        """Raise `Crashed` if a program that the test launched has crashed. The front program stays in front."""
-        running = self.programs()
-        known = [*map(Identity, self.launched), *(one for one in self.identities if one.namesakes)]
-        if gone := [one for one in known if not one.candidates(running)]:
-            self.look_for_crash(gone)
-            for app in (app for app in running.apps if app.front):
-                for _ in self.tries(Deadline(self.timeout / 4)):
-                    now = [a for a in self.programs().apps if (a.name, a.serial) == (app.name, app.serial)]
-                    if not now or now[0].front or self.bring_forward(now[0]):
-                        break
 
     def dismiss(self, app: AppView, window: WindowView, seen: Snapshot, buttons: list[Element]) -> bool:
         """Press the least tried of `buttons`, and wait for the dialog to go or change. False if there is none."""
@@ -146,11 +117,18 @@ class Desktop:
         self._presses[window.title, text, button.title] += 1
         self.record("dismissal", application=app.name, text=text, button=button.title)
         for _ in self.tries(self.deadline(None)):  # A second press could land on the next dialog.
-            now = self.backend.read(None, 0)
+            now = self.read()
             owners = [other for other in now.apps if other.name == app.name]
             if not (now.unread or any(owner.unread or window in owner.windows for owner in owners)):
                 break
         return True
+
+    def saved_screenshot(self, name: str) -> Path | None:
+        """Take a screenshot, and wait for its file, which is written in the background. A test may open it."""
+        if not isinstance(picture := self.screenshot(name), Path):
+            return None
+        any(picture.exists() for _ in self.tries(Deadline(_SCREENSHOT_SECONDS)))
+        return picture
 
     def failure(self, kind: type[E], message: str, category: Category) -> E:
         """Make an error that has a screenshot."""

@@ -13,9 +13,11 @@ from macrig.ui.backend import Action
 from macrig.ui.desktop import Desktop
 from macrig.ui.files import Files, GuestPath, load, put_in_new_folder, spelling_hint
 from macrig.ui.identity import Identity
+from macrig.ui.intent import Intent
 from macrig.ui.model import FINDER, AppView
 from macrig.ui.program import Program
 from macrig.ui.titles import matches, nearest
+from macrig.ui.watch import Watch
 from macrig.userfiles.classic_file import ClassicFile
 
 OUTPUT = "out"
@@ -30,9 +32,10 @@ def launch(desktop: Desktop, program: GuestPath) -> Application:
         message = f"{path!r} has the type {kind!r}, and only an application (APPL) can be launched"
         raise GuestError(message, category=Category.NOT_AN_APPLICATION)
     name = entry["name"]
+    action = Action("launch", AppView(name), text=path, purpose=f"launching {path!r}")
+    Intent(desktop).before_action(action)
     with starting(desktop, identity := Identity(name, entry.get("creator", ""), path if ":" in path else "")):
         try:
-            action = Action("launch", AppView(name), text=path, purpose=f"launching {path!r}")
             facts = desktop.backend.perform(action, None, desktop.timeout)
         except Refused as refusal:
             raise Refused(f"launching {path!r}", refusal.code, refusal.reason + spelling_hint(path)) from None
@@ -53,7 +56,7 @@ def launch(desktop: Desktop, program: GuestPath) -> Application:
 @contextlib.contextmanager
 def starting(desktop: Desktop, identity: Identity) -> Iterator[None]:
     """A block that starts a program. It tells that program from any of the same name that is running already."""
-    before, others = desktop.programs(), list(desktop.identities)
+    before, others = desktop.programs(), list(desktop.account.identities)
     yield
     if identity.candidates(before):
         identity.tell_from(others, before, desktop.programs())
@@ -62,8 +65,8 @@ def starting(desktop: Desktop, identity: Identity) -> Iterator[None]:
 def adopt(desktop: Desktop, identity: Identity) -> Application:
     """Return a program's `Application`, and have the program ended after the test."""
     if identity.name not in (FINDER, *desktop.backend.limits.own_programs):
-        desktop.launched.add(identity.name)
-    desktop.identities.append(identity)
+        desktop.account.adopt(identity.name, from_outside=desktop.is_outside)
+    desktop.account.identities.append(identity)
     return Application(Program(desktop, identity))
 
 
@@ -75,7 +78,7 @@ def running(desktop: Desktop, name: str, timeout: float | None) -> Application:
             app = max(named, key=lambda app: app.front)
             (identity := Identity(app.name, app.creator or "")).find(programs)
             return adopt(desktop, identity)
-    desktop.look_for_crash([Identity(name)])
+    Watch(desktop).look_after_end()
     names = [app.name for app in programs.apps]
     hint = f". The nearest name is {close!r}" if (close := nearest(name, names)) else ""
     message = f"{name!r} is not running after {deadline}. The guest runs {', '.join(map(repr, names))}{hint}"

@@ -97,7 +97,11 @@ class Locator:
 
     def _findings(self, deadline: Deadline, *, to_act: bool = False) -> Iterator[Target]:
         """Yield what each new view holds. `to_act` says that the back end will check the match again as it acts."""
-        return (Target(view, find(self._query, view)) for view in self._program.views(deadline))
+        for view in self._program.views(deadline):
+            target = Target(view, find(self._query, view))
+            if target.found.matches:
+                self._program.look_at(target.window)
+            yield target
 
     def _with_ocr(
         self, findings: Iterator[Target], deadline: Deadline, *, for_text: bool

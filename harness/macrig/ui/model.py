@@ -26,6 +26,11 @@ Kind = Literal[
     "control",
 ]
 BUTTONS: tuple[Kind, ...] = ("button", "check box", "radio button", "button of unknown kind")
+_TO_FILL_IN: set[Kind] = {"field", "radio button", "pop-up", "list", "scroll bar"}
+
+
+def overlap(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,12 @@ class WindowView(Element):
         """The buttons that can be pressed now."""
         return [item for item in self.elements if item.kind in BUTTONS and item.enabled and item.title]
 
+    @property
+    def is_alert(self) -> bool:
+        """Whether it is a message or a question: a dialog with no title, a push button, and nothing to fill in."""
+        kinds = {element.kind for element in self.elements}
+        return self.is_dialog and not self.title and "button" in kinds and not kinds & _TO_FILL_IN
+
     def summary(self) -> str:
         said = f" saying {self.text[:80]!r}" if self.text else ""
         buttons = ", ".join(repr(button.title) for button in self.buttons)
@@ -115,6 +126,10 @@ class AppView:
     @property
     def dialogs(self) -> list[WindowView]:
         return [window for window in self.windows if window.is_dialog]
+
+    @property
+    def alerts(self) -> list[WindowView]:
+        return [window for window in self.windows if window.is_alert]
 
     def summary(self) -> str:
         return "; ".join(window.summary() for window in self.windows) or "no window"

@@ -6,10 +6,12 @@ from dataclasses import replace
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
 from macrig.base.waiting import Deadline
-from macrig.ui.backend import Action, Facts
+from macrig.ui.backend import Action, Facts, TryAgain
 from macrig.ui.desktop import Desktop
 from macrig.ui.identity import Identity
-from macrig.ui.model import AppView, Snapshot
+from macrig.ui.intent import Intent
+from macrig.ui.model import AppView, Snapshot, WindowView
+from macrig.ui.watch import Watch
 
 _WAIT_SECONDS = 1.0
 # How long an act is watched for an effect, which it need not have.
@@ -20,12 +22,13 @@ _FIRST_READING_SECONDS = 3.0
 
 
 class Program:
-    """One program on a desktop. Each reading of its windows raises `Crashed` if the Finder reports a crash."""
+    """One program on a desktop. Each reading of its windows raises `Crashed` if Mac OS reports a crash."""
 
     def __init__(self, desktop: Desktop, identity: Identity) -> None:
         self.desktop = desktop
         self.identity = identity
         self.name = identity.name
+        self.watch = Watch(desktop)
 
     def process(self, patience: float = 0) -> AppView | None:
         """Return the program's entry in the list of running programs, or None if it has ended."""
@@ -40,12 +43,12 @@ class Program:
         desktop, patience = self.desktop, Deadline(max(deadline.seconds, _FIRST_READING_SECONDS) * in_front)
         snapshot: Snapshot | None = None
         for _ in desktop.tries(Deadline(float("inf"))):
-            snapshot = desktop.backend.read(snapshot, min(deadline.remaining, _WAIT_SECONDS))
-            desktop.raise_any_crash(snapshot, [self.identity])
+            snapshot = desktop.read(snapshot, min(deadline.remaining, _WAIT_SECONDS))
+            self.watch.look(snapshot)
             view, problem = self.identity.find(snapshot), snapshot.unread
             if not view or not view.front:
                 if (process := self.process()) is None:
-                    self.look_for_crash()
+                    self.watch.look_after_end()
                     yield AppView(self.name, running=False)
                     return
                 if in_front and not process.front:
@@ -69,15 +72,30 @@ class Program:
 
     def perform(self, action: Action, timeout: float | None = None) -> Facts:
         """Carry out an action once, bound to the snapshot in which its program was seen."""
+        Intent(self.desktop).before_action(action)
         return self.desktop.backend.perform(action, action.app.seen, self.desktop.deadline(timeout).seconds)
 
-    def look_for_crash(self) -> None:
-        self.desktop.look_for_crash([self.identity])
+    def perform_when_ready(self, action: Action, timeout: float | None) -> None:
+        """Carry out an action on the whole program, and try again while the back end says that it did nothing."""
+        for _ in self.desktop.tries(deadline := self.desktop.deadline(timeout)):
+            try:
+                self.perform(action)
+                return
+            except TryAgain:
+                self.watch.look()
+                if deadline.expired:
+                    raise
+
+    def look_at(self, window: WindowView | None) -> None:
+        """Note that the test has read a window, or something in it."""
+        if window and window.is_alert:
+            self.desktop.account.look_at(self.name, window)
 
     def keep_receipt(self, operation: str, /, **facts: object) -> None:
         self.desktop.keep_receipt(operation, {"application": self.name, **facts})
 
     def vanished(self, during: str) -> GuestError:
-        """Make the error for a program that ended, with no crash, while the test still needed it."""
-        message = f"{self.name} vanished {during}: it is no longer running, and the Finder reports no crash"
-        return self.desktop.failure(GuestError, message, Category.VANISHED)
+        """Make the error for a program that the test still needed. Raises `Crashed` if nobody asked it to end."""
+        self.watch.require_ends_asked_for(during)
+        message = f"{self.name} had already ended {during}"
+        return self.desktop.failure(GuestError, message, Category.NOT_RUNNING)

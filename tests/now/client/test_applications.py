@@ -71,7 +71,7 @@ def test_what_holds_up_the_shutdown_is_left_alone_and_named(user):
     result = user.tests("""
         def test_alert(now):
             now.launch("Applications:Notes").menu("Apple", "About Notes…")
-            now._session.launched.clear()
+            now._session.context.account.start()
     """).pytest("--macrig-image=quick")
     result.refused(1)
     assert "Notes" in result.rung["failure"]["message"]

@@ -58,6 +58,8 @@ class Mouse:
         pointer.require_on_screen(origin, goal)
         with self._recorded("drag", point=origin, to=goal) as event:
             self._arrive(origin, self._machine().deadline(timeout), event)
+            if watcher := self._machine().watcher:
+                watcher.before_click(origin)
             with pointer.held():
                 try:
                     pointer.bring_to(goal, self._machine().deadline(timeout))
@@ -67,9 +69,13 @@ class Mouse:
                     message = str(error).replace("no button was pressed", "the drag was given up")
                     raise GuestTimeout(message, category=error.category) from None
                 mark_target(goal)
+                if watcher:
+                    watcher.before_release(goal)
 
     def _choose(self, path: tuple[str, ...], nth: int | None, timeout: float | None) -> None:
         """Choose a menu item, for `vm.menu`."""
+        if (watcher := self._machine().watcher) and all(isinstance(name, str) for name in path):
+            watcher.before_menu(path)
         with self._recorded("menu", path=list(path)) as event:
             Menus(self._pointer, self._machine().deadline(timeout)).choose(
                 path, nth, lambda point: self._note(point, event)
@@ -78,6 +84,8 @@ class Mouse:
     def _click(self, action: str, times: int, point: Point, timeout: float | None) -> None:
         with self._recorded(action, point=point) as event:
             self._arrive(point, self._machine().deadline(timeout), event)
+            if watcher := self._machine().watcher:
+                watcher.before_click(point)
             self._pointer.click(times)
 
     def _arrive(self, point: Point, deadline: Deadline, event: dict[str, Any]) -> None:

@@ -48,8 +48,8 @@ def desktop_of(session: Session, correlation: str | None = None) -> Desktop:
         context.note_crash,
         partial(locate, GuestFiles(session)),
         lambda operation, facts: session.keep_receipt(operation, facts, correlation),
-        launched=session.launched,
-        identities=session.identities,
+        account=context.account,
+        signs=context.signs,
     )
 
 

@@ -4,7 +4,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from macrig import __version__
 from macrig.base.categories import Category
@@ -15,7 +15,8 @@ from macrig.base.waiting import Deadline
 from macrig.now.client.results import Report, abridged, problem_in
 from macrig.now.client.transport import Host, Json, Transport
 from macrig.now.formats.receipts import TEST_SCHEMA
-from macrig.ui.identity import Identity
+from macrig.ui.account import Account
+from macrig.ui.signs import Signs
 
 COMPANION_PROTOCOL = 15
 SCHEMAS = ["ckproject/1", TEST_SCHEMA, "mirror-operation/1"]
@@ -50,6 +51,10 @@ class Context:
     redial_seconds: float
     has_toolchain: bool = True
     """False if the profile says that the guest has none."""
+    account: Account = field(default_factory=Account)
+    signs: Signs | None = None
+    while_silent: Callable[[float], None] = lambda seconds: None
+    """Is called again and again while a call has no answer, with how long that has been so. It may raise."""
 
 
 class Session:
@@ -61,13 +66,10 @@ class Session:
         self.features: frozenset[str] = frozenset()
         """The host's optional features, such as `attempt-replay`. The NOW app has none."""
         self.toolchain = ""
-        self.launched: set[str] = set()
-        """The names of the programs that the test launched or took up, which end before Shut Down."""
-        self.identities: list[Identity] = []
         self.share_root: str | None = None
         """The full path of the guest's shared folder, once it has been asked for."""
         self.protocol = COMPANION_PROTOCOL
-        self.transport = Transport(host)
+        self.transport = Transport(host, context.while_silent)
 
     def call(self, tool: str, arguments: Json, correlation: str | None = None, seconds: float = 0) -> Json:
         """Call a tool once, and return its result. Raises `Refused`, `NeverSent` or `OutcomeUnknown`."""

@@ -7,6 +7,9 @@ import contextlib
 import http.client
 import itertools
 import json
+import selectors
+import socket
+from collections.abc import Callable
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -14,12 +17,14 @@ from macrig import __version__
 from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
 from macrig.base.request_errors import NeverSent, OutcomeUnknown, Refused
+from macrig.base.waiting import Deadline
 
 Json = dict[str, Any]
 
 PROTOCOL = "2025-11-25"
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 _HANDSHAKE_SECONDS = 20.0
+_LOOK_SECONDS = 0.5
 _RPC_CODES = {-32602: "invalid-arguments", -32010: "consent-withheld"}
 _REJECTIONS = {
     401: "it does not accept the token. Check the token file.",
@@ -51,8 +56,9 @@ class Host(Protocol):
 class Transport:
     """One MCP session with a host. It is opened on first use, and again if the host has forgotten it."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, while_silent: Callable[[float], None] = lambda seconds: None) -> None:
         self._host = host
+        self._while_silent = while_silent
         self._session: dict[str, str] = {}
         self._ids = itertools.count(1)
 
@@ -110,6 +116,7 @@ class Transport:
                 ) from None
             try:
                 connection.request(verb, url.path, encode(message) if message else None, headers)
+                self._await_reply(connection.sock, seconds)
                 with connection.getresponse() as response:
                     if len(body := response.read(MAX_REPLY_BYTES + 1)) > MAX_REPLY_BYTES:
                         raise OutcomeUnknown(f"the host's reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
@@ -118,6 +125,15 @@ class Transport:
                 raise OutcomeUnknown(f"the host did not answer in {seconds:g} s") from None
             except (OSError, http.client.HTTPException):
                 raise OutcomeUnknown("the host's connection closed before its reply") from None
+
+    def _await_reply(self, connection: socket.socket, seconds: float) -> None:
+        deadline = Deadline(seconds)
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection, selectors.EVENT_READ)
+            while not selector.select(min(_LOOK_SECONDS, deadline.remaining)):
+                if deadline.expired:
+                    raise TimeoutError
+                self._while_silent(seconds - deadline.remaining)
 
     def _result(self, what: str, status: int, body: bytes) -> Json:
         if status == 413:

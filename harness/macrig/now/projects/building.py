@@ -14,8 +14,11 @@ from macrig.now.formats.receipts import BuildReceipt, RunReceipt, TestReceipt
 from macrig.now.formats.states import BuildState
 from macrig.now.projects.build_log import build_log
 from macrig.ui.applications import Application
+from macrig.ui.backend import Action
 from macrig.ui.identity import Identity
+from macrig.ui.intent import Intent
 from macrig.ui.launching import adopt, starting
+from macrig.ui.model import AppView
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ class Candidate:
     @offscreen_step
     def discard(self) -> None:
         """Remove this copy from the guest."""
+        self._session.context.account.ask_to_end(self._lineage.product_name)  # The guest quits its product.
         self._session.do("stage-discard", self._lineage.correlation, candidateID=self.id)
 
     def __repr__(self) -> str:
@@ -221,9 +225,11 @@ class Product:
         lineage, session = self._lineage, self._lineage.session
         desktop = desktop_of(session, lineage.correlation)
         session.arm_scene()
+        Intent(desktop).before_action(Action("launch", AppView(lineage.product_name)))
         with starting(desktop, identity := Identity(lineage.product_name, lineage.creator)):
-            app = adopt(desktop, identity)
-            return app, session.do(operation, lineage.correlation, productRef=self.receipt.product_ref).rows
+            desktop.account.launched.add(identity.name)  # It may start even if the answer is lost.
+            rows = session.do(operation, lineage.correlation, productRef=self.receipt.product_ref).rows
+            return adopt(desktop, identity), rows
 
     def _require_this_product(self, kind: str, receipt: TestReceipt | RunReceipt) -> None:
         require_same(
