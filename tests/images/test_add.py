@@ -22,7 +22,10 @@ def test_add_then_qualify(user, disk):
 
     result = user.macrig("image", "qualify", "mine")
     assert result.status == 0, result.text
-    assert len(re.findall("\n(ok|note) ", result.out)) == 21
+    passed = re.findall("\nok +([^:\n]+)", result.out)
+    assert {"volume clean", "toolchain is qualified", "windows", "menus", "typing", "shuts down"} <= set(
+        passed
+    )
 
 
 @pytest.mark.parametrize("container", ["diskcopy", "chain"])

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +19,7 @@ from macrig.images.add import add_image
 from macrig.images.bake import Draft
 from macrig.images.disk_checks import lacks_now, offline_checks
 from macrig.images.new import Installation
-from macrig.images.qualify import live_checks
+from macrig.images.qualify import AFTER_A_BAKE, EVERY_CHECK, ScreenCheck, live_checks
 from macrig.images.script import load_script
 from macrig.images.survey import find_system
 from macrig.images.utm import utm_disks
@@ -172,13 +173,17 @@ def _listed(profile: Profile) -> dict[str, object]:
 def qualify(
     name: Name,
     offline: Annotated[bool, typer.Option("--offline", help="Only read the disks; do not boot.")] = False,
+    application: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="A program on the disk to try.", show_default="SimpleText"),
+    ] = None,
     fault: Fault = None,
     as_json: AsJson = False,
 ) -> None:
     """Check that an image is fit for tests: first read its disks, then boot it."""
 
     profile = load_profile(name, _root(), fault)
-    checks = _qualify(profile, offline=offline, quiet=as_json)
+    checks = _qualify(profile, EVERY_CHECK, application, offline=offline, quiet=as_json)
     ok = all(check.ok for check in checks)
     if as_json:
         print(json.dumps({"image": name, "ok": ok, "checks": [asdict(check) for check in checks]}, indent=2))
@@ -196,7 +201,14 @@ def qualify(
     raise typer.Exit(ExitStatus.GOOD if ok else ExitStatus.NO)
 
 
-def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) -> list[Check]:
+def _qualify(
+    profile: Profile,
+    screen_checks: Sequence[ScreenCheck],
+    application: str | None = None,
+    *,
+    offline: bool = False,
+    quiet: bool = False,
+) -> list[Check]:
 
     def show(heading: str, checks: list[Check]) -> None:
         if not quiet and checks:
@@ -212,7 +224,9 @@ def _qualify(profile: Profile, *, offline: bool = False, quiet: bool = False) ->
         return checks
 
     with Working() as working:
-        live, evidence = live_checks(profile, lambda stage: working.show(f"{profile.name}: {stage}"))
+        live, evidence = live_checks(
+            profile, lambda stage: working.show(f"{profile.name}: {stage}"), screen_checks, application
+        )
     show("\nFrom a boot:", live)
     if not quiet and not all(check.ok for check in live):
         say(f"\nLogs and screenshots: {evidence}")
@@ -232,7 +246,7 @@ def bake(
     ] = False,
     script: Script = None,
 ) -> None:
-    """Change an image: boot a copy for a person or a script. If it passes qualify, it is the next version."""
+    """Change an image: boot a copy for a person or a script. If it still works, it is the next version."""
 
     draft = Draft(profile := load_profile(name, _root()))
     steps, attached = load_script(script) if script else None, [as_path(path) for path in attach or ()]
@@ -250,7 +264,7 @@ def bake(
         draft.run(*steps, attached)
     else:
         draft.boot("vnc" if vnc else best_viewer(profile.hardware), attached, tell)
-    if not all(check.ok for check in _qualify(draft.profile)):
+    if not all(check.ok for check in _qualify(draft.profile, AFTER_A_BAKE)):
         raise GuestError(
             f"the draft does not qualify, so {name} is unchanged. Bake again to go on from the draft."
         )

@@ -1,14 +1,16 @@
 """The part of an image's checklist that takes a boot."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
 from macrig.evidence.events import EventLog, read_events
 from macrig.images.cd_check import try_cd
+from macrig.images.desktop_checks import desktop_checks
 from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
 from macrig.now.api import Now
@@ -36,7 +38,44 @@ _REMEDIES = {
 }
 
 
-def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list[Check], Path]:
+class Booted(NamedTuple):
+    """The machine that is being qualified, for a check to use."""
+
+    rig: Rig
+    application: str | None
+    """The program that the user asked to have launched."""
+
+
+def _input(booted: Booted) -> Iterator[Check]:
+    """Try the keyboard and pointer. Many guests need neither, so only a pointer needed for shutdown can fail."""
+    mac = booted.rig.mac
+    for name, (works, detail) in try_input(mac.machine, booted.rig.vm).items():
+        ok = works or name != "pointer" or mac.setup.profile.settings.shutdown.route != "menu"
+        remedy = "" if ok else "Shutting down needs the pointer, unless [shutdown] has another route."
+        yield Check(f"{name} was tried", ok, detail, remedy)
+
+
+def _desktop(booted: Booted) -> Iterator[Check]:
+    return desktop_checks(booted.rig.mac, booted.rig.vm, booted.application)
+
+
+def _cd(booted: Booted) -> Iterator[Check]:
+    if answer := try_cd(booted.rig.mac, booted.rig.vm):
+        yield Check("inserting a CD was tried", True, answer, "")
+
+
+ScreenCheck = Callable[[Booted], Iterator[Check]]
+EVERY_CHECK: Sequence[ScreenCheck] = (_input, _desktop, _cd)
+"""What is tried, in this order, on a machine that has a screen. Once one has failed, the rest are left out."""
+AFTER_A_BAKE: Sequence[ScreenCheck] = (_input,)
+
+
+def live_checks(
+    profile: Profile,
+    on_stage: Callable[[str], None],
+    screen_checks: Sequence[ScreenCheck],
+    application: str | None = None,
+) -> tuple[list[Check], Path]:
     """Boot the image on a private overlay and check it. Return the checks, and the folder of logs and screenshots."""
     has_now, by_test = profile.settings.wire is not None, profile.settings.shutdown.route == "test"
     with kept_logs("qualify", profile.name) as (events, launch), contextlib.suppress(GuestError):
@@ -48,20 +87,18 @@ def live_checks(profile: Profile, on_stage: Callable[[str], None]) -> tuple[list
                     _check_loop(now, events)
             if profile.hardware.screen and not profile.settings.metal:
                 with rig.stages.stage("qualify"):
-                    _check_input(rig, events, needs_pointer=profile.settings.shutdown.route == "menu")
-                    if answer := try_cd(rig.mac, vm):
-                        events.record("input-tried", name="inserting a CD", ok=True, detail=answer)
+                    _try_each(screen_checks, Booted(rig, application), events)
             if by_test:
                 rig.close()  # There is no test here to shut it down, and its overlay is thrown away.
     return list(_checks_from(events.folder, profile.name)), events.folder
 
 
-def _check_input(rig: Rig, events: EventLog, *, needs_pointer: bool) -> None:
-    """Try the keyboard and pointer. Many guests need neither, so only a pointer needed for shutdown can fail."""
-    for name, (works, detail) in try_input(rig.mac.machine, rig.vm).items():
-        events.record(
-            "input-tried", name=name, ok=works or not (needs_pointer and name == "pointer"), detail=detail
-        )
+def _try_each(screen_checks: Sequence[ScreenCheck], booted: Booted, events: EventLog) -> None:
+    for screen_check in screen_checks:
+        if not all(check.ok for check in _checks_from(events.folder, "")):
+            return
+        for check in screen_check(booted):
+            events.record("tried", **asdict(check))
 
 
 def _check_loop(now: Now, events: EventLog) -> None:
@@ -90,11 +127,8 @@ def _checks_from(folder: Path, name: str) -> Iterator[Check]:
             remedy = event.get("remedy") or _REMEDIES["qualify"].format(name=name)
             said += problem
             yield Check(_LIVE_NAMES[event["name"]], event["ok"], problem, "" if event["ok"] else remedy)
-        elif kind == "input-tried":
-            remedy = (
-                "" if event["ok"] else "Shutting down needs the pointer, unless [shutdown] has another route."
-            )
-            yield Check(f"{event['name']} was tried", event["ok"], event["detail"], remedy)
+        elif kind == "tried":
+            yield Check(event["name"], event["ok"], event["detail"], event["remedy"])
         elif kind == "stage-end" and event["ok"] and stage in _STAGE_NAMES:
             yield Check(_STAGE_NAMES[stage], True, f"{event['seconds']:.1f} s", "")
         elif kind == "failure" and not (stage == "qualify" and said):

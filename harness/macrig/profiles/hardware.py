@@ -18,6 +18,8 @@ class Hardware:
     resolution: str | None = None
     key_seconds: float = 0
     """The least time between two key events."""
+    read_desktop: bool = True
+    """False for a Mac OS whose programs, windows and menus macrig misreads in memory."""
     kernel: str | None = None
     initrd: str | None = None
     append: str | None = None

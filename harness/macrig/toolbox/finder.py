@@ -54,6 +54,11 @@ def open_document(hands: Hands, path: str, app: AppView) -> None:
     raise Refused(hands.purpose, Category.NO_EFFECT, f"the Finder did not hand it to {app.name}")
 
 
+def open_item(hands: Hands, path: str) -> None:
+    """Open a disk, a folder or a file, and return without waiting for what comes of it."""
+    _open(hands, path, "")
+
+
 def eject(hands: Hands, volume: str) -> None:
     """Have the Finder eject a volume, and return once it is unmounted and the front program is in front again."""
     if hands.reader.volumes().count(volume) > 1:

@@ -12,6 +12,7 @@ from macrig.toolbox.records import low_memory
 T = TypeVar("T")
 
 NOT_MAC_OS = "the guest's memory shows no running Mac OS. It may still be starting, or be another system"
+_TURNED_OFF = "its profile has read_desktop = false under [machine]"
 USUAL_PLACE = 0x4000
 _SEARCHED = 0x40000
 _MOST_PARTS = 64
@@ -83,13 +84,18 @@ class Parts:
 class GuestMemory:
     def __init__(self, machine: Machine) -> None:
         self._qemu, self._ram = machine.qemu, machine.memory
+        self._is_wanted = machine.hardware.read_desktop
+        self.why_none = NOT_MAC_OS if self._is_wanted else _TURNED_OFF
+        """Why `low_memory` gives None, when it does."""
         self.low_page = USUAL_PLACE
         self._space: AddressSpace | None = None
         self._next_search = self._next_registers = 0.0
         self._pieces: list[int] = []
 
     def low_memory(self) -> bytes | None:
-        """Return a fresh copy of low memory, or None if the guest has none."""
+        """Return a fresh copy of low memory, or None if the guest has none or its profile says not to look."""
+        if not self._is_wanted:
+            return None
         if low_memory.is_low_memory(page := self._ram.read(self.low_page, low_memory.SIZE)):
             return page
         self.low_page = USUAL_PLACE

@@ -235,7 +235,7 @@ def _rest_on_path(hands: Hands, read: Callable[[], MenuView], path: Sequence[Ele
     # Low memory names a disabled item too, and a slow program may have updated its menus only now.
     _same_item(hands, items_after(path[:-1]), path[-1])
     mark_target(point)
-    titles = [menu.title, *(item.title for item in path)]
+    titles = [menu.title, *(item.title.strip() for item in path)]  # Mac OS has a blank after Shut Down.
     hands.machine.record("pointer", action="menu", path=titles, point=point, reached=True, screenshot=None)
 
 

@@ -21,7 +21,7 @@ from macrig.machine.memory import Unreadable
 from macrig.machine.screen import capture
 from macrig.machine.translation import NOT_IN_MEMORY, Read
 from macrig.toolbox.front import Turns, programs_if_front
-from macrig.toolbox.guest_memory import NOT_MAC_OS, GuestMemory, Parts, Reading
+from macrig.toolbox.guest_memory import GuestMemory, Parts, Reading
 from macrig.toolbox.records.low_memory import (
     LowMemory,
     Roots,
@@ -136,7 +136,7 @@ class DesktopReader:
             if page:
                 yield page
             elif is_last or not self._roots:  # Once Mac OS has been seen, one odd sample proves nothing.
-                raise Unreadable(NOT_MAC_OS)
+                raise Unreadable(self.memory.why_none)
             if is_last:
                 return
             if count > 0:
