@@ -10,6 +10,13 @@ from macrig.profiles.settings import Disk, Settings
 from macrig.rig.emulated_mac import _has_spare_drive
 from macrig.toolbox.reader import reader_of
 
+INSTALLER = r"""\ Shows a file of its own CD, and then waits to be quit.
+: main
+   s" Install CD:ReadMe" read-file 2drop alert
+   s" Apple" add-menu  s" File" add-menu  [char] Q s" Quit" add-item command-key!
+   begin  next-event nip  dup menu-event =  swap quit-event =  or until ;
+"""
+
 
 @pytest.fixture
 def folder(tmp_path):
@@ -20,6 +27,10 @@ def folder(tmp_path):
 
 def volumes(vm):
     return reader_of(vm._machine()).volumes()[1:]
+
+
+def front(vm):
+    return [app.name for app in reader_of(vm._machine()).snapshot(5).apps if app.front]
 
 
 def disc_in_drive(vm):
@@ -38,7 +49,7 @@ def test_a_cd_is_mounted_and_ejected_and_is_an_input(vm, folder):
 
     vm.cdrom.eject()
     assert (volumes(vm), disc_in_drive(vm)) == ([], False)
-    assert [app.name for app in reader_of(vm._machine()).snapshot(5).apps if app.front] == ["New Old World"]
+    assert front(vm) == ["New Old World"]
     assert given_files(read_events(vm.evidence))[-1]["path"].endswith("/ReadMe")
 
 
@@ -98,3 +109,20 @@ def test_image_qualify_says_whether_a_cd_is_mounted(user):
     user.macrig("image", "qualify", "reference-plain").refused(
         0, "inserting a CD was tried: Mac OS mounts it, and"
     )
+
+
+@pytest.mark.long
+def test_a_program_runs_from_a_cd_which_stays_in_until_it_has_quit(vm, folder):
+    macrig.ClassicFile(INSTALLER.encode(), type="APPL").save(folder / "Installer.bin")
+    vm.cdrom.insert(folder.rename(folder.with_name("Install CD")))
+    app = vm.launch("Install CD:Installer")
+    assert app.dialog().text == "hello"
+    with pytest.raises(macrig.Refused, match=r"Installer shows .* saying 'hello'"):
+        vm.cdrom.eject(timeout=0.5)
+    app.dialog().press("OK")
+    with pytest.raises(macrig.Refused, match=r"the Finder says: .* in use"):
+        vm.cdrom.eject()
+    assert (volumes(vm), front(vm)) == (["Install CD"], ["Installer"])
+    app.quit()
+    vm.cdrom.eject()
+    assert volumes(vm) == []

@@ -64,20 +64,30 @@ def eject(hands: Hands, volume: str) -> None:
     if hands.reader.volumes().count(volume) > 1:
         raise Refused(hands.purpose, Category.AMBIGUOUS, f"two volumes are called {volume!r}. Rename the CD.")
     front = next((app for app in hands.desktop().apps if app.front), AppView(FINDER))
+    for dialog in front.dialogs[:1]:
+        raise hands.not_done(f"{front.name} shows {dialog.summary()}. Answer that first")
     if front.name == FINDER:
         hands.wait_ticks(_FORGETS_TICKS)  # A name that was just typed would run into this one.
     menu_acts.bring_forward(hands, AppView(FINDER))
     _go_to_desktop(hands)
     _select(hands, volume, None)
     hands.press("command-e")
-    # The Finder refuses with an alert while a file on the volume is in use, and `_finder` then raises.
-    if not hands.until(
-        lambda: volume not in hands.reader.volumes() or not _finder(hands), hands.deadline.remaining
-    ):
+
+    def alerts() -> list[WindowView]:
+        """The Finder shows one if a file on the volume is in use."""
+        return [dialog for dialog in hands.reader.snapshot(0).finder.dialogs if dialog.buttons]
+
+    answer = hands.until(lambda: volume not in hands.reader.volumes() or alerts(), hands.deadline.remaining)
+    if not answer:
         raise Refused(
             hands.purpose, Category.NO_EFFECT, f"the Finder did not eject {volume!r} in {hands.deadline}"
         )
+    if isinstance(answer, list):
+        hands.press("return")
+        hands.until(lambda: not hands.desktop().finder.dialogs)
     menu_acts.bring_forward(hands, front)
+    if isinstance(answer, list):
+        raise Refused(hands.purpose, Category.REFUSED, f"the Finder says: {answer[0].text}")
 
 
 def _open(hands: Hands, path: str, program: str) -> Snapshot:
