@@ -28,6 +28,8 @@ class Story:
     test: str
     flaky: bool
     turn: Turn | None
+    never_passed: bool
+    """Whether it has failed, and has passed in none of the runs."""
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,24 @@ def history(nights: list[Night]) -> list[Story]:
                 results.setdefault(test_id(run, rung), []).append(result)
     namesakes = Counter(names.values())
     return [
-        Story(
-            name if namesakes[name] == 1 else test, test, _is_flaky(results[test]), _last_turn(results[test])
-        )
-        for test, name in names.items()
+        _story(name if namesakes[name] == 1 else test, test, results[test]) for test, name in names.items()
     ]
 
 
+def _story(name: str, test: str, results: list[_Result]) -> Story:
+    never_passed = {result.failed for result in results} == {True}
+    return Story(name, test, _is_flaky(results), _last_turn(results), never_passed)
+
+
 def remarks(nights: list[Night], stories: list[Story]) -> list[str]:
-    """Return a sentence for each flaky test, and for each test that is newly failing in the last run."""
+    """Return a sentence for each flaky test, and for each that fails in the last run."""
     red = {test_id(run, rung) for run, rung in nights[-1].entries if rung.ended_badly}
     said = []
     for story in stories:
         if story.flaky:
             said.append(f"{story.name} is flaky: it has both passed and failed on the same inputs.")
+        if story.never_passed and story.test in red:
+            said.append(f"{story.name} has not passed in any of these runs.")
         if story.turn and story.test in red:
             changed = ", ".join(name for name, _, _ in story.turn.changes) or "nothing that was recorded"
             said.append(

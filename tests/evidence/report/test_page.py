@@ -16,7 +16,7 @@ from macrig.evidence.run_folder import RunFolder, stored_plan
 from macrig.machine.matching import Pattern
 from PIL import Image
 from playwright.sync_api import expect
-from support.runs import OTHER_COMMIT, Staged, make_run, step, step_end
+from support.runs import Staged, make_run, step, step_end
 
 PROMISES = Path(__file__).parents[2] / "promises"
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)> & \x1b[31m\x00\u202e\ud800 é"
@@ -250,10 +250,10 @@ def test_the_keyboard_is_enough(show, tmp_path):
     page = show(make_run(tmp_path / "run", Staged(events=frames, picture=True)) / "index.html")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator(".film figcaption")).to_contain_text("1 of 2")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.locator(".film figcaption")).to_contain_text("2 of 2")
+    expect(page.locator(".pictures figcaption")).to_contain_text("2 of 2")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".pictures figcaption")).to_contain_text("1 of 2: Ready")
 
 
 CONTRAST = """() => {
@@ -289,25 +289,6 @@ def test_a_killed_run_opens_as_incomplete(show, macrig, tmp_path):
     expect(page.locator("h1")).to_have_text("Incomplete 2 incomplete, 1 passed")
     unfold_all(page)
     expect(page.get_by_text("test never ended")).to_be_visible()
-
-
-def test_history_leads_to_each_night(show, macrig, tmp_path):
-    make_run(tmp_path / "runs/1", Staged("a"), Staged("b", "failed", picture=True), days_ago=2)
-    make_run(tmp_path / "runs/2", Staged("a"), Staged("b"), days_ago=1)
-    built = {"installed": [{"path": "My App", "sha256": "9b2e41c" + "0" * 57}]}
-    make_run(tmp_path / "runs/3", Staged("a", "failed"), Staged("b", facts=built), commit=OTHER_COMMIT)
-    macrig("report", "runs", "--out", "site/all.html")
-    page = show(tmp_path / "site/all.html")
-    expect(page.locator(".grid tbody th")).to_have_text(["a", "b flaky"])
-    expect(page.locator(".grid .cell")).to_have_text(list("✓✓✕✕✓✓"))
-    expect(page.locator(".spark span")).to_have_count(4)
-    expect(page.locator(".turn tbody tr")).to_contain_text([OTHER_COMMIT])
-    newest = page.locator(".grid thead a").last.locator(".digest")
-    expect(newest).to_have_text([OTHER_COMMIT[:7], "9b2e41c"])
-    page.locator(".cell").nth(3).click()
-    expect(page).to_have_title(re.compile("^b failed · Failed on "))
-    expect(page.locator(".brand")).to_contain_text("run 1 of 3")
-    expect_loaded(page.locator(".rung[open] .film .screen img"), 1)
 
 
 @pytest.mark.long

@@ -128,10 +128,10 @@ def test_each_place_has_an_address_and_a_title(show, run):
     expect(page.locator(".step.failed")).to_be_in_viewport()
 
 
-def test_on_a_phone_a_steps_screens_lie_under_its_row(show, run):
+def test_on_a_phone_a_steps_screens_lie_under_the_list(show, run):
     page = opened(show, run, "test_notes", viewport={"width": 360, "height": 700})
     page.locator(".step", has_text="press()").click()
-    expect(page.locator("li:has-text('press()') > .panel .mark")).to_be_visible()
+    expect(page.locator(".shots .mark")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 

@@ -18,7 +18,7 @@ from macrig.evidence.run import Run
 
 _WHERE = {
     "reference": "Run it on a machine.",
-    "emulator": "Run it on a real Mac OS image, with --image NAME.",
+    "emulator": "Run it on a real Mac OS image, which --image chooses.",
     "metal": "Run it on a real Mac, with a profile that declares that machine.",
 }
 

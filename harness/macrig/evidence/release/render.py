@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from pathlib import Path
 from urllib.parse import quote
 
@@ -70,7 +71,8 @@ def conditions(audit: Audit) -> list[str]:
     lines += [f"Host: {name} ({short(build)})" for name, build in subject["hosts"].items()]
     lines.append(f"Trusted signers: {', '.join(contract.signers or ()) or 'none required'}")
     if audit.not_asked_for:
-        lines.append(f"Not asked for: {', '.join(audit.not_asked_for)} (add with --with NAME)")
+        flags = shlex.join(word for name in audit.not_asked_for for word in ("--with", name))
+        lines.append(f"Not asked for: {', '.join(audit.not_asked_for)} (add {flags})")
     return lines
 
 
@@ -118,19 +120,24 @@ def _run_line(run: Run, folder: Path) -> str:
     verdict, words = run_summary(run)
     tone = {"passed": "good", "failed": "bad", "unverifiable": "bad"}.get(verdict, "unsure")
     return (
-        f'<li><a href="{_link(run, folder)}">{escaped(str(run.path))}</a>'
+        f'<li><a href="{_link(run, folder)}">{_breakable(str(run.path))}</a>'
         f'<span class="outcome {tone}">{verdict}</span><p>{escaped(words)}</p></li>'
     )
+
+
+def _breakable(text: str) -> str:
+    """Escape text, and mark where a line may break in a test's ID or a path, which have no spaces."""
+    return "<wbr>".join(map(escaped, re.split(r"(?<=::)|(?<=[/_])|(?=\[)", text)))
 
 
 def _section(row: Row) -> str:
     lines = []
     for finding in row.findings:
         tone = "bad" if not finding.proved else "good" if finding.state == "passed" else "unsure"
-        fix = f'<p class="quiet">{escaped(finding.fix)}</p>' if finding.fix else ""
+        fix = f'<p class="quiet">{_breakable(finding.fix)}</p>' if finding.fix else ""
         lines.append(
-            f'<li><b>{escaped(finding.source)}</b><span class="outcome {tone}">{escaped(finding.state)}</span>'
-            f"<div><p>{escaped(finding.detail)}</p>{fix}</div></li>"
+            f'<li><b>{_breakable(finding.source)}</b><span class="outcome {tone}">{escaped(finding.state)}</span>'
+            f"<div><p>{_breakable(finding.detail)}</p>{fix}</div></li>"
         )
     badge = f'<span class="badge {"good" if row.status == "proved" else "bad"}">{row.status}</span>'
     return f"""<section class="card"><h2>{row.kind.capitalize()} {escaped(row.requirement.name)} {badge}</h2>

@@ -22,7 +22,7 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts", "pictures", "traffic", "steps", "failure", "rung", "history", "night")
+_SCRIPTS = ("parts", "pictures", "traffic", "seen", "steps", "failure", "rung", "history", "night")
 LATEST = 50
 _SHOWN = (
     "name",
@@ -109,6 +109,7 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         run.path: quote(os.fsencode(os.path.relpath(run.path.resolve(), folder.resolve())))
         for run in night.runs
     }
+    places = {run.path: _place(run) for run in night.runs}
     return {
         "verdict": night.verdict,
         "tally": tally(night.rungs),
@@ -122,16 +123,23 @@ def _night(night: Night, folder: Path, details: list[bytes], brief: bool) -> dic
         "signature": night.signature,
         "notices": night.notices,
         "runs": [
-            {"id": run.plan.id, "link": links[run.path], "finished": run.finished} for run in night.runs
+            {"id": run.plan.id, "link": links[run.path], "place": places[run.path], "finished": run.finished}
+            for run in night.runs
         ],
         "whereToRun": where_to_run(first),
         "firstFailure": failures[0][1].name if failures else None,
         "rungs": [
             _rung(run, rung, None if brief and rung.name not in detailed else details)
-            | {"link": links[run.path]}
+            | {"link": links[run.path], "place": places[run.path]}
             for run, rung in night.entries
         ],
     }
+
+
+def _place(run: Run) -> str:
+    """Return where the run is: from its project's folder if it is inside that, or else from the top."""
+    path, root = run.path.resolve(), run.plan.options.get("root")
+    return str(path.relative_to(root) if root and path.is_relative_to(root) else path)
 
 
 def _builds(night: Night) -> list[tuple[str, str]]:
@@ -143,7 +151,7 @@ def _builds(night: Night) -> list[tuple[str, str]]:
 
 def _rung(run: Run, rung: Rung, details: list[bytes] | None) -> dict[str, Any]:
     """Return a test's data for the page, and append its packed detail to `details` unless that is None."""
-    shown = {name: getattr(rung, name) for name in _SHOWN} | {"failed": rung.failed, "run": run.path.name}
+    shown = {name: getattr(rung, name) for name in _SHOWN} | {"failed": rung.failed, "red": rung.ended_badly}
     shown["test"] = test_id(run, rung)
     shown["stages"] = [] if details is None else plain(rung.stages)
     shown["note"] = note(rung)

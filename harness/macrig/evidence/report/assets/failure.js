@@ -8,29 +8,24 @@ const ACTIVITY = {
 
 const shellWord = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`);
 
-// A run folder can be moved, so the command names the place where it is now.
+// A run folder can be moved, so the command names the place where it is now. A server's address tells only the
+// end of that path, and the place where the run was when the page was made may tell the rest.
+function placeOf(rung) {
+  const path = decodeURIComponent(new URL(`${rung.link}/`, location.href).pathname).slice(0, -1);
+  if (location.protocol === "file:") return path;
+  return `/${rung.place}`.endsWith(path) || path.endsWith(`/${rung.place}`) ? rung.place : path.slice(1);
+}
+
 function reproduceView(rung) {
-  const here = location.protocol === "file:";
-  const path = here ? decodeURIComponent(new URL(`${rung.link}/`, location.href).pathname).slice(0, -1) : rung.run;
-  const words = [path, rung.name];
+  const words = [placeOf(rung), rung.name];
+  const download = location.protocol !== "file:" && !rung.command && ` If the run is not there, download it first, as ${words[0]}.`;
   if (words.some((word) => word.startsWith("-"))) words.unshift("--");
-  const text = h("code", rung.command ?? `macrig reproduce ${words.map(shellWord).join(" ")}`);
-  const copy = async () => {
-    getSelection().selectAllChildren(text);
-    try {
-      await navigator.clipboard.writeText(text.textContent);
-      button.textContent = "Copied";
-    } catch {
-      button.textContent = "Selected";
-    }
-  };
-  const button = h("button", { click: copy, "aria-live": "polite" }, "Copy");
-  const download = !here && !rung.command && ` Download the run into it first, as ${rung.run}.`;
-  return [h("div.command", text, button), h("p.quiet.hint", DATA.nights[rung.night].whereToRun, download)];
+  const command = copyable(rung.command ?? `macrig reproduce ${words.map(shellWord).join(" ")}`);
+  return [h("div.command", command), h("p.quiet.hint", DATA.nights[rung.night].whereToRun, download)];
 }
 
 // The failed step and any screen mismatch are in the packed detail, so they appear a moment later.
-function failureView(rung, { atTop }) {
+function failureView(rung) {
   const failure = rung.failure ?? { stage: "unknown", category: rung.outcome, message: "" };
   const cause = h("p.cause", "Stage ", h("b", failure.stage), ", cause ", h("b", failure.category), ", cleanup ", outcome(rung.cleanup));
   const words = h(
@@ -44,7 +39,7 @@ function failureView(rung, { atTop }) {
   );
   const screen = h("div.screen");
   const view = h("div", h("div.failure", words, screen));
-  const show = (file, caption) => atTop && fill(screen, figures([{ href: linkIn(rung)(file), caption }]));
+  const show = (file, caption) => fill(screen, figures([{ href: linkIn(rung)(file), caption }]));
   if (failure.screenshot) show(failure.screenshot, "The screen when it failed");
   loadDetail(rung).then((detail) => {
     const [mismatch, last, step] = [detail.every("screen-mismatch").at(-1), detail.every("screenshot").at(-1), troubledStep(stepsOf(detail))];

@@ -1,6 +1,7 @@
 // Several runs: each test's outcomes and times, and what changed when it began to fail.
 
 const MARKS = { good: "✓", bad: "✕", unsure: "–" };
+const KEY = ["✓ passed", "✕ failed, or never ended", "– skipped, expected to fail, or not reached", "A blank: not in that run"];
 const HISTORY_ROWS = 100;
 
 function subjectOf(night) {
@@ -24,51 +25,61 @@ function trend(rungs) {
   );
 }
 
-function turnView(story, stillRed) {
+function turnView(story, last) {
   const { green, red, changes, not_reached: notReached } = story.turn;
-  const [before, after] = [green, red].map((number) => when(DATA.nights[number].started));
+  const link = (words, number) => {
+    const night = DATA.nights[number];
+    return h("a", { href: address(number, night.rungs.find((rung) => rung.test === story.test).name) }, `${words}: run ${number + 1}, ${when(night.started)}`);
+  };
   const rows = changes.map(([name, was, is]) => [name, h("code", fact(was)), h("code", fact(is))]);
-  const summary = [h("b", story.name), h("span.quiet", `turned red on ${after}${stillRed ? "" : ", and is not red now"}`)];
+  const now = last?.red ? "" : last?.outcome === "passed" ? ", and passes now" : ", and did not run to a result in the newest run";
+  const summary = [h("b", breakable(story.name)), h("span.quiet", `turned red in run ${red + 1}${now}`)];
   const view = fold(".part.turn", summary, () => [
-    rows.length ? table(["What changed", `Last green, ${before}`, `First red, ${after}`], rows) : h("p", "Nothing that was recorded differs."),
+    h("p.ends", link("Last green", green), link("First red", red)),
+    rows.length ? table(["What changed", "Last green", "First red"], rows) : h("p", "Nothing that was recorded differs."),
     notReached.length > 0 && h("p.quiet", `The red run did not learn: ${notReached.join(", ")}.`),
   ]);
-  view.open = stillRed;
+  view.open = Boolean(last?.red);
   return view;
 }
 
+// A test that hung and was killed has no outcome, and counts as red.
+const markOf = (rung) => MARKS[rung.red ? "bad" : tone(rung.outcome)];
+
 function historyView(current) {
   const byTest = DATA.nights.map((night) => new Map(night.rungs.map((rung) => [rung.test, rung])));
-  const stillRed = (story) => Boolean(byTest.at(-1).get(story.test)?.failed);
-  const weight = (story) => (stillRed(story) ? 0 : story.flaky ? 1 : 2);
+  const lastOf = (story) => byTest.at(-1).get(story.test);
+  const weight = (story) => (lastOf(story)?.red ? 0 : story.flaky ? 1 : 2);
   const stories = [...DATA.stories].sort((one, other) => weight(one) - weight(other));
 
   const heading = (night, number) => {
-    const link = { href: address(number), title: subjectOf(night).join("\n"), "aria-current": number === current && "true" };
+    const about = [`Run ${number + 1}, ${when(night.started)}: ${night.verdict}`, ...night.runs.map((run) => run.place), ...subjectOf(night)];
+    const link = { href: address(number), title: about.join("\n"), "aria-label": about.join(". "), "aria-current": number === current && "true" };
     const builds = night.builds.slice(0, 2).map(([, digest]) => digest.slice(0, 7));
-    const lines = [night.commit ? night.commit.slice(0, 7) + (night.dirty ? "+" : "") : "–", builds.join(" ") + (night.builds.length > 2 ? "…" : "") || "–"];
-    const time = [night.started.slice(5, 10), night.started.slice(11, 16)].map((text) => h("div", text));
-    const words = { "aria-label": [`${when(night.started)}: ${night.verdict}`, ...subjectOf(night)].join(". ") };
-    return h("th", { scope: "col" }, h(`a.${tone(night.verdict)}`, { ...link, ...words }, time, lines.map((text) => h("div.digest", text))));
+    const lines = [night.commit ? night.commit.slice(0, 7) + (night.dirty ? "+" : "") : "none", builds.join(" ") + (night.builds.length > 2 ? "…" : "") || "none"];
+    const time = [number + 1, night.started.slice(5, 10), night.started.slice(11, 19)].map((text) => h("div", text));
+    return h("th", { scope: "col" }, h(`a.${tone(night.verdict)}`, link, time, lines.map((text) => h("div.digest", text))));
   };
   const cell = (rung, number) => {
-    const words = `${rung?.name}, ${when(DATA.nights[number].started)}: ${rung?.outcome}`;
+    const words = `${rung?.name}, run ${number + 1}: ${rung?.outcome}`;
     const link = rung && { href: address(number, rung.name), title: words, "aria-label": words };
-    return h("td", rung && h(`a.cell.${tone(rung.outcome)}`, link, MARKS[tone(rung.outcome)]));
+    return h("td", rung && h(`a.cell.${rung.red ? "bad" : tone(rung.outcome)}`, link, markOf(rung)));
   };
   const row = (story) => {
     const rungs = byTest.map((night) => night.get(story.test));
-    const name = h("th", { scope: "row" }, story.name, story.flaky && [" ", h("span.badge.unsure", "flaky")]);
+    const badges = [story.flaky && h("span.badge.unsure", "flaky"), !rungs[0] && h("span.badge.quiet", "new"), story.never_passed && h("span.badge.bad", "never passed")];
+    const name = h("th", { scope: "row" }, h("div", breakable(story.name), badges.filter(Boolean).map((badge) => [" ", badge])));
     return h("tr", name, rungs.map(cell), h("td", trend(rungs)));
   };
   const body = h("tbody", stories.slice(0, HISTORY_ROWS).map(row));
   const showAll = ({ target }) => (fill(body, stories.map(row)), target.remove());
-  const head = h("thead", h("tr", h("th.legend", { scope: "col" }, ["Date", "UTC", "Commit", "Build"].map((text) => h("div", text))), DATA.nights.map(heading), h("th", { scope: "col" }, "Time to pass")));
+  const head = h("thead", h("tr", h("th.legend", { scope: "col" }, ["Run", "Date", "UTC", "Commit", "Build"].map((text) => h("div", text))), DATA.nights.map(heading), h("th", { scope: "col" }, "Time to pass")));
   return h(
     "section.card.history",
     h("h2", "History"),
     h("div.scroll", { tabindex: 0, role: "region", "aria-label": "Tests by run" }, h("table.grid", head, body)),
+    h("ul.facts.key", KEY.map((words) => h("li", words)), DATA.nights.some((night) => night.dirty) && h("li", "+ with uncommitted changes")),
     stories.length > HISTORY_ROWS && h("button", { click: showAll }, `Show all ${stories.length} tests`),
-    stories.filter((story) => story.turn).slice(0, HISTORY_ROWS).map((story) => turnView(story, stillRed(story))),
+    stories.filter((story) => story.turn).slice(0, HISTORY_ROWS).map((story) => turnView(story, lastOf(story))),
   );
 }

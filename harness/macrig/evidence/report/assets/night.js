@@ -28,8 +28,8 @@ function firstFailureView(night, number) {
   const rung = night.rungs.find((each) => each.name === night.firstFailure);
   if (!rung) return null;
   const others = night.rungs.filter((each) => each.failed).length - 1;
-  const title = h("h2", "First failure: ", h("a", { href: address(number, rung.name) }, rung.name), others > 0 && h("span.quiet", ` and ${others} more`));
-  return h("section.card.first", title, failureView(rung, { atTop: true }));
+  const title = h("h2", "First failure: ", h("a", { href: address(number, rung.name) }, breakable(rung.name)), others > 0 && h("span.quiet", ` and ${others} more`));
+  return h("section.card.first", title, failureView(rung));
 }
 
 // One element with bands of colour, since there may be a thousand of them.
@@ -45,7 +45,7 @@ function stageBands(rung, longest) {
 function rungRow(rung, longest) {
   const summary = [
     outcome(rung.outcome),
-    h("span.name", h("b", rung.name), rung.note && h("span.quiet", ` ${rung.note}`)),
+    h("span.name", h("b", breakable(rung.name)), rung.note && h("span.quiet", ` ${rung.note}`)),
     h(`span.cleanup.${tone(rung.cleanup) === "good" ? "quiet" : tone(rung.cleanup)}`, rung.cleanup === "not-applicable" ? "no disk" : rung.cleanup),
     stageBands(rung, longest),
     h("span.time", rung.folder ? duration(rung.seconds) : ""),
@@ -53,7 +53,6 @@ function rungRow(rung, longest) {
   const lists = [];
   const row = Object.assign(fold(".rung", summary, () => rungView(rung, (step, how) => moveTo(how, rung, step), lists)), { rung, lists });
   row.firstChild.addEventListener("click", () => (row.open ? drawn.rung === rung && moveTo("pushState") : moveTo("pushState", rung)));
-  row.firstChild.addEventListener("keydown", (event) => row.open && lists.find((list) => !list.within)?.walk(event));
   return row;
 }
 
@@ -124,5 +123,13 @@ async function draw() {
   row.scrollIntoView();
 }
 
+// A link to the address that the page already has changes nothing, so the browser would do nothing.
+addEventListener("click", (event) => {
+  const hash = event.target.closest("a[href^='#']")?.hash;
+  if (hash !== location.hash || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  scrollTo(0, 0);
+  draw();
+});
 addEventListener("hashchange", draw);
 draw();

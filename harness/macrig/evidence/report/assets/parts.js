@@ -57,10 +57,35 @@ const tone = (word) =>
   GOOD.includes(word) ? "good" : BAD.includes(word) ? "bad" : NEUTRAL.includes(word) ? "quiet" : "unsure";
 const outcome = (word) => h(`span.outcome.${tone(word)}`, word);
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
-const when = (started) => `${started.slice(0, 10)} ${started.slice(11, 16)} UTC`;
+const when = (started) => `${started.slice(0, 10)} ${started.slice(11, 19)} UTC`;
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 const code = (text) => h("pre", { tabindex: 0 }, text);
 const json = (value) => code(JSON.stringify(value, null, 2));
+
+// A test's name has no spaces, so say where a line may break in it.
+const breakable = (name) => name.split(/(?<=::|[/_])|(?=\[)/).map((word) => [word, h("wbr")]);
+
+// Call `then` once an element that is not yet on the page has a size.
+function onceShown(element, then) {
+  const observer = new ResizeObserver(() => element.clientHeight && (observer.disconnect(), then()));
+  observer.observe(element);
+}
+
+// Code, and a button that copies it. A browser may refuse the clipboard, and the code is then left selected.
+function copyable(source) {
+  const text = h("code", source);
+  const copy = async () => {
+    getSelection().selectAllChildren(text);
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      button.textContent = "Copied";
+    } catch {
+      button.textContent = "Selected";
+    }
+  };
+  const button = h("button", { click: copy, blur: () => (button.textContent = "Copy"), "aria-live": "polite" }, "Copy");
+  return [text, button];
+}
 
 function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;

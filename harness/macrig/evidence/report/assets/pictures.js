@@ -1,10 +1,11 @@
 // Screenshots, with marks on them, and the dialog that enlarges a set of them and flips through it.
-// A shot is {href, caption, marks}. A mark is a box [left, top, right, bottom] or a point [x, y].
+// A shot is {href, caption, marks}. A mark is a box [left, top, right, bottom] or a point [x, y]. The marks of a
+// shot that is `tight` lie on their boxes, and not around them.
 
 const ZOOMS = [1, 2, 4, 8];
 const ARROWS = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 };
 
-function markedImage({ href, caption, marks = [] }, loaded) {
+function markedImage({ href, caption, marks = [], tight }, loaded) {
   const mark = ([left, top, right, bottom]) => {
     const [across, down] = [image.naturalWidth, image.naturalHeight].map((whole) => (part) => `${(part / whole) * 100}%`);
     const corner = `left:${across(left)};top:${down(top)}`;
@@ -14,7 +15,7 @@ function markedImage({ href, caption, marks = [] }, loaded) {
   const load = () => (frame.append(...marks.map(mark)), loaded?.(image));
   const error = () => fill(frame, [h("span.absent", `${decodeURIComponent(href.split("/").at(-1))} is not beside this page`)]);
   const image = h("img", { src: href, alt: caption, load, error });
-  const frame = h("span.frame", image);
+  const frame = h(tight ? "span.frame.tight" : "span.frame", image);
   return frame;
 }
 
@@ -69,9 +70,14 @@ function enlarge(shots, first) {
     flips[shown].focus();
   };
   const tools = h("div.tools", h("span", flips), h("span", zooms, next), h("button", { click: () => dialog.close() }, "Close"));
-  const dialog = h("dialog", { "aria-label": "Enlarged screen", keydown, close: () => dialog.remove() }, tools, fill(pane, frames));
+  // The dialog has an entry of its own in the browser's history, so that Back closes it and does no more.
+  const close = () => (dialog.remove(), history.state?.enlarged && history.back());
+  const dialog = h("dialog", { "aria-label": "Enlarged screen", keydown, close }, tools, fill(pane, frames));
+  history[history.state?.enlarged ? "replaceState" : "pushState"]({ enlarged: true }, "");
   document.body.append(dialog);
   flip(first);
   choose(zooms, ZOOMS.indexOf(zoom));
   dialog.showModal();
 }
+
+addEventListener("popstate", () => document.querySelector("dialog")?.close());

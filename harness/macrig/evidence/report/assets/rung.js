@@ -1,7 +1,7 @@
 // The details of one test, once it is opened.
 
 const INPUT_EVENTS = ["qmp", "keys", "pointer", "serial-input", "network"];
-const FRAME_MILLISECONDS = 600;
+const PICTURE_NAMES = { ready: "Ready", screen: "The screen changed", crash: "The crash", dialog: "A dialog", end: "Before shutdown" };
 const PAGE_READ = new Promise((read) => addEventListener("DOMContentLoaded", read));
 
 function jsonLines(text) {
@@ -80,36 +80,34 @@ function timelineView(rung, detail) {
   return spans.length > 0 && h("section.timeline", h("h3", "Timeline"), spans.map(row));
 }
 
-function filmView(detail) {
+// Say why a screenshot was taken. Its name is "failure-STAGE", one of PICTURE_NAMES, or a cause such as "not-found".
+function pictureName(frame, detail) {
+  if (frame.name.startsWith("failure-") || detail.every("failure").some((failure) => failure.screenshot === frame.file)) return "When it failed";
+  if (frame.name !== "step") return PICTURE_NAMES[frame.name] ?? capital(frame.name.replaceAll("-", " "));
+  const user = detail.every("step", "step-target", "step-end").find((event) => event.screen === frame.file);
+  return user ? `${{ step: "Before", "step-target": "During", "step-end": "After" }[user.event]} step ${user.number}` : "During a step";
+}
+
+function picturesView(detail) {
   const lost = detail.every("warning").map((event) => event.lost);
   const frames = detail.every("screenshot").filter((frame) => !lost.includes(frame.file));
   if (!frames.length) return null;
   const viewer = h("div.screen");
-  const caption = (frame) => `${frame.name}, at ${duration(frame.t)}`;
-  let shown, timer;
   const show = (number) => {
-    shown = number;
     const frame = frames[number];
-    fill(viewer, figures([{ href: detail.link(frame.file), caption: `${number + 1} of ${frames.length}: ${caption(frame)}` }]));
+    const caption = `${number + 1} of ${frames.length}: ${pictureName(frame, detail)}, at ${duration(frame.t)}`;
+    fill(viewer, figures([{ href: detail.link(frame.file), caption }]));
     thumbnails.forEach((thumbnail, index) => thumbnail.setAttribute("aria-pressed", index === number));
   };
-  const stop = () => {
-    timer = clearInterval(timer);
-    player.textContent = "Play";
-  };
-  const play = () => {
-    if (timer) return stop();
-    show(0);
-    player.textContent = "Stop";
-    timer = setInterval(() => (shown + 1 < frames.length ? show(shown + 1) : stop()), FRAME_MILLISECONDS);
-  };
-  const player = h("button", { click: play }, "Play");
   const thumbnails = frames.map((frame, number) =>
-    h("button", { click: () => (stop(), show(number)) }, h("img", { src: detail.link(frame.file), alt: caption(frame), loading: "lazy" })),
+    h("button", { click: () => show(number) }, h("img", { src: detail.link(frame.file), alt: "", loading: "lazy" }), pictureName(frame, detail)),
   );
-  const telling = frames.findLastIndex((frame) => !["screen", "step", "end"].includes(frame.name));
-  show(telling < 0 ? frames.length - 1 : telling);
-  return h("section.film", h("h3", "Screen", frames.length > 1 && player), viewer, h("div.strip", thumbnails));
+  const failed = frames.findIndex((frame) => frame.file === detail.every("failure")[0]?.screenshot);
+  const opening = failed < 0 ? frames.length - 1 : failed;
+  show(opening);
+  const strip = h("div.strip", thumbnails);
+  onceShown(strip, () => strip.scrollTo(thumbnails[opening].offsetLeft - strip.clientWidth / 2, 0));
+  return h("section.pictures", h("h3", "Pictures"), viewer, strip);
 }
 
 function volumesView(detail) {
@@ -169,9 +167,9 @@ async function rungView(rung, went, lists) {
     h("p.quiet", "Test body ", outcome(rung.loop), " · cleanup ", outcome(rung.cleanup), ` · level ${rung.level ?? "none"}`,
       rung.start && ` · ${rung.start} start`, rung.restarts > 0 && ` · ${count(rung.restarts, "restart")}`, rung.nodeid && ` · ${rung.nodeid}`),
     rung.reason && h("p.notice", rung.reason),
-    rung.failed && failureView(rung, { atTop: false }),
+    rung.failed && failureView(rung),
     steps?.view,
-    h("div.pair", timelineView(rung, detail), filmView(detail)),
+    h("div.pair", timelineView(rung, detail), picturesView(detail)),
     earlierTries(detail, went, lists),
     tracebacks.length > 0 && part("What pytest said", "", () => tracebacks.map((event) => code(event.details))),
     calls.length + wire.length > 0 &&

@@ -1,7 +1,7 @@
 // A test's steps, one row each, beside the screens and the traffic of the one that is chosen.
 
 const GAP_SECONDS = 0.25;
-const NARROW = matchMedia("(max-width: 900px)");
+const LATER_SECONDS = 2;
 const LANDMARKS = {
   life: (event) => `The machine restarted: boot ${event.number}`,
   checkpoint: (event) => `Checkpoint ${event.number}`,
@@ -25,6 +25,7 @@ function stepsOf(detail, prefix = "") {
       steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, targets: [], failed: blamed?.number === event.number });
       entries.push(steps.get(event.number));
     } else if (event.event === "step-target") step?.targets.push(event);
+    else if (event.event === "step-saw") Object.assign(step ?? {}, { saw: event });
     else if (event.event === "step-end") Object.assign(step ?? {}, { end: event });
     else if (LANDMARKS[event.event]) entries.push({ landmark: LANDMARKS[event.event](event) });
     else if (event === blamed && event.places) {
@@ -68,15 +69,26 @@ function stepRows(entries, choose) {
   });
 }
 
+// The guest may draw only after a step has returned, so the next picture is shown too if no other step has acted yet.
+function laterPicture({ detail, end }) {
+  for (const event of end && !end.error ? detail.events.slice(end.line + 1) : []) {
+    if (event.event === "screenshot" && event.t - end.t <= LATER_SECONDS) return ["screen", "step", "end"].includes(event.name) ? event : null;
+    if (event.event === "step" || event.t - end.t > LATER_SECONDS) break;
+  }
+  return null;
+}
+
 function stepShots(step) {
   const moments = [["Before", step.screen], ...step.targets.map((target) => ["Target", target.screen]), ["After", step.end?.screen]];
   const files = [...new Set(moments.map(([, file]) => file).filter(Boolean))];
-  return files.map((file) => {
+  const shots = files.map((file) => {
     const is = (name) => moments.some((moment) => moment[0] === name && moment[1] === file);
     const marks = step.targets.filter((target) => target.screen === file).map((target) => target.box ?? target.point);
     const caption = !step.action ? "When it failed" : is("Before") ? (is("After") ? "Before and after" : "Before") : is("After") ? "After" : "During";
     return { href: step.detail.link(file), caption, marks };
   });
+  const later = laterPicture(step);
+  return later ? [...shots, { href: step.detail.link(later.file), caption: `${duration(later.t - step.end.t)} later` }] : shots;
 }
 
 function stepPanel(step) {
@@ -97,6 +109,7 @@ function stepPanel(step) {
   const receipt = (event) => fold(".line", `Receipt of ${event.operation}`, () => receiptView(event));
   return [
     shots.length ? h("div.shots", figures(shots)) : h("p.quiet", "There was no screen to see."),
+    step.saw && seenView(step),
     factList(Object.fromEntries(Object.entries(facts).filter(([, value]) => value))),
     h("div.traffic", detail.every("receipt").filter(during).map(receipt)),
     traffic.length > 0 && [h("h3", "Traffic of this step"), trafficList(traffic)],
@@ -107,9 +120,8 @@ function stepPanel(step) {
 function stepsView(entries, went) {
   const steps = entries.filter((step) => step.id);
   if (!steps.length) return null;
-  const panel = h("div.panel");
+  const [panel, place] = [h("div.panel"), h("span", { "aria-live": "polite" })];
   let chosen;
-  const place = () => (NARROW.matches ? chosen.button.after(panel) : body.append(panel));
   const show = (step) => {
     chosen?.button.removeAttribute("aria-current");
     chosen?.button.setAttribute("tabindex", -1);
@@ -117,27 +129,50 @@ function stepsView(entries, went) {
     step.button.setAttribute("aria-current", "step");
     step.button.setAttribute("tabindex", 0);
     fill(panel, stepPanel(step));
-    place();
+    place.textContent = `${steps.indexOf(step) + 1} of ${steps.length}`;
+    previous.setAttribute("aria-disabled", step === steps[0]);
+    next.setAttribute("aria-disabled", step === steps.at(-1));
+    scrollList();
+    view.dispatchEvent(new CustomEvent("step-shown", { detail: step, bubbles: true }));
+  };
+  // A long list scrolls by itself, which leaves the page, and so Next and Previous, where they are.
+  const scrollList = () => {
+    const { offsetTop, offsetHeight } = chosen.button;
+    const isInSight = offsetTop >= list.scrollTop && offsetTop + offsetHeight <= list.scrollTop + list.clientHeight;
+    if (!isInSight) list.scrollTo(0, offsetTop + (offsetHeight - list.clientHeight) / 2);
   };
   const goTo = (step) => {
     show(step);
     step.button.focus({ preventScroll: true });
     step.button.scrollIntoView({ block: "nearest" });
   };
+  const move = (by, how) => (how(steps[steps.indexOf(chosen) + by] ?? chosen), went(chosen, "replaceState"));
+  const [previous, next] = [h("button", { click: () => move(-1, show) }, "Previous"), h("button", { click: () => move(1, show) }, "Next")];
   const list = h("ol", stepRows(entries, (step) => (goTo(step), went(step, "pushState"))));
-  const body = h("div.beside", list);
-  // A long list scrolls by itself. Once it is on the page, it shows the step that it opens at.
-  const shown = new ResizeObserver(() => list.clientHeight && (shown.disconnect(), list.scrollTo(0, chosen.button.offsetTop - list.clientHeight / 2)));
-  shown.observe(list);
-  const walk = (event) => {
-    if (!ARROWS[event.key] || event.defaultPrevented || event.altKey || event.metaKey || event.target.closest("select, pre")) return;
-    event.preventDefault();
-    goTo(steps[steps.indexOf(chosen) + ARROWS[event.key]] ?? chosen);
-    went(chosen, "replaceState");
-  };
+  const body = h("div.beside", list, h("div.chosen", h("nav", { "aria-label": "Steps" }, previous, place, next), panel));
+  const view = h("section.steps", h("h3", "Steps", h("span.quiet", "The arrow keys walk them")), body);
+  view.walk = (by) => move(by, goTo);
   const opening = troubledStep(entries) ?? steps[0];
   show(opening);
-  NARROW.addEventListener("change", place);
-  const view = h("section.steps", { keydown: walk }, h("h3", "Steps", h("span.quiet", "The arrow keys walk them")), body);
-  return { view, walk, goTo, opening, find: (id) => steps.find((step) => step.id === id) };
+  onceShown(list, scrollList);
+  return { view, show, goTo, opening, find: (id) => steps.find((step) => step.id === id) };
 }
+
+// The arrow keys walk the open steps that are nearest to what the reader last chose, wherever the focus is.
+let lastChosen = document.body;
+for (const kind of ["pointerdown", "focusin"]) addEventListener(kind, ({ target }) => (lastChosen = target));
+addEventListener("keydown", (event) => {
+  const { target } = event;
+  const scrolls = target.matches("pre, .scroll") && (target.scrollHeight > target.clientHeight || target.scrollWidth > target.clientWidth);
+  const isTaken = event.defaultPrevented || scrolls || target.closest("input, select") || document.querySelector("dialog[open]");
+  if (!ARROWS[event.key] || isTaken || event.altKey || event.metaKey || event.ctrlKey || event.shiftKey) return;
+  for (let around = lastChosen.isConnected ? lastChosen : document.body; around instanceof Element; around = around.parentElement) {
+    const open = [...around.querySelectorAll("section.steps")].filter((view) => !view.closest("details:not([open]), [hidden]"));
+    if (!open.length) continue;
+    const view = open.find((each) => each.contains(lastChosen)) ?? open[0];
+    // A reader who has gone past the steps means to scroll.
+    if (view.getBoundingClientRect().bottom < 0 && ["ArrowUp", "ArrowDown"].includes(event.key)) return;
+    event.preventDefault();
+    return view.walk(ARROWS[event.key]);
+  }
+});
