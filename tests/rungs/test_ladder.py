@@ -8,10 +8,12 @@ import sys
 import pytest
 from PIL import Image
 from support import app_stand_in
+from support.habits import with_habits
 from support.projects import passing_cases
 
+PLAIN = ["finder", "launch", "rewind-restart"]
 RUNGS = [
-    *("preflight", "simple", "forks", "repair", "guest-home", "restart-recovery", "response-loss"),
+    *("preflight", "simple", "forks", "repair", "guest-home", *PLAIN, "restart-recovery", "response-loss"),
     *(
         "session-replacement",
         "stale-host",
@@ -72,7 +74,7 @@ def test_the_ladder_on_a_host_with_the_apps_habits(user):
     assert result.outcomes == {name: "unsupported" if name in unsupported else "passed" for name in RUNGS}
     assert "does not offer attempt-replay" in result.out
     assert not unsupported & set(passing_cases(user.out / "junit.xml"))
-    for name in RUNGS:
+    for name in set(RUNGS) - set(PLAIN):
         log = (user.out / name / "host.log").read_text()
         assert "CRASH" not in log and "DELETE" in log and "token ****" in log
     assert result.rungs["simple"]["identity"]["host_name"] == "now-app"
@@ -103,7 +105,7 @@ def test_a_failed_ladder_says_where_and_why_on_a_terminal(user):
 def test_mistakes_are_usage_errors(user):
     user.ladder("--rung", "simpel").refused(2, "Did you mean simple?")
     user.ladder("--image", "os91", "--rung", "simple").refused(2, "macrig image add os91 FILE")
-    user.ladder("--shard", "15/15").refused(2, "Use fewer shards")
+    user.ladder("--shard", "99/99").refused(2, "Use fewer shards")
     user.ladder("--install", "nothing").refused(2, "its path in the guest")
 
 
@@ -120,5 +122,24 @@ def test_a_guest_without_mpw_takes_the_rungs_that_need_none(user):
         0, "left out: the profile lean is for a guest without MPW"
     )
     ran = {name: rung["outcome"] for name, rung in result.rungs.items() if rung["start"]}
-    assert ran == dict.fromkeys(("preflight", "conformance", "application"), "passed")
+    assert ran == dict.fromkeys(("preflight", "conformance", "application", *PLAIN), "passed")
     user.ladder("--image", "lean", "--rung", "simple").refused(3, "left out")
+
+
+@pytest.mark.long
+def test_a_plain_disk_in_another_language_takes_the_rungs_that_need_nothing(user):
+    result = user.ladder("--image", with_habits(user, "german no-desktop-key")).refused(0, "without NOW")
+    ran = {name: rung["outcome"] for name, rung in result.rungs.items() if rung["start"]}
+    assert ran.items() >= dict.fromkeys(("preflight", *PLAIN), "passed").items()
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ("machine.read_desktop = false", "has read_desktop = false"),
+        ('worker.probe = "still"', "is not said to be for Mac OS"),
+    ],
+)
+def test_a_profile_that_promises_no_desktop_leaves_its_rungs_out(user, settings, reason):
+    user.profile("blind", settings, "reference-plain")
+    user.ladder("--image=blind", "--rung=finder").refused(3, f"left out: the profile blind {reason}")

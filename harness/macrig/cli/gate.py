@@ -28,7 +28,9 @@ def gate(
     runs: Runs,
     contract: Annotated[
         str,
-        typer.Option(metavar="FILE", help="A TOML file, or a shipped contract: release, now-app or macrig."),
+        typer.Option(
+            metavar="FILE", help="A TOML file, or a shipped contract: release, plain, now-app or macrig."
+        ),
     ] = "release",
     opted_in: Annotated[
         list[str] | None,

@@ -6,12 +6,12 @@ has, in any language, and they change the disk, so they are for a machine whose 
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.base.waiting import Deadline
-from macrig.disk.files import Item, open_volumes
+from macrig.images.boot_disk import BootDisk, boot_disk_of
 from macrig.images.screen_agreement import ReadText, has_appeared, is_alike, menu_bar_problem
 from macrig.machine.geometry import Box, Point
 from macrig.machine.memory import Sample
@@ -26,25 +26,9 @@ from macrig.ui.model import FINDER, AppView, WindowView
 T = TypeVar("T")
 
 _SECONDS, _ANSWER_SECONDS = 30.0, 5.0
-_INVISIBLE_OR_ALIAS = 0xC000
-_SIMPLETEXT = "ttxt"
 # The letters that other layouts move, with Shift, Option and two dead keys.
 _TYPED = "qwyzam;1 Q?é ü ß…"
 _NO_OCR = " Text was not compared with the screen, which takes the extra `ocr`."
-
-
-class BootDisk(NamedTuple):
-    """The boot volume as it was before the machine started."""
-
-    name: str
-    system_folder: str
-    items: list[Item]
-    """Those that the Finder shows."""
-
-    def application(self, creator: str) -> str | None:
-        """Return the path of the least buried application that has this creator code."""
-        paths = [item.path for item in self.items if (item.type, item.creator) == ("APPL", creator)]
-        return min(paths, key=lambda path: path.count(":"), default=None)
 
 
 class DesktopTrial:
@@ -57,14 +41,7 @@ class DesktopTrial:
 
     @cached_property
     def disk(self) -> BootDisk:
-        for base in self._mac.disks.bases:
-            with open_volumes(base.path, blank=[]) as volumes:
-                for volume in (volume for volume in volumes if volume.blessed is not None):
-                    items = list(volume.walk())
-                    hidden = tuple(f"{item.path}:" for item in items if item.flags & _INVISIBLE_OR_ALIAS)
-                    shown = [item for item in items if not f"{item.path}:".startswith(hidden)]
-                    return BootDisk(volume.name, volume.blessed or "", shown)
-        raise GuestError("no disk has a System Folder", category=Category.NOT_FOUND)
+        return boot_disk_of(self._mac)
 
     def try_memory(self) -> str:
         hands = self._hands()
@@ -182,7 +159,7 @@ class DesktopTrial:
 
     def try_application(self, path: str | None) -> str:
         """Launch a program, by default SimpleText. Go to the Finder and back, and quit it."""
-        if not (path := path or self.disk.application(_SIMPLETEXT)):
+        if not (path := path or self.disk.editor):
             return "not tried, since the disk has no SimpleText. Name another program with --application."
         app, read = self._vm.launch(path), None
         for name in (app.name, FINDER, app.name):

@@ -62,6 +62,19 @@ class Profile:
             self.locate(source) for source in sources if source and not on_this_computer(self.locate(source))
         ]
 
+    @property
+    def why_no_desktop(self) -> str | None:
+        """Why this profile does not promise that `vm.launch` works, in words that follow its name. None if it does."""
+        settings = self.settings
+        if settings.metal:
+            return "is for a real Mac, whose memory cannot be read"
+        if settings.wire is None and settings.worker.probe != "finder":
+            return 'is not said to be for Mac OS: it has neither [wire] nor worker.probe = "finder"'
+        for key in ("screen", "read_desktop"):
+            if not getattr(settings.machine, key):
+                return f"has {key} = false under [machine]"
+        return None
+
     def locate(self, file: str) -> Path:
         return (self.folder / Path(file).expanduser()).absolute()
 

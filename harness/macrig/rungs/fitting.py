@@ -9,6 +9,7 @@ from macrig.base.errors import LEFT_OUT, UNSUPPORTED, InputError
 from macrig.plugin.planning import project_root, read_mark, read_options
 from macrig.profiles.profile import DEFAULT_IMAGE, Profile, load_profile
 
+_FROM_OUTSIDE = ("finder", "launch", "rewind-restart")
 _WITHOUT_TOOLCHAIN = ("preflight", "conformance", "application")
 
 
@@ -32,6 +33,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _lack(rung: str | None, profile: Profile) -> str | None:
+    if rung in _FROM_OUTSIDE:
+        why = profile.why_no_desktop
+        return why and f"the profile {profile.name} {why}"
     wire = profile.settings.wire
     if wire is None and rung != "preflight":
         return f"the profile {profile.name} is for a guest without NOW"

@@ -14,7 +14,7 @@ FORMAT = 1
 LADDER = (
     *("preflight", "simple", "forks", "repair", "guest-home", "restart-recovery", "response-loss"),
     *("session-replacement", "stale-host", "stale-reference", "divergent-promotion", "cancelled-job"),
-    *("conformance", "application"),
+    *("conformance", "application", "finder", "launch", "rewind-restart"),
 )
 _MOST_DAYS = 36500
 
@@ -32,7 +32,7 @@ class Requirement:
     all_tests: bool = False
     """Every test that pytest collects in the project, with a machine or without."""
     all_rungs: bool = False
-    """Every rung of the ladder, except those that are left out because the image has no NOW or no MPW."""
+    """Every rung of the ladder, except those that are left out because the image lacks what they need."""
     level: Level | None = None
     host: Literal["builtin", "command", "attached"] | None = None
     host_name: str | None = None
