@@ -28,17 +28,20 @@ def program(path, body):
         ("", ["--fail=^O", "--out=run"], 7, "macrig: Sums reported a failure: 'OK"),
         ("", ["--pass=^Done"], 7, "must match --pass '^Done'"),
         ("3 throw", [], 4, "macrig: Sums crashed with an error of type 3"),
-        ("begin 100 pause again", ["--timeout=0.5", "--image=quick"], 5, "macrig: Sums is still running"),
+        ("begin 100 pause again", ["--timeout=3"], 5, "macrig: Sums is still running"),
         ("", ["--fault=dirty-shutdown"], 6, "macrig: the released disk is dirty"),
     ],
     ids=["good", "failed", "unfinished", "crash", "timeout", "dirty"],
 )
+@pytest.mark.parametrize("image", ["reference", "reference-plain"])
 @pytest.mark.long
-def test_each_ending_has_its_status_and_keeps_the_output(user, body, flags, status, words):
-    user.profile("quick", "deadlines.shutdown = 2")
+def test_each_ending_has_its_status_and_keeps_the_output(user, image, body, flags, status, words):
+    dirty = 'faults.dirty-shutdown.machine.prom_env.macrig-fault = "dirty-shutdown"'
+    user.environment = {"MACRIG_IMAGE": user.profile("quick", f"deadlines.shutdown = 4\n{dirty}", image)}
     program(user.path / "Sums.bin", f'." OK" 27 emit cr {body}')
     result = user.macrig("run", "Sums.bin", *flags).refused(status, words)
-    assert result.out == "OK\\x1b\n"
+    # Without NOW, a Mac that cannot shut down clean gives only what has reached its disk.
+    assert result.out == "OK\\x1b\n" or (result.out, image, status) == ("", "reference-plain", 6)
     assert bool(result.err) == bool(status)
     if "--out=run" in flags:
         assert json.loads((user.path / "run/run.json").read_text())["verdict"] == "failed"
@@ -66,14 +69,15 @@ def test_what_cannot_run_is_refused_before_a_boot(user):
 
 
 @pytest.mark.long
-def test_the_cmake_example_passes_only_a_program_that_passed(user):
+@pytest.mark.parametrize("image", ["reference", "reference-plain"])
+def test_the_cmake_example_passes_only_a_program_that_passed(user, image):
     """Retro68 is not here, so `add_application` does nothing, and the program is put where it would build it."""
     shutil.copytree(ROOT / "examples/ctest", user.path, dirs_exist_ok=True)
     retro68 = user.write("Retro68.cmake", "function(add_application)\nendfunction()\n")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     build, options = (
         user.path / "build",
-        {"env": os.environ | {"PATH": path}, "capture_output": True, "text": True},
+        {"env": os.environ | {"PATH": path, "MACRIG_IMAGE": image}, "capture_output": True, "text": True},
     )
     subprocess.run(
         ["cmake", "-S", user.path, "-B", build, f"-DCMAKE_PROJECT_INCLUDE={retro68}"], check=True, **options

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from docs.test_examples import write_build
 from macrig.now.client.transport import Transport
 
 SESSION = '''
@@ -86,3 +87,52 @@ def test_without_now_look_reads_the_screen(user):
     shutil.copytree(Path(__file__).parents[2] / "examples/any-guest", user.path, dirs_exist_ok=True)
     result = user.macrig("shell", "--vnc", "--image=console", typed="look()\n")
     assert "vm.screen.wait_for_text('Trying" in result.text, result.text
+
+
+PLAIN_SESSION = """
+app = vm.launch(Path("build/MyApp.bin"))
+app.menu("File", "New")
+app.window("untitled").field().fill("café")
+look()
+expect(app.window("untitled").field()).to_have_text("café")
+now.launch("Notes")
+"""
+
+
+@pytest.mark.long
+def test_on_a_plain_disk_what_worked_is_recorded_as_a_test_that_passes(user):
+    write_build(user, "build/MyApp.bin", "MyApp", "Applications:Notes")
+    flags = ("--vnc", "--image=reference-plain", "--install=build/MyApp.bin=Applications:")
+    result = user.macrig("shell", *flags, "--record=test_new.py", typed=PLAIN_SESSION)
+    assert result.status == 0 and "This prompt has vm and expect" in result.text, result.text
+    assert "vm.application('MyApp').window('untitled').field()" in result.text
+    recorded = (user.path / "test_new.py").read_text()
+    assert "def test_new(vm):" in recorded and "to_have_text('café')" in recorded
+    user.pytest().passed()
+
+
+# `by_hand` sends keys as QEMU's window does, without telling the watch.
+BY_HAND = """
+from macrig.machine.keyboard import press_chord
+by_hand = lambda chord: press_chord(vm._machine(), chord)
+app = vm.launch("Applications:Notes")
+expect(app.window("Welcome")).to_be_visible()
+by_hand("command-q")
+while app.is_running: pass
+
+app = vm.launch("Applications:Notes")
+app.menu("File", "Open…")
+app.window("Open").field().fill("Absent")
+by_hand("return")
+while not any(app.alerts for app in vm._rig.outside.desktop.read().apps): pass
+
+print("The alert", "is up")
+"""
+
+
+@pytest.mark.long
+def test_what_a_person_does_in_the_window_fails_nothing_but_a_crash_does(user):
+    flags = ("shell", "--vnc", "--image=reference-plain")
+    assert "Error" not in user.macrig(*flags, typed=BY_HAND).refused(0, "The alert is up").text
+    crash = 'vm.launch("Notes").menu("Debug", "Crash")\n'
+    user.macrig(*flags, typed=crash).refused(1, "Notes crashed with an error of type 11")

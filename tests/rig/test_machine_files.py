@@ -20,7 +20,6 @@ from macrig.rig.machine_files import MachineFiles
 from support.linux import PROFILE, on_linux, run
 from support.processes import until
 
-STOCK = Path(__file__).parents[2] / "examples/stock-mac/vm-images/stock.toml"
 FROM_1904_TO_1970 = 2_082_844_800
 WRITES_AS_IT_QUITS = """\\ Writes two files and calls a server when it is asked to quit.
 : main  begin next-event nip quit-event = until
@@ -162,7 +161,7 @@ def test_a_profile_that_cannot_shut_down_is_refused(vm):
 
 
 @pytest.mark.long
-@pytest.mark.macrig(image=STOCK)
+@pytest.mark.macrig(image="reference-plain")
 def test_without_now_and_with_unsaved_text(vm):
     see = vm.screen.wait_for_text
     for name in ("Macintosh HD", "Applications", "Notes"):

@@ -80,6 +80,11 @@ def project_started_a_program() -> bool:
     )
 
 
+def project_folder() -> Path:
+    """Return the folder from which the paths that `project_path` gives count."""
+    return _project[0]
+
+
 def project_path(path: Path) -> str:
     """Return the path from the project's folder, or the whole path if it is outside.
 

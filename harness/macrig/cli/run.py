@@ -65,13 +65,16 @@ def run(
     if any_output and any(patterns):
         raise InputError("--any-output judges nothing, so it cannot go with --pass or --fail. Leave one out.")
     name, _ = load_program(file)  # A file that cannot run is refused before anything boots.
-    _require_now(image, root)
+    # NOW copies the program to a saved machine. Without NOW it is installed first, so each new build costs a boot.
+    installed = [] if _has_now(image, root) else [file.absolute()]
     try:
-        with open_vm(image, name=name, root=root, out=out, fault=fault) as vm:
+        with open_vm(image, name=name, run=installed, root=root, out=out, fault=fault) as vm:
             try:
-                _show(output := vm.now.run(file, timeout=timeout))
+                _show(output := (vm if installed else vm.now).run(file, timeout=timeout))
             except MacrigError as error:
                 _show(getattr(error, "output", ""))
+                if error.category == Category.COPY_FAILED:
+                    vm.shut_down()  # It raises if the machine's own disk is dirty too, which has a status of its own.
                 raise
             if not any_output:
                 judge(name, output, *patterns)  # In the block, so that the run's record fails too.
@@ -80,14 +83,10 @@ def run(
         raise
 
 
-def _require_now(image: str | None, root: Path | None) -> None:
+def _has_now(image: str | None, root: Path | None) -> bool:
     project = root.resolve() if root else find_root(Path.cwd())
     options = resolve_options({"image": image}, {}, project, Path.cwd())
-    if (profile := load_profile(options.image or DEFAULT_IMAGE, project)).settings.wire is None:
-        raise InputError(
-            f'The image "{profile.name}" has no NOW, so `macrig run` cannot start a program on it. Choose an image '
-            "with NOW, or write a test that installs the program and opens it with `vm`."
-        )
+    return load_profile(options.image or DEFAULT_IMAGE, project).settings.wire is not None
 
 
 def _pattern(flag: str, text: str | None) -> re.Pattern[str] | None:

@@ -12,6 +12,7 @@ from macrig.base.text import file_name
 _ONLY_AT_THE_PROMPT = {"look", "help", "dir", "exit", "quit"}
 _IMPORTS = {
     "os": "import os",
+    "Path": "from pathlib import Path",
     "macrig": "import macrig",
     "pytest": "import pytest",
     "expect": "from macrig import expect",

@@ -80,6 +80,7 @@ def hand_to_person(
     """
     with kept_logs("bake", profile.name) as (events, launch):
         rig = Rig(profile, events, replace(launch, viewer=viewer), kind)
+        rig.watching.turn_off()  # The person deals with a bomb or MacsBug, as on a Mac of their own.
         with rig as vm:
             for life in itertools.count(1):
                 no_screen = f"This machine has no screen. Its logs are in {events.folder}"

@@ -32,14 +32,16 @@ def read_options(config: pytest.Config) -> Options:
 
 
 def read_mark(item: pytest.Item) -> Mark:
-    """The test's marks merged with those of its class and module. The nearest wins."""
+    """The test's marks merged with those of its class and module. The nearest wins, but `run` adds up."""
     given: dict[str, object] = {}
+    programs: list[str] = []
     try:
         for mark in reversed(list(item.iter_markers("macrig"))):
             if mark.args:
                 raise InputError("it takes only keywords")
             given |= mark.kwargs
-        return Mark.of(given)
+            programs += Mark.of({"run": mark.kwargs["run"]}).run if "run" in mark.kwargs else ()
+        return Mark.of(given | {"run": list(dict.fromkeys(programs))} if programs else given)
     except InputError as error:
         example = '@pytest.mark.macrig(image="os91", fault="hang", cold=True, name="boot")'
         raise InputError(f"{item.nodeid} has a bad macrig mark: {error}\nWrite it like {example}") from None

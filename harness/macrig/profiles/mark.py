@@ -12,7 +12,9 @@ from macrig.base.toml_tables import build
 from macrig.profiles.options import as_toml_gives, split_install
 from macrig.profiles.profile import Profile
 from macrig.profiles.settings import Install
-from macrig.userfiles.paths import as_path
+from macrig.userfiles.paths import as_path, on_this_computer
+
+_EMPTY_TEXT = Path(__file__).with_name("empty.txt")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Mark:
     cold: bool = False
     attach: tuple[str, ...] = ()
     install: tuple[str, ...] = ()
+    run: tuple[str, ...] = ()
     clock: MacDate | None = None
     free_space: Size | None = None
     name: str | None = None
@@ -41,7 +44,17 @@ class Mark:
         settings = {"clock": self.clock, "free_space": self.free_space}
         if given := {key: value for key, value in settings.items() if value is not None}:
             profile = profile.changed(**given)
-        if not (self.attach or self.install):
+        if not (self.attach or self.install or self.run):
             return profile
         installs = [Install(str(as_path(file, folder)), to) for file, to in map(split_install, self.install)]
+        for number, program in enumerate(self.run, 1):
+            installs += _installs_to_run(program, number, folder)
         return profile.attaching([as_path(path, folder) for path in self.attach]).installing(installs)
+
+
+def _installs_to_run(program: str, number: int, folder: Path) -> list[Install]:
+    """Put a build in a folder of its own with an empty `out`. A program that the guest has gets only the `out`."""
+    path = as_path(program, folder)
+    if ":" in program and "/" not in program and not on_this_computer(path):
+        return [Install(str(_EMPTY_TEXT), f"{program.rpartition(':')[0]}:out")]
+    return [Install(str(_EMPTY_TEXT), f"macrig-{number}:out"), Install(str(path), f"macrig-{number}:")]

@@ -57,7 +57,7 @@ def as_toml_gives(keywords: Mapping[str, object]) -> dict[str, object]:
     for key, value in keywords.items():
         if key == "install" and isinstance(value, Mapping):
             value = [f"{file}={to}" for file, to in value.items()]
-        if key in ("attach", "install") and isinstance(value, str | Path):
+        if key in ("attach", "install", "run") and isinstance(value, str | Path):
             value = [value]
         if isinstance(value, list | tuple):
             table[key] = [str(item) if isinstance(item, Path) else item for item in value]

@@ -19,15 +19,14 @@ def recording_marked_files(mark: Mark, folder: Path, events: EventLog) -> Iterat
     """Record the files before and after the block that starts the machine, so a file rebuilt meanwhile shows."""
 
     def record() -> None:
-        if mark.attach or mark.install:
+        if mark.attach or mark.install or mark.run:
             from macrig.userfiles.origins import origins_of  # The reader takes 10 ms to import.
 
             # An attached disk can be large, and the cache remembers its digest between runs.
             digest = partial(file_digest, cache=Cache())
             files = [file for path in mark.attach for file in origins_of(as_path(path, folder), digest)]
-            files += [
-                file for each in mark.install for file in origins_of(as_path(split_install(each)[0], folder))
-            ]
+            builds = [*(split_install(each)[0] for each in mark.install), *mark.run]
+            files += [file for path in builds for file in origins_of(as_path(path, folder))]
             events.record("given", files=files)
 
     begin_test()

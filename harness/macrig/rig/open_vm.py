@@ -39,6 +39,7 @@ def open_vm(
     *,
     name: str = "vm",
     attach: Place | Sequence[Place] = (),
+    run: Place | Sequence[Place] = (),
     clock: str | date | None = None,
     free_space: str | int | None = None,
     root: Place | None = None,
@@ -60,8 +61,8 @@ def open_vm(
 
     When the block ends, the guest is shut down, its disks are checked, and a run folder with one test called
     `name` is sealed. A dirty disk raises `GateError`. `attach` gives the guest files or folders as disks,
-    `clock` and `free_space` are as in the mark, and `root` is the project's folder. The other keywords match the
-    flags of `macrig run`, and default to the `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to
+    `run`, `clock` and `free_space` are as in the mark, and `root` is the project's folder. The other keywords match
+    the flags of `macrig run`, and default to the `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to
     the current folder.
     """
     flags = {
@@ -71,7 +72,7 @@ def open_vm(
         **{"commit": commit, "sign_key": sign_key, "update_screens": update_screens},
     }
     script = getattr(sys.modules["__main__"], "__file__", None)
-    mark = Mark.of({"name": name, "attach": attach, "clock": clock, "free_space": free_space})
+    mark = Mark.of({"name": name, "attach": attach, "run": run, "clock": clock, "free_space": free_space})
     with open_run(flags, mark, root, Path(script) if script else None) as rig:
         yield rig.vm
 

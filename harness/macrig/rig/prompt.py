@@ -3,6 +3,7 @@
 import code
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -21,18 +22,23 @@ class Prompt(code.InteractiveConsole):
         self._rig = rig
         self._worked = worked
         self._source = ""
-        ours = {"vm": rig.vm, "now": rig.qualified_now, "macrig": macrig, "look": self._look}
-        super().__init__({"expect": macrig.expect, **variables, **ours, "exit": _leave, "quit": _leave})
+        ours = {"vm": rig.vm, "macrig": macrig, "look": self._look}
+        ours |= {"now": rig.qualified_now} if rig.qualified_now else {}
+        super().__init__(
+            {"expect": macrig.expect, "Path": Path, **variables, **ours, "exit": _leave, "quit": _leave}
+        )
 
     def open(self, heading: str) -> None:
         """Run the prompt until the person leaves it."""
+        self._rig.watching.account.is_attended = True
         lines = [heading, self._rig.mac.show_screen()]
         if now := self._rig.qualified_now:
             token_file = self._rig.mac.scratch / "token"
             token_file.touch(mode=0o600)
             token_file.write_text(now.host.token)
             lines.append(f"An MCP client can join at {now.host.url}, with the bearer token in {token_file}")
-        lines.append("This prompt has vm, now and expect. look() lists what is on the screen.")
+        names = "vm, now" if now else "vm"
+        lines.append(f"This prompt has {names} and expect. look() lists what is on the screen.")
         lines.append("Ctrl-D shuts the machine down and checks its disks as usual.")
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it is what gives the prompt its history)

@@ -117,7 +117,8 @@ class VM:
     def run(self, file: "GuestPath | ClassicFile", timeout: float | None = None) -> str:
         """Run an installed application to its end, and return what it wrote to the file `out` beside it.
 
-        Raises `Crashed` if it crashes, and `GuestTimeout` if it has not ended after `timeout` seconds.
+        `@pytest.mark.macrig(run="build/Tests.bin")` installs a build for this, with an empty `out`. Raises `Crashed`
+        if it crashes, and `GuestTimeout` if it has not ended after `timeout` seconds.
         """
         return self._rig.outside.run(file, timeout)
 

@@ -82,6 +82,10 @@ class Watching:
         if (has_low_memory := self.account.system_error is not None) or self._is_mac_os:
             machine.while_running(watch_for_halts(machine, has_low_memory=has_low_memory))
 
+    def turn_off(self) -> None:
+        """Watch nothing from outside. Call this before the machine starts."""
+        self._is_seen = False
+
     def stop_listening(self) -> None:
         """From here on, input is macrig's own."""
         if self.signs:

@@ -5,11 +5,13 @@ confirmed by the title of the window that opens, and the last by the program tha
 """
 
 import time
+from collections.abc import Iterator
 
 from macrig.base.categories import Category
 from macrig.base.request_errors import Refused
 from macrig.base.waiting import Deadline
 from macrig.machine.keyboard import press_chord, type_text
+from macrig.machine.machine import Machine
 from macrig.toolbox import menu_acts
 from macrig.toolbox.hands import Hands, place_of
 from macrig.ui.model import FINDER, AppView, Snapshot, WindowView
@@ -19,27 +21,85 @@ _LONGEST_GAP_SECONDS, _FORGETS_TICKS = 0.75, 130
 _KEYS_AT_ONCE = 4
 # A program that has run, and is not in the Application menu this much later, has ended.
 _ENDED_SECONDS = 1.0
+_SAMPLE_SECONDS = 0.003
+_DOCUMENT_SECONDS = 1.0
+
+
+class Start:
+    """Has the Finder open an application, and then follows that program.
+
+    One that makes no menu bar is in no list. It shows only as the process that is current in some samples of memory.
+    """
+
+    def __init__(self, hands: Hands, path: str) -> None:
+        self._hands = hands
+        self._name = path.rpartition(":")[2]
+        self._before = _open(hands, path, self._name)
+        self._has_namesake = any(_is_called(app.name, self._name) for app in self._before.apps)
+        self._was_listed = self._was_just_seen = self._is_gone = False
+
+    def is_seen(self, seconds: float) -> bool:
+        """Wait until the program has been seen to run. Raises `Refused` if the Finder does something else."""
+        for snapshot in self._samples(Deadline(seconds)):
+            # A program of this name that was running already takes its turns, whatever the Finder does.
+            has_run = self._name in self._hands.reader.names_seen and not self._has_namesake
+            if has_run or self._is_in_front(snapshot):
+                return True
+            _refuse_what_else_opened(self._hands, self._before, snapshot)
+        return False
+
+    def wait_for_front(self, seconds: float) -> None:
+        """Wait until the program is in front or has ended."""
+        any(map(self._is_in_front, self._while_it_runs(Deadline(seconds))))
+
+    def has_ended(self, deadline: Deadline) -> bool:
+        """Wait for the program's end. A program that was last seen before the deadline gets the time to show that."""
+        for _ in self._while_it_runs(Deadline(deadline.remaining + 2 * _ENDED_SECONDS)):
+            if deadline.expired and self._was_just_seen:
+                return False
+        return self._is_gone
+
+    def state(self) -> str:
+        snapshot = self._hands.reader.snapshot(_ENDED_SECONDS)
+        view = next((app for app in snapshot.apps if _is_called(app.name, self._name)), None)
+        if view and not view.unread:
+            return f"it shows {view.summary()}"
+        return f"it cannot be read, as {view.unread if view else snapshot.unread or 'it has no menu bar'}"
+
+    def _while_it_runs(self, deadline: Deadline) -> Iterator[Snapshot]:
+        seen, quiet = self._hands.reader.names_seen, Deadline(_ENDED_SECONDS)
+        for snapshot in self._samples(deadline):
+            is_listed = any(_is_called(app.name, self._name) for app in snapshot.apps)
+            self._was_listed |= is_listed
+            self._was_just_seen = is_listed or self._name in seen
+            if self._was_just_seen:
+                seen.discard(self._name)
+                quiet = Deadline(_ENDED_SECONDS)
+            # While a program keeps the processor, the desktop is unread.
+            elif not snapshot.unread and (self._was_listed or quiet.expired or snapshot.finder.dialogs):
+                self._is_gone = True
+                return
+            yield snapshot
+
+    def _samples(self, deadline: Deadline) -> Iterator[Snapshot]:
+        """The pauses do not grow, or a program that runs briefly would be missed."""
+        while True:
+            yield self._hands.reader.snapshot(0)
+            if deadline.expired:
+                return
+            self._hands.machine.qemu.pause(_SAMPLE_SECONDS)
+
+    def _is_in_front(self, snapshot: Snapshot) -> bool:
+        return any(app.front and _is_called(app.name, self._name) for app in snapshot.apps)
 
 
 def launch(hands: Hands, path: str) -> None:
     """Open an application, and return once it has been seen to run. It may have ended again by then."""
-    name = path.rpartition(":")[2]
-    before = _open(hands, path, name)
-    ended: Deadline | None = None
-    for _ in hands.tries(max(hands.deadline.remaining, 2 * _ENDED_SECONDS)):
-        snapshot = hands.reader.snapshot(0)
-        if any(app.front and _is_called(app.name, name) for app in snapshot.apps):
-            return
-        if name in hands.reader.names_seen:
-            hands.reader.names_seen.discard(name)
-            ended = Deadline(_ENDED_SECONDS)
-        elif ended and not snapshot.unread and (ended.expired or snapshot.finder.dialogs):
-            return
-        elif not ended:
-            _refuse_what_else_opened(hands, before, snapshot)
-    if not ended:
+    start = Start(hands, path)
+    if not start.is_seen(max(hands.deadline.remaining, 2 * _ENDED_SECONDS)):
         reason = f"the Finder was told to open it, and it was not seen to start in {hands.deadline}"
         raise Refused(hands.purpose, Category.NOT_RUNNING, reason)
+    start.wait_for_front(max(hands.deadline.remaining, 2 * _ENDED_SECONDS))
 
 
 def open_document(hands: Hands, path: str, app: AppView) -> None:
@@ -57,6 +117,16 @@ def open_document(hands: Hands, path: str, app: AppView) -> None:
 def open_item(hands: Hands, path: str) -> None:
     """Open a disk, a folder or a file, and return without waiting for what comes of it."""
     _open(hands, path, "")
+
+
+def shows_document(machine: Machine, name: str) -> bool:
+    """Return whether the front program soon has a window with this document's name."""
+    hands = Hands(machine, f"opening {name!r}", Deadline(_DOCUMENT_SECONDS))
+
+    def titles() -> list[str]:
+        return [w.title for app in hands.reader.snapshot(0).apps if app.front for w in app.windows]
+
+    return bool(hands.until(lambda: name in titles(), _DOCUMENT_SECONDS))
 
 
 def eject(hands: Hands, volume: str) -> None:
@@ -145,9 +215,11 @@ def _select(hands: Hands, name: str, window: WindowView | None) -> None:
 
 def _type_without_pause(hands: Hands, name: str) -> bool:
     """Type a few keys at a time. No gap between two keys is longer than the two runs that they are in."""
-    starts = [time.monotonic()] * 2
-    for at in range(0, len(name), _KEYS_AT_ONCE):
-        type_text(hands.machine, name[at : at + _KEYS_AT_ONCE].lower())
+    # Small letters need no Shift. Others are left, since MacRoman lacks the small form of Ω.
+    name = "".join(letter.lower() if letter.isascii() else letter for letter in name)
+    starts, run = [time.monotonic()] * 2, 1 if hands.machine.hardware.key_seconds else _KEYS_AT_ONCE
+    for at in range(0, len(name), run):
+        type_text(hands.machine, name[at : at + run])
         if (now := time.monotonic()) - starts[-2] > _LONGEST_GAP_SECONDS:
             return False
         starts.append(now)

@@ -28,6 +28,8 @@ class Account:
     def __init__(self) -> None:
         self.identities: list[Identity] = []
         """One for each `Application` that the test has been given."""
+        self.is_attended = False
+        """Whether a person can work in the machine's window, and so end programs and read alerts unobserved."""
         self.start()
 
     def start(self, saved: dict[str, Any] | None = None) -> None:
@@ -99,11 +101,11 @@ class Account:
         self._running = +self._running
 
     def _note_end(self, name: str) -> None:
-        if name not in self._asked and not self.is_shutting_down:
+        if name not in self._asked and not (self.is_shutting_down or self.is_attended):
             self.unasked.add(name)
         self._asked.discard(name)
         self.suspects.add(name)
-        self.has_heard_finder = self.has_input_since_end = False
+        self.has_heard_finder, self.has_input_since_end = False, self.is_attended
         self.settling = Deadline(ALERT_SECONDS)
 
     @property
@@ -139,6 +141,8 @@ class Account:
 
     def has_seen(self, owner: str, alert: WindowView) -> bool:
         """Back ends agree on an alert's box. One that cannot read the text whole is taken to mean the same."""
+        if self.is_attended:
+            return True
         now = _as_seen(owner, alert)
         for one in self._seen:
             if ON_SCREEN in (one.owner, owner) and one.box and now.box and overlap(one.box, now.box):

@@ -69,6 +69,7 @@ class Application:
         if (process := self._program.process()) is None:
             raise self._program.vanished(f"before it could open {path!r}")
         self._program.perform(Action("open", process, text=path))
+        self._desktop.confirm_open(path)
         self._program.keep_receipt("open-document", path=path)
         self._program.await_effect(before)
 

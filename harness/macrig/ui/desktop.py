@@ -46,6 +46,8 @@ class Desktop:
     account: Account = field(default_factory=Account)
     signs: Signs | None = None
     """None for a real Mac."""
+    confirm_open: Callable[[str], None] = lambda _: None
+    """Raises if the document that has just been opened may not be the one with this path."""
     _presses: Counter[tuple[str, str, str]] = field(default_factory=Counter)
 
     @property

@@ -83,7 +83,7 @@ def locate(files: Files, path: GuestPath, *, must_exist: bool) -> tuple[str, Ent
 def spelling_hint(path: str) -> str:
     """Return advice, if there is any, about a path that the guest does not have."""
     if os.access(path, os.F_OK):
-        return f" It is on this computer. Give it as Path({path!r}) to have it sent."
+        return f" It is on this computer. Give it as Path({path!r})."
     return " A path in the guest has colons between its names." if "/" in path else ""
 
 

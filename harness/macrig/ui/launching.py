@@ -11,7 +11,7 @@ from macrig.base.request_errors import Refused
 from macrig.ui.applications import Application
 from macrig.ui.backend import Action
 from macrig.ui.desktop import Desktop
-from macrig.ui.files import Files, GuestPath, load, put_in_new_folder, spelling_hint
+from macrig.ui.files import Entry, Files, GuestPath, load, put_in_new_folder, spelling_hint
 from macrig.ui.identity import Identity
 from macrig.ui.intent import Intent
 from macrig.ui.model import FINDER, AppView
@@ -24,13 +24,19 @@ OUTPUT = "out"
 """The file beside a program that holds its output, as with Retro68's LaunchAPPL."""
 
 
-def launch(desktop: Desktop, program: GuestPath) -> Application:
-    """Launch a program by its path in the guest, by its name, or from a file on this computer."""
+def find_application(desktop: Desktop, program: GuestPath) -> tuple[str, Entry]:
+    """Return an application's path in the guest, and its entry. Raises `GuestError` for any other file."""
     assert desktop.locate
     path, entry = desktop.locate(program, must_exist=False)
     if (kind := entry.get("fileType", "APPL")) != "APPL":
         message = f"{path!r} has the type {kind!r}, and only an application (APPL) can be launched"
         raise GuestError(message, category=Category.NOT_AN_APPLICATION)
+    return path, entry
+
+
+def launch(desktop: Desktop, program: GuestPath) -> Application:
+    """Launch a program by its path in the guest, by its name, or from a file on this computer."""
+    path, entry = find_application(desktop, program)
     name = entry["name"]
     action = Action("launch", AppView(name), text=path, purpose=f"launching {path!r}")
     Intent(desktop).before_action(action)
@@ -38,6 +44,7 @@ def launch(desktop: Desktop, program: GuestPath) -> Application:
         try:
             facts = desktop.backend.perform(action, None, desktop.timeout)
         except Refused as refusal:
+            Watch(desktop).look(closely=True)  # It may have crashed before it was seen to run.
             raise Refused(f"launching {path!r}", refusal.code, refusal.reason + spelling_hint(path)) from None
         if "fileType" not in entry:  # HFS ignores case, and the process has the name as the disk spells it.
             names = (app.name for app in desktop.programs().apps if app.name.lower() == name.lower())
@@ -91,22 +98,26 @@ def run(desktop: Desktop, files: Files, program: GuestPath | ClassicFile, timeou
     path = put_in_new_folder(files, "out program" if name.lower() == OUTPUT else name, replace(file, flags=0))
     folder = path.partition(":")[0]
     files.put(f"{folder}:{OUTPUT}", ClassicFile(b"", type="TEXT", creator="ttxt"))
-    text = run_for_output(desktop, path, lambda: files.get(f"{folder}:{OUTPUT}").data, timeout)
+    text = output_after(
+        name,
+        lambda: launch(desktop, path).wait_for_exit(timeout),
+        lambda: files.get(f"{folder}:{OUTPUT}").data,
+    )
     files.trash(folder)
     return text
 
 
-def run_for_output(desktop: Desktop, path: str, read: Callable[[], bytes], timeout: float | None) -> str:
-    """Run a program of the guest to its end, and return the output that `read` gives."""
+def output_after(name: str, run_to_end: Callable[[], None], read: Callable[[], bytes]) -> str:
+    """Run a program to its end, and return the output that `read` gives. An error gets the output so far."""
 
     def output() -> str:
         return read().decode("mac_roman").replace("\r\n", "\n").replace("\r", "\n")
 
     try:
-        launch(desktop, path).wait_for_exit(timeout)
+        run_to_end()
     except GuestError as error:
         if error.category == Category.NO_ANSWER:
-            message = f"{path.rpartition(':')[2]} has not ended, and keeps the guest from answering: {error}"
+            message = f"{name} has not ended, and keeps the guest from answering: {error}"
             raise GuestTimeout(message, category=Category.NO_EXIT) from None
         with contextlib.suppress(MacrigError):
             if so_far := output():

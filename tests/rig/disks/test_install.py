@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from macrig import ClassicFile, GuestError
@@ -17,7 +16,6 @@ from support.forms import APP, FORMS, folder_of, stuffed
 
 APPLICATION = "System Folder:Startup Items:New Old World"
 EXTENSION = "System Folder:Extensions:NOW Extension"
-STOCK = Path(__file__).parents[3] / "examples/stock-mac/vm-images/stock.toml"
 EMPTY = "def test_it(vm): pass"
 
 
@@ -104,9 +102,8 @@ def test_a_night_on_a_disk_without_now_is_gated_and_bisected(user):
 
     def night(build):
         user.write("build/App", build)
-        return user.pytest("--macrig-image=stock", "--macrig-cold")
+        return user.pytest("--macrig-image=reference-plain", "--macrig-cold")
 
-    user.write("vm-images/stock.toml", STOCK.read_text())
     user.write("contract.toml", bundled("fixtures/new-project/contract.toml").read_text())
     user.write(".gitignore", "build\nrun*\nreports\n__pycache__")
     user.tests("def test_it(vm): assert vm.shut_down().read('Macintosh HD:Applications:App').data == b'fine'")
@@ -120,13 +117,6 @@ def test_a_night_on_a_disk_without_now_is_gated_and_bisected(user):
     user.macrig("gate", user.out, "--contract", "contract.toml").refused(1)
     builds = [user.write(f"build/{number}", text) for number, text in enumerate(["fine", "broken"])]
     user.macrig("bisect", user.out, "--builds", *builds).refused(0, "First bad build: 1")
-
-
-def test_macrig_run_says_that_it_needs_now(user):
-    folder_of(user.path, {"App.bin": macbinary.encode("App", APP)})
-    user.macrig("run", "App.bin", f"--image={STOCK}").refused(
-        2, 'The image "stock" has no NOW, so `macrig run`'
-    )
 
 
 @pytest.mark.long
