@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from macrig.machine.ide import INTERRUPTS, STATUS, channel_addresses, read_register
 from macrig.machine.machine import Machine
 from macrig.machine.pausing import paused
 
-_MAC_IO = {"vendor": 0x106B, "device": 0x22}
-_FIRST_CHANNEL, _CHANNEL_STEP = 0x20000, 0x1000
-_STATUS, _INTERRUPTS = 0x70, 0x300
 _DRIVE_INTERRUPT = 0x40
-"""In `_INTERRUPTS`, as the monitor shows that little-endian register."""
+"""In `INTERRUPTS`, as the monitor shows that little-endian register."""
 
 
 class CdDrive:
@@ -46,18 +44,13 @@ class CdDrive:
 
         Reading the channel's status withdraws it. An interrupt that was already raised is the guest's to take.
         """
-        devices = (device for bus in self._ask("query-pci") for device in bus["devices"])
-        mac_io = next(each for each in devices if _MAC_IO.items() <= each["id"].items())
-        channel = mac_io["regions"][0]["address"] + _FIRST_CHANNEL + self._channel * _CHANNEL_STEP
+        qemu = self._machine.qemu
+        channel = qemu.wait(channel_addresses(qemu))[self._channel]
         with paused(self._machine):
-            was_raised = self._read("w", channel + _INTERRUPTS) & _DRIVE_INTERRUPT
+            was_raised = qemu.wait(read_register(qemu, channel + INTERRUPTS, "w")) & _DRIVE_INTERRUPT
             self._ask(command, {"device": self._name, **arguments})
             if not was_raised:
-                self._read("b", channel + _STATUS)
-
-    def _read(self, size: str, address: int) -> int:
-        qemu = self._machine.qemu
-        return int(qemu.wait(qemu.human(f"xp /1{size}x {address:#x}")).split()[-1], 16)
+                qemu.wait(read_register(qemu, channel + STATUS))
 
     def _ask(self, command: str, arguments: dict[str, Any] | None = None) -> Any:
         return self._machine.qemu.wait(self._machine.qemu.execute(command, arguments))

@@ -196,6 +196,21 @@ class Qemu:
             self._halt = error
             self._stopped.set()
 
+    @property
+    def is_halted(self) -> bool:
+        """Whether the guest can no longer run, while QEMU itself is well."""
+        return bool(self._halt) and not self._host_fault and self._child.process.returncode is None
+
+    def forget_halt(self) -> None:
+        """Let waits work again after `halt`, so that the power can be cut."""
+
+        async def forget() -> None:
+            if self.is_halted:
+                self._halt = None
+                self._stopped.clear()
+
+        background.run(forget())
+
     def _reap(self) -> None:
         self._child.process.wait()
         background.start(self._note_exit())

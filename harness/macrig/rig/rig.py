@@ -165,7 +165,11 @@ class Rig:
         machine = self.mac.machine
         if not self._is_on:
             raise self._verdict or InputError("the machine is off, so there is no power to cut")
-        self._settle(discarding=True)
+        if machine.qemu.is_halted:
+            self._account_for_a_stop()
+            machine.qemu.forget_halt()
+        else:
+            self._settle(discarding=True)
 
         def cut() -> None:
             with self.stages.stage("shutdown"):
@@ -255,7 +259,7 @@ class Rig:
         self._resume(point._state, f"rewound to checkpoint {point.number}")
 
     def _account_for_a_stop(self) -> None:
-        """Record why QEMU has stopped, if it has, before a rewind replaces it. The test is told of that only once."""
+        """Record why QEMU has stopped, if it has, before a rewind or a cut. The test is told of that only once."""
         qemu = self.mac.machine.qemu
         was_told = qemu.has_told_of_stop
         try:

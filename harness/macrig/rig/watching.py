@@ -105,7 +105,14 @@ class Watching:
         desktop = agents or self.desktop()
         outer = Watch(desktop).settle()
         if discarding:
+            self._require_no_halt()
             Intent(desktop).require_alerts_seen(outer)
+
+    def _require_no_halt(self) -> None:
+        if (machine := self._running) and self.account.system_error is not None:
+            from macrig.toolbox.halts import require_no_halt
+
+            require_no_halt(machine)
 
     def while_agent_is_silent(self, seconds: float) -> None:
         if self._running:

@@ -7,8 +7,9 @@ import re
 from PIL import Image
 
 from macrig.base.categories import Category
-from macrig.base.errors import InputError, MacrigError
+from macrig.base.errors import GuestTimeout, InputError, MacrigError
 from macrig.machine.alert_frames import Alert, find_alert
+from macrig.machine.ide import is_waiting_for_a_drive
 from macrig.machine.machine import Machine
 from macrig.machine.screen import camera_of
 from macrig.machine.screenshots import decode
@@ -17,7 +18,7 @@ from macrig.ui.crashes import Crashed, is_crash_code
 
 SYSTEM_ERROR = 0xAF0
 _TICKS, _PROGRAM_NAME = 0x16A, 0x910
-_LOOK_SECONDS = 0.5
+_LOOK_SECONDS, _FIRST_PAUSE = 0.5, 0.004
 # These count looks, not seconds, so that a computer that is too busy to run the guest does not call it frozen.
 _LOOKS_UNTIL_FROZEN, _LOOKS_PER_SCREENSHOT = 8, 4
 _WHAT = {
@@ -43,6 +44,8 @@ async def watch_for_halts(machine: Machine, *, has_low_memory: bool) -> None:
                 ticks, code = await _number(machine, _TICKS, 4), await _number(machine, SYSTEM_ERROR, 2)
                 before, still = ticks, still + 1 if ticks == before else 0
                 is_suspect = still > 0 or (code != first_code and is_crash_code(code))
+                if still and await is_waiting_for_a_drive(machine.qemu):
+                    still = 0  # A driver may wait for a slow disk with interrupts off.
             if is_suspect:
                 screen = decode(await camera_of(machine).frame())
                 alert = await asyncio.to_thread(find_alert, screen)
@@ -50,6 +53,19 @@ async def watch_for_halts(machine: Machine, *, has_low_memory: bool) -> None:
                     await halt_for(machine, alert, screen)
                 elif still >= _LOOKS_UNTIL_FROZEN:
                     await halt_for(machine, None, screen)
+
+
+def require_no_halt(machine: Machine) -> None:
+    """Return once Mac OS's clock has ticked. If it has only just stopped, wait until `watch_for_halts` says why."""
+    qemu, reader = machine.qemu, reader_of(machine)
+    if (first := reader.low_memory()) is None:
+        return
+    for _ in (deadline := machine.deadline(None)).tries(qemu.pause, _FIRST_PAUSE):
+        if (now := reader.low_memory()) and now.ticks != first.ticks:
+            return
+        if not qemu.wait(qemu.execute("query-status"))["running"] or qemu.wait(is_waiting_for_a_drive(qemu)):
+            return
+    raise GuestTimeout(f"Mac OS's clock did not tick in {deadline}, so the Mac may have frozen")
 
 
 async def halt_for(machine: Machine, alert: Alert | None, screen: Image.Image) -> None:
