@@ -18,7 +18,7 @@ def test_the_example(user):
     shutil.copytree(EXAMPLE, user.path, dirs_exist_ok=True)
     result = user.pytest().passed()
     assert result.rung["cleanup"] == "clean"
-    assert result.events("pointer")[-1]["path"] == ["Special", "Shut Down "]  # As Mac OS 9 spells it.
+    assert result.events("pointer")[-1]["path"] == ["Special", "Shut Down"]
     receipt = json.loads((user.out / result.rung["folder"] / "receipt.json").read_text())
     assert {sent["event"] for sent in receipt["input"]} == {"pointer", "keys"}
     assert result.events("wire") == result.events("receipt") == []

@@ -182,6 +182,8 @@ def qualify(
 ) -> None:
     """Check that an image is fit for tests: first read its disks, then boot it."""
 
+    if application and offline:
+        raise typer.BadParameter("it takes a boot, so leave out --offline", param_hint="--application")
     profile = load_profile(name, _root(), fault)
     checks = _qualify(profile, EVERY_CHECK, application, offline=offline, quiet=as_json)
     ok = all(check.ok for check in checks)

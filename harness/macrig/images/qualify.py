@@ -10,7 +10,7 @@ from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
 from macrig.evidence.events import EventLog, read_events
 from macrig.images.cd_check import try_cd
-from macrig.images.desktop_checks import desktop_checks
+from macrig.images.desktop_checks import application_check, desktop_checks
 from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
 from macrig.now.api import Now
@@ -56,7 +56,12 @@ def _input(booted: Booted) -> Iterator[Check]:
 
 
 def _desktop(booted: Booted) -> Iterator[Check]:
-    return desktop_checks(booted.rig.mac, booted.rig.vm, booted.application)
+    return desktop_checks(booted.rig)
+
+
+def _application(booted: Booted) -> Iterator[Check]:
+    """Launch a program. This goes last, since the program may stay in front with a dialog."""
+    return application_check(booted.rig, booted.application)
 
 
 def _cd(booted: Booted) -> Iterator[Check]:
@@ -65,7 +70,7 @@ def _cd(booted: Booted) -> Iterator[Check]:
 
 
 ScreenCheck = Callable[[Booted], Iterator[Check]]
-EVERY_CHECK: Sequence[ScreenCheck] = (_input, _desktop, _cd)
+EVERY_CHECK: Sequence[ScreenCheck] = (_input, _desktop, _cd, _application)
 """What is tried, in this order, on a machine that has a screen. Once one has failed, the rest are left out."""
 AFTER_A_BAKE: Sequence[ScreenCheck] = (_input,)
 

@@ -16,11 +16,19 @@ ReadText = Callable[[Box], str]
 # OCR gets a letter wrong now and then, and a wrong guess about memory gets most of them wrong.
 _ALIKE, _MOST_TITLES = 0.7, 0.75
 _EDGE = 3
+# A selected icon, the pointer and a clock change less of the screen than this, and a window changes more.
+_LARGEST_STRAY_SHARE = 0.015
 
 
 def is_alike(in_memory: str, on_screen: str) -> bool:
     matcher = SequenceMatcher(None, folded(in_memory).lower(), folded(on_screen).lower(), autojunk=False)
     return matcher.ratio() >= _ALIKE
+
+
+def has_same_words(in_memory: str, on_screen: str) -> bool:
+    """Return whether two texts differ only by misread letters. A name that is missing makes one of them shorter."""
+    lengths = sorted(len("".join(text.split())) for text in (in_memory, on_screen))
+    return is_alike(in_memory, on_screen) and lengths[1] - lengths[0] <= 3
 
 
 def menu_bar_problem(menus: Sequence[MenuView], read: ReadText) -> str | None:
@@ -36,7 +44,7 @@ def menu_bar_problem(menus: Sequence[MenuView], read: ReadText) -> str | None:
 
 def has_appeared(frame: Box, before: Image.Image, after: Image.Image) -> bool:
     """Return whether the screen changed along the inside of each edge of `frame`, and not along the outside."""
-    changed = ImageChops.difference(before, after).convert("L").point(lambda level: 255 * bool(level))
+    changed = _changes(before, after)
     screen = Box(0, BAR_HEIGHT, *changed.size)
 
     def shares(box: Box) -> list[float]:
@@ -52,3 +60,18 @@ def has_appeared(frame: Box, before: Image.Image, after: Image.Image) -> bool:
         return [sum(line) / len(line) for line in lines]
 
     return min(shares(frame), default=0) > 0.7 and max(shares(frame.grown(_EDGE, _EDGE)), default=0) < 0.3
+
+
+def unexplained_change(frames: Sequence[Box], before: Image.Image, after: Image.Image) -> Box | None:
+    """Return where the screen has changed outside these windows and the menu bar, unless that is very little."""
+    if before.size != after.size:
+        return None  # A program that changes the screen's size changes all of it.
+    changed = _changes(before, after)
+    for box in (*frames, Box(0, 0, changed.width, BAR_HEIGHT)):
+        changed.paste(0, box.grown(_EDGE, _EDGE))
+    is_much = changed.histogram()[255] > _LARGEST_STRAY_SHARE * changed.width * changed.height
+    return Box(*around) if is_much and (around := changed.getbbox()) else None
+
+
+def _changes(before: Image.Image, after: Image.Image) -> Image.Image:
+    return ImageChops.difference(before, after).convert("L").point(lambda level: 255 * bool(level))

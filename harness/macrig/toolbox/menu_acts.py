@@ -25,10 +25,11 @@ _AIMS = 4
 
 
 class Sighting(NamedTuple):
-    """The number of the item under the pointer, by each of the two ways to tell. None if that way does not tell."""
+    """How an item was seen to be under the pointer."""
 
-    by_memory: int | None
-    by_screen: int | None
+    is_in_memory: bool
+    lit: int | None
+    """The number of the item that the screen showed lit, if it showed one."""
 
 
 def choose(hands: Hands, action: Action) -> None:
@@ -87,18 +88,15 @@ def refresh(hands: Hands, action: Action) -> None:
 
 
 def try_item(hands: Hands, menu: Callable[[], MenuView], item: Element) -> Sighting:
-    """Rest on an item of the menu bar where its record says that it is, and close the menu again unused."""
+    """Go to an item of the menu bar as `choose` does, and close the menu again unused."""
     with _opened(hands, menu()) as point:
-        now, before = menu(), _held_item(hands)
-        column, place = _column(hands, now, point), _place(_same_item(hands, now.items, item))
-        point = hands.reach(_row(column, place).grown(0, -3))
-        hands.wait_ticks(2 * _FOLLOW_TICKS)
-        held = _held_item(hands)
+        column = _column(hands, now := menu(), point)
+        point = _rest_on(hands, _same_item(hands, now.items, item), now.items, column)
+        is_in_memory = _held_item(hands) == (now.handle.id, item.number)
         lit = hands.until(lambda: lit_item(capture(hands.machine), now.items, column, point.y), 1)
         _leave(hands)
     _close_if_open(hands)
-    by_memory = held[1] if held and held != before and held[0] == place.menu.id else None
-    return Sighting(by_memory, lit.number if lit else None)
+    return Sighting(is_in_memory, lit.number if lit else None)
 
 
 def pick_from_popup(hands: Hands, action: Action) -> None:

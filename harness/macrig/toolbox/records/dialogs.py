@@ -131,7 +131,9 @@ class Dialog:
         )
 
     def _parameter(self, handle: int) -> str:
-        return self._heap.string(self._heap.block(handle)) if handle else ""
+        if not handle:
+            raise Unreadable("it has a place for a name, and low memory holds none")
+        return self._heap.string(self._heap.block(handle))
 
 
 def is_twin(control: Control, item: Item) -> bool:
