@@ -8,6 +8,7 @@ from macrig import GuestError
 from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Box
 from macrig.machine.text.phrases import Line, Word
+from macrig.profiles.hardware import Hardware
 from macrig.toolbox import front, guest_memory
 from macrig.toolbox.reader import DesktopReader
 from macrig.toolbox.screen_text import with_text_from
@@ -25,7 +26,8 @@ def reader_for(monkeypatch):
         ram, rota = PagedRam(mac, **paging), itertools.cycle(turns)
         if turns:
             ram.on_read = lambda address: address == LOW_MEMORY and mac.run(*next(rota))
-        reader = DesktopReader(SimpleNamespace(memory=ram, qemu=SimpleNamespace(wait=lambda answer: answer)))
+        qemu = SimpleNamespace(wait=lambda answer: answer)
+        reader = DesktopReader(SimpleNamespace(memory=ram, qemu=qemu, hardware=Hardware()))
         reader.ram = ram
         return reader
 

@@ -177,6 +177,7 @@ DAMAGE = {
         "32753 items",
     ),
     "purged-text": (lambda mac, at: (at.label, 0), "text of Options", "0x0"),
+    "no-param-text": (lambda mac, at: (0xAA0, 0), "text of Options", "holds no names"),
     "huge-text": (lambda mac, at: (mac.long(at.label) - 8, WILD), "text of Options", "characters"),
     "huge-list": (
         lambda mac, at: (mac.long(mac.long(mac.long(at.bar) + 36)) + 76, 0x7FFF7FFF),

@@ -173,7 +173,8 @@ class DesktopTrial:
         """Launch a program, go to the Finder and back, and quit it."""
         before = self._bare_desktop(self._hands())
         app = self._vm.launch(path)
-        if dialogs := self._compare_front(app.name, before).dialogs:
+        front = self._compare_front(app.name, before)
+        if dialogs := [dialog for dialog in front.dialogs if not place_of(dialog).has_close_box]:
             app.dialog()
             return Finding(
                 f"{app.name} is launched, and shows {dialogs[0].summary()}",

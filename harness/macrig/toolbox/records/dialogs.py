@@ -115,7 +115,9 @@ class Dialog:
             # A control may have been given other text since. A template for ParamText is seldom replaced.
             if twin and not _PLACEHOLDER.search(text):
                 return private
-            if kind == "label":
+            if kind == "label" and _PLACEHOLDER.search(text):
+                if not any(param_text):
+                    raise Unreadable("it has a place for a name, and low memory holds no names")
                 text = _PLACEHOLDER.sub(lambda found: self._parameter(param_text[int(found[1])]), text)
         except Unreadable as error:
             return replace(private, text_doubt=f"that text cannot be read: {error}")
@@ -131,9 +133,7 @@ class Dialog:
         )
 
     def _parameter(self, handle: int) -> str:
-        if not handle:
-            raise Unreadable("it has a place for a name, and low memory holds none")
-        return self._heap.string(self._heap.block(handle))
+        return self._heap.string(self._heap.block(handle)) if handle else ""
 
 
 def is_twin(control: Control, item: Item) -> bool:
