@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    crash_watch,
     gate,
     linux,
     live_files,
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "labgrid-linux": linux.labgrid,
     "prepared": linux.prepared,
     "live-files": live_files.live_files,
+    "crash-watch": crash_watch.crash_watch,
     "power-cuts": power_cuts.power_cuts,
     "mishaps": mishaps.mishaps,
     "workers": loops.workers,

@@ -11,6 +11,7 @@ BUNDLED = (
     "fixtures/reference-guest/build/*",
     "fixtures/reference-guest/disk/*",
     "fixtures/projects/**/*",
+    "fixtures/crash-check/*",
     "fixtures/new-project/*",
     ".github/workflows/nightly.yml",
     "vm-images/reference.toml",

@@ -1,6 +1,8 @@
 """Which blocks ask for an error by name."""
 
+import ast
 import contextlib
+import gc
 import linecache
 import sys
 import textwrap
@@ -77,3 +79,11 @@ def test_by_name(source):
 )
 def test_not_by_name(source):
     assert not is_asked_for_in(source)
+
+
+def test_no_finalizer_runs_while_source_is_parsed(monkeypatch):
+    parse, collecting = ast.parse, []
+    monkeypatch.setattr(ast, "parse", lambda source: collecting.append(gc.isenabled()) or parse(source))
+    assert is_asked_for_in("with pytest.raises(Crashed):\n    crash()  # This source is new to the cache.")
+    monkeypatch.undo()
+    assert set(collecting) == {False} and gc.isenabled()

@@ -6,11 +6,14 @@ from dataclasses import replace
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from macrig.classic.crash_programs import crashing_program, quitting_program
-from macrig.classic.resources import find_resource, resource_fork
+from macrig import ClassicFile
+from macrig.classic.resources import find_resource
+from macrig.images.crash_check import CRASHES, QUITS
 from support.bare_guest import Refusal
 from support.guest_desk import Application
 from support.guest_hands import Hands
+
+from scripts.crash_programs import crashing_program, quitting_program, resource_fork
 
 ENDS = {"Quits": "Quits quit", "Crashes": "Crashes crashed with an error of type 3"}
 
@@ -24,6 +27,13 @@ def with_code(code):
 @pytest.fixture(scope="module")
 def disk(make_disk):
     return make_disk({"Quits": quitting_program(), "Crashes": crashing_program()})
+
+
+def test_the_programs_that_are_shipped_are_those_of_the_listing():
+    shipped = [ClassicFile.load(path) for path in (CRASHES, QUITS)]
+    assert [(file.type, file.resource) for file in shipped] == [
+        ("APPL", program().resource) for program in (crashing_program, quitting_program)
+    ]
 
 
 def choose_quit(hands, host, name):

@@ -37,8 +37,8 @@ def test_the_files_that_qemu_has_open_are_those_of_the_receipt(user, request, mo
         write_reference_disk(missing)
     launch, held = EmulatedMac._launch, {}
 
-    def look(mac):
-        machine = launch(mac)
+    def look(mac, date):
+        machine = launch(mac, date)
         roms = machine.qemu.wait(machine.qemu.human("info roms"))
         for file in psutil.Process(machine.qemu.pid).open_files():
             if not Path(file.path).is_relative_to(user.out):  # Its log.

@@ -13,7 +13,17 @@ from support.projects import passing_cases
 
 PLAIN = ["finder", "launch", "rewind-restart"]
 RUNGS = [
-    *("preflight", "simple", "forks", "repair", "guest-home", *PLAIN, "restart-recovery", "response-loss"),
+    *(
+        "preflight",
+        "simple",
+        "crashes",
+        "forks",
+        "repair",
+        "guest-home",
+        *PLAIN,
+        "restart-recovery",
+        "response-loss",
+    ),
     *(
         "session-replacement",
         "stale-host",
@@ -122,7 +132,7 @@ def test_a_guest_without_mpw_takes_the_rungs_that_need_none(user):
         0, "left out: the profile lean is for a guest without MPW"
     )
     ran = {name: rung["outcome"] for name, rung in result.rungs.items() if rung["start"]}
-    assert ran == dict.fromkeys(("preflight", "conformance", "application", *PLAIN), "passed")
+    assert ran == dict.fromkeys(("preflight", "conformance", "application", "crashes", *PLAIN), "passed")
     user.ladder("--image", "lean", "--rung", "simple").refused(3, "left out")
 
 
@@ -130,7 +140,7 @@ def test_a_guest_without_mpw_takes_the_rungs_that_need_none(user):
 def test_a_plain_disk_in_another_language_takes_the_rungs_that_need_nothing(user):
     result = user.ladder("--image", with_habits(user, "german no-desktop-key")).refused(0, "without NOW")
     ran = {name: rung["outcome"] for name, rung in result.rungs.items() if rung["start"]}
-    assert ran.items() >= dict.fromkeys(("preflight", *PLAIN), "passed").items()
+    assert ran.items() >= dict.fromkeys(("preflight", "crashes", *PLAIN), "passed").items()
 
 
 @pytest.mark.parametrize(

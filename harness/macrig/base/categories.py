@@ -90,6 +90,7 @@ class Category(StrEnum):
     DEBUGGER = "debugger"
     FROZEN = "frozen"
     UNSEEN_ALERT = "unseen-alert"
+    UNSEEN_CRASH = "unseen-crash"
     NOT_AN_APPLICATION = "not-an-application"
     NOT_RUNNING = "not-running"
     NOT_FOUND = "not-found"

@@ -4,6 +4,7 @@ Python does not say which `except` or `with` took an error, so this reads the bl
 """
 
 import ast
+import gc
 import inspect
 import linecache
 import re
@@ -32,10 +33,16 @@ def is_asked_for(error: BaseException, lines: Iterable[tuple[FrameType, int]]) -
 
 @lru_cache(64)
 def _blocks(source: str) -> list[_Block]:
+    # Early Python 3.11 and 3.12 raise SystemError if a finalizer parses source during this parse, as a traceback does.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return [node for node in ast.walk(ast.parse(source)) if isinstance(node, _Block)]
     except SyntaxError:
         return []
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _names(block: _Block, error: BaseException, frame: FrameType) -> bool:

@@ -1,9 +1,6 @@
-"""Reading one resource from a resource fork, and making a fork."""
+"""Reading one resource from a resource fork."""
 
 import struct
-from collections.abc import Mapping
-
-_DATA_AT, _MAP_HEADER_SIZE, _NO_NAME = 256, 28, -1
 
 
 def find_resource(fork: bytes, kind: bytes, number: int) -> bytes | None:
@@ -25,18 +22,3 @@ def find_resource(fork: bytes, kind: bytes, number: int) -> bytes | None:
     except struct.error:
         pass
     return None
-
-
-def resource_fork(resources: Mapping[bytes, Mapping[int, bytes]]) -> bytes:
-    """Return a fork that holds these resources, which are given by type and then by ID. They have no names."""
-    data = references = b""
-    types = struct.pack(">h", len(resources) - 1)
-    for kind, numbered in resources.items():
-        types += struct.pack(">4sHH", kind, len(numbered) - 1, 2 + 8 * len(resources) + len(references))
-        for number, content in numbered.items():
-            references += struct.pack(">hhI4x", number, _NO_NAME, len(data))
-            data += struct.pack(">I", len(content)) + content
-    map_size = _MAP_HEADER_SIZE + len(types) + len(references)
-    header = struct.pack(">4I", _DATA_AT, _DATA_AT + len(data), len(data), map_size)
-    map_header = header + struct.pack(">8xHH", _MAP_HEADER_SIZE, map_size)
-    return header.ljust(_DATA_AT, b"\0") + data + map_header + types + references

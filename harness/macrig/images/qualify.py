@@ -6,10 +6,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, MacrigError
 from macrig.disk.checklist import Check
 from macrig.evidence.events import EventLog, read_events
 from macrig.images.cd_check import try_cd
+from macrig.images.crash_check import cause_crashes, installs_for
 from macrig.images.desktop_checks import application_check, desktop_checks
 from macrig.images.input_checks import try_input
 from macrig.images.logs import kept_logs
@@ -69,8 +71,30 @@ def _cd(booted: Booted) -> Iterator[Check]:
         yield Check("inserting a CD was tried", True, answer, "")
 
 
+def _crashes(booted: Booted) -> Iterator[Check]:
+    name, profile = "crashes are seen", booted.rig.mac.setup.profile
+    if not profile.settings.is_mac_os:
+        return
+    try:
+        crashes = cause_crashes(booted.rig.vm, profile)
+    except GuestError as error:
+        if error.category != Category.UNSEEN_CRASH:
+            raise
+        yield Check(
+            name,
+            False,
+            str(error),
+            "Until this passes, a green test on this image does not rule out a crash.",
+        )
+    else:
+        seen = (
+            f"launched by {by}: {str(crash).partition(' Mac OS says')[0]}" for by, crash in crashes.items()
+        )
+        yield Check(name, True, "\n".join(seen), "")
+
+
 ScreenCheck = Callable[[Booted], Iterator[Check]]
-EVERY_CHECK: Sequence[ScreenCheck] = (_input, _desktop, _cd, _application)
+EVERY_CHECK: Sequence[ScreenCheck] = (_input, _desktop, _cd, _crashes, _application)
 """What is tried, in this order, on a machine that has a screen. Once one has failed, the rest are left out."""
 AFTER_A_BAKE: Sequence[ScreenCheck] = (_input,)
 
@@ -83,6 +107,10 @@ def live_checks(
 ) -> tuple[list[Check], Path]:
     """Boot the image on a private overlay and check it. Return the checks, and the folder of logs and screenshots."""
     has_now, by_test = profile.settings.wire is not None, profile.settings.shutdown.route == "test"
+    if profile.settings.metal or not profile.hardware.screen:
+        screen_checks = [check for check in screen_checks if check is _crashes]  # NOW can show this much.
+    if _crashes in screen_checks:
+        profile = profile.installing(installs_for(profile))
     with kept_logs("qualify", profile.name) as (events, launch), contextlib.suppress(GuestError):
         rig = Rig(profile, events, replace(launch, needs_now=has_now, on_stage=on_stage))
         with rig as vm:
@@ -90,12 +118,12 @@ def live_checks(
                 now = vm.now
                 with rig.stages.stage("qualify"):
                     _check_loop(now, events)
-            if profile.hardware.screen and not profile.settings.metal:
-                with rig.stages.stage("qualify"):
-                    _try_each(screen_checks, Booted(rig, application), events)
+            with rig.stages.stage("qualify"):
+                _try_each(screen_checks, Booted(rig, application), events)
             if by_test:
                 rig.close()  # There is no test here to shut it down, and its overlay is thrown away.
-    return list(_checks_from(events.folder, profile.name)), events.folder
+    # A checkpoint has the host checked again, which is worth a line only if the answer is new.
+    return list(dict.fromkeys(_checks_from(events.folder, profile.name))), events.folder
 
 
 def _try_each(screen_checks: Sequence[ScreenCheck], booted: Booted, events: EventLog) -> None:

@@ -33,7 +33,8 @@ def _machine_rules(settings: Settings) -> Rules:
 
 def _deadline_rules(settings: Settings) -> Rules:
     return [
-        (value > 0, f"deadlines.{key} must be above 0") for key, value in asdict(settings.deadlines).items()
+        (value is None or value > 0, f"deadlines.{key} must be above 0")
+        for key, value in asdict(settings.deadlines).items()
     ]
 
 

@@ -114,6 +114,8 @@ class Deadlines:
     shutdown: float = 180
     monitor: float = 20
     """How long QEMU itself may take to answer before it counts as frozen."""
+    alert: float | None = None
+    """How long to wait for a crash's alert after each program's end. By default the Finder gets one turn."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,11 @@ class Settings:
     host: HostSettings = field(default_factory=HostSettings)
     metal: Metal | None = None
     deadlines: Deadlines = field(default_factory=Deadlines)
+
+    @property
+    def is_mac_os(self) -> bool:
+        """Whether the profile counts on NOW or on the Finder."""
+        return bool(self.wire) or self.worker.probe == "finder" or self.shutdown.route in ("finder", "menu")
 
     def is_cdrom(self, disk: Disk) -> bool:
         packed = bool(disk.folder or disk.pack)

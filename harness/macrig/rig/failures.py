@@ -82,12 +82,15 @@ class Failures:
             self._look()
         except MacrigError as crash:
             if _is_crash(crash):
+                details = list(getattr(crash, "__notes__", ()))
                 self.explain(crash)
                 self.note_reported(crash)
                 if isinstance(error, MacrigError):
                     error.args = (f"{crash}\nThat led to: {error}",)
                 else:
                     error.add_note(printable(f"  before that, {crash}"))
+                for detail in details:
+                    error.add_note(detail)
 
     def _explain(self, error: BaseException) -> None:
         self._explained.append(error)

@@ -33,7 +33,7 @@ class Watching:
     def __init__(
         self, mac: Watched, profile: Profile, record: Record, note_crash: Callable[[Exception], None]
     ) -> None:
-        self.account = Account()
+        self.account = Account(profile.settings.deadlines.alert or 0)
         self.note_crash = note_crash
         self.has_failed = False
         """Whether the test has failed already, so that its end need not be patient."""
@@ -41,7 +41,6 @@ class Watching:
         self._settings = settings = profile.settings
         self._record = record
         self._is_seen = not settings.metal and profile.hardware.screen
-        self._is_mac_os = settings.worker.probe == "finder" or settings.shutdown.route in ("finder", "menu")
 
     @cached_property
     def signs(self) -> "OutsideSigns | None":
@@ -50,7 +49,7 @@ class Watching:
         # It needs Pillow, which a machine with no screen is spared.
         from macrig.toolbox.signs import OutsideSigns
 
-        return OutsideSigns(lambda: self._mac.machine, is_mac_os=self._is_mac_os)
+        return OutsideSigns(lambda: self._mac.machine, is_mac_os=self._settings.is_mac_os)
 
     def desktop(self, backend: Backend | None = None) -> Desktop:
         """Return the desktop through a back end, by default the one that works from outside."""
@@ -79,7 +78,7 @@ class Watching:
         machine, desktop = self._mac.machine, self.desktop()
         Watch(desktop).begin()
         machine.watcher = Intent(desktop)
-        if (has_low_memory := self.account.system_error is not None) or self._is_mac_os:
+        if (has_low_memory := self.account.system_error is not None) or self._settings.is_mac_os:
             machine.while_running(watch_for_halts(machine, has_low_memory=has_low_memory))
 
     def turn_off(self) -> None:

@@ -6,6 +6,7 @@ The profile decides and the disk does not, so a disk that has lost NOW or MPW fa
 import pytest
 
 from macrig.base.errors import LEFT_OUT, UNSUPPORTED, InputError
+from macrig.images.crash_check import installs_for
 from macrig.plugin.planning import project_root, read_mark, read_options
 from macrig.profiles.profile import DEFAULT_IMAGE, Profile, load_profile
 
@@ -30,6 +31,9 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             items.remove(item)  # There is one preflight for a guest with NOW, and one for a guest without.
         elif lack := _lack(mark.name, profile):
             item.add_marker(pytest.mark.skip(reason=f"{UNSUPPORTED}{LEFT_OUT}{lack}"))
+        elif mark.name == "crashes":
+            installs = [f"{install.file}={install.to}" for install in installs_for(profile)]
+            item.add_marker(pytest.mark.macrig(install=installs))
 
 
 def _lack(rung: str | None, profile: Profile) -> str | None:
@@ -37,6 +41,8 @@ def _lack(rung: str | None, profile: Profile) -> str | None:
         why = profile.why_no_desktop
         return why and f"the profile {profile.name} {why}"
     wire = profile.settings.wire
+    if rung == "crashes" and profile.settings.is_mac_os:
+        return None
     if wire is None and rung != "preflight":
         return f"the profile {profile.name} is for a guest without NOW"
     if wire and not wire.toolchain and rung not in _WITHOUT_TOOLCHAIN:

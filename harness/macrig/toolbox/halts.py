@@ -22,7 +22,7 @@ _LOOK_SECONDS, _FIRST_PAUSE = 0.5, 0.004
 # These count looks, not seconds, so that a computer that is too busy to run the guest does not call it frozen.
 _LOOKS_UNTIL_FROZEN, _LOOKS_PER_SCREENSHOT = 8, 4
 _WHAT = {
-    "bomb": ("Mac OS stopped with a bomb", Category.BOMB),
+    "bomb": ("Mac OS stopped at a bomb", Category.BOMB),
     "debugger": ("the Mac stopped in MacsBug", Category.DEBUGGER),
     "frozen": ("the Mac froze, and its clock no longer ticks", Category.FROZEN),
 }
@@ -82,7 +82,7 @@ async def halt_for(machine: Machine, alert: Alert | None, screen: Image.Image) -
             lines = await asyncio.to_thread(lambda: camera.reader.read(screen, alert.box))
             text = " ".join(line.text for line in lines)
     code = code if code is not None and is_crash_code(code) else None
-    crash = Crashed(name, code, text, what=f"{what}{f' while {name} ran' if name else ''}", category=category)
+    crash = Crashed(name, code, text, what=f"while {name} ran, {what}" if name else what, category=category)
     crash.screenshot = await camera.keep(kind)
     await asyncio.to_thread(camera.flush)
     crash.add_note(f"  screenshot: {crash.screenshot}")

@@ -25,7 +25,9 @@ class _Seen(NamedTuple):
 class Account:
     """One machine has one account, whichever back ends read it. It does no reading itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, late_alert_seconds: float = 0) -> None:
+        self.late_alert_seconds = late_alert_seconds
+        """How long the Finder of this Mac is known to take, once in front, to report a crash."""
         self.identities: list[Identity] = []
         """One for each `Application` that the test has been given."""
         self.is_attended = False
@@ -39,6 +41,8 @@ class Account:
         """The programs that the test started or took up, by any means. They are ended before Shut Down."""
         self.suspects = set[str]()
         """The programs that have ended, and that Mac OS may yet say have crashed."""
+        self.left_no_code = set[str]()
+        """The suspects after whose end the error code was seen to be unchanged."""
         self.unasked = set[str]()
         """The programs that have ended although nobody asked them to."""
         self.front: str | None = None
@@ -105,13 +109,14 @@ class Account:
             self.unasked.add(name)
         self._asked.discard(name)
         self.suspects.add(name)
+        self.left_no_code.discard(name)
         self.has_heard_finder, self.has_input_since_end = False, self.is_attended
         self.settling = Deadline(ALERT_SECONDS)
 
     @property
-    def awaits_agents_list(self) -> bool:
-        """Whether a program is running whose end could not be seen from outside."""
-        return any(name not in (self._visible or ()) for name in self._running)
+    def known_only_to_agent(self) -> set[str]:
+        """The running programs whose end could not be seen from outside."""
+        return set(self._running) - (self._visible or set())
 
     def ask_to_end(self, name: str) -> None:
         self._asked.add(name)
@@ -128,6 +133,8 @@ class Account:
 
     def note_crash(self, names: set[str], *, with_alert: bool) -> None:
         """Note that the ends of these programs have been raised as a crash."""
+        for name in names & self.known_only_to_agent:
+            del self._running[name]
         self.unasked -= names
         self.suspects -= names
         self.awaits_alert = not with_alert

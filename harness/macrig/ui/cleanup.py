@@ -14,7 +14,7 @@ from macrig.ui.desktop import Desktop, ways_out, words_of
 from macrig.ui.intent import Intent
 from macrig.ui.model import AppView, Snapshot, WindowView
 from macrig.ui.quitting import shut_down_item, special_menu
-from macrig.ui.watch import Watch
+from macrig.ui.watch import FindersTurn, Watch
 
 _EFFECT_SECONDS = 2.0
 
@@ -54,7 +54,7 @@ class Cleanup:
             if (
                 not self._desktop.is_outside
                 and self._launched
-                and (outer.unread or self._account.awaits_agents_list)
+                and (outer.unread or self._account.known_only_to_agent)
             ):
                 self._desktop.read(programs_only=True)
             self._watch.require_ends_asked_for()
@@ -107,21 +107,24 @@ class Cleanup:
 
     def reach_finder(self, deadline: Deadline) -> tuple[Action, Snapshot]:
         """Bring the Finder forward, dismiss any alert, and return the action that would shut down."""
-        # After a program's end, the Finder must have run between two readings to have shown its alert.
-        wanted, readings = 2 if self._account.suspects or self._account.launched else 1, 0
+        account, turn = self._account, FindersTurn(self._account.late_alert_seconds)
         for seen in self._desktop.watch_finder(deadline, 0.001):
             choice, errors = shut_down_choice(seen), len(self.errors)
+            may_have_crashed = account.suspects or account.launched
+            is_over = isinstance(choice, Action) and (not may_have_crashed or turn.is_over())
             try:
                 with self._noting():
-                    self._watch.look(seen, closely=readings + 1 >= wanted and bool(self._account.suspects))
+                    self._watch.look(seen, closely=is_over and bool(account.suspects))
                     for app in (app for app in seen.apps if app.front and app.alerts):
-                        choice, readings = f"{app.name} shows {app.alerts[0].summary()}", 0
+                        choice = f"{app.name} shows {app.alerts[0].summary()}"
                         self._dismiss(app, app.alerts[0], seen)
             except Refused as refusal:
                 choice = str(refusal)
             if len(self.errors) > errors:
-                choice, readings = "a crash's alert was in the way", 0
-            if isinstance(choice, Action) and ((readings := readings + 1) >= wanted or deadline.expired):
+                choice = "a crash's alert was in the way"
+            if not isinstance(choice, Action):
+                turn = FindersTurn(account.late_alert_seconds)
+            elif is_over or deadline.expired:
                 return choice, seen
         raise GuestTimeout(f"could not choose Special > Shut Down in {deadline}: {choice}")
 

@@ -29,6 +29,21 @@ class Shown(NamedTuple):
     owner: AppView | None = None
 
 
+class FindersTurn:
+    """Tells when the Finder has had time to report a crash: between two readings in front, and `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._deadline: Deadline | None = None
+
+    def is_over(self) -> bool:
+        """Call it for each reading that shows the Finder in front."""
+        if self._deadline is None:
+            self._deadline = Deadline(self.seconds)
+            return False
+        return self._deadline.expired
+
+
 class Watch:
     """Looks at a desktop and keeps its account. It holds no state, so any number can share one desktop."""
 
@@ -57,7 +72,7 @@ class Watch:
         """
         desktop, has_dialog = self._desktop, bool(seen and seen.finder.dialogs)
         outer = seen if seen and desktop.is_outside else self.from_outside(patiently=closely or has_dialog)
-        if has_dialog and not desktop.is_outside and (outer.unread or self._account.awaits_agents_list):
+        if has_dialog and not desktop.is_outside and (outer.unread or self._account.known_only_to_agent):
             desktop.read(programs_only=True)
         shown = self._report_in(outer) or (self._report_in(seen) if seen and outer.unread else None)
         shown = shown or (self._report_on_screen(outer) if closely else None)
@@ -67,13 +82,13 @@ class Watch:
 
     def look_after_end(self) -> None:
         """After a program's end, raise `Crashed` if it crashed. The Finder shows its alert only once in front."""
-        desktop, readings = self._desktop, 0
+        desktop, turn = self._desktop, FindersTurn(self._account.late_alert_seconds)
         self.look(closely=True)
         # If another program's dialog holds the front, the look before Shut Down is the one that counts.
-        for snapshot in desktop.watch_finder(Deadline(desktop.timeout / 4)):
-            self.look(snapshot)
-            readings += snapshot.finder.front and not snapshot.finder.unread
-            if readings == 2:  # Between two readings the Finder has had its turn, and heard of the end.
+        for snapshot in desktop.watch_finder(Deadline(desktop.timeout / 4 + turn.seconds)):
+            is_over = snapshot.finder.front and not snapshot.finder.unread and turn.is_over()
+            self.look(snapshot, closely=is_over and bool(turn.seconds))
+            if is_over:
                 self._account.has_heard_finder = True
                 return
 
@@ -95,7 +110,7 @@ class Watch:
         desktop, account = self._desktop, self._account
         desktop.pause(account.blind_input.remaining)
         outer = self.look(closely=True)
-        if not desktop.is_outside and account.launched and (outer.unread or account.awaits_agents_list):
+        if not desktop.is_outside and account.launched and (outer.unread or account.known_only_to_agent):
             desktop.programs()
         self.require_ends_asked_for()
         if account.suspects:
@@ -115,6 +130,7 @@ class Watch:
     def _new_code(self) -> int | None:
         code = self._signs.system_error() if self._signs else None
         if code is None or code == self._account.system_error:
+            self._account.left_no_code = set(self._account.suspects)
             return None
         if self._account.system_error is None or not is_crash_code(code):
             self._account.system_error = code
@@ -166,7 +182,8 @@ class Watch:
 
     def _raise_crash(self, shown: Shown | None, outer: Snapshot) -> None:
         """Record the crash with its alert on the screen, and then dismiss that, so that a test can go on."""
-        account, code, front = self._account, self._new_code(), self._account.front
+        account, code = self._account, self._new_code()
+        in_front = {account.front} if account.front else set()
         if outer.unread:
             outer = self.from_outside(patiently=True)
         desktop = self._desktop if outer.unread else self._desktop.outside
@@ -174,7 +191,9 @@ class Watch:
         if shown and code is None and account.awaits_alert and not account.suspects:
             account.awaits_alert = False  # It is the late alert of a crash that has been raised.
             return self.dismiss(shown, desktop)
-        ended = account.suspects or ({front} if front and code is not None else set())
+        ended = account.suspects
+        if code is not None:
+            ended = (ended - account.left_no_code) or ended or account.known_only_to_agent or in_front
         crash = crash_from(
             shown.window.text if shown else "", ended, code, desktop.backend.limits.placeholder
         )
@@ -199,8 +218,10 @@ class Watch:
             outer = snapshot if desktop.is_outside else self.from_outside(patiently=False)
             if shown := self._report_in(snapshot) or self._report_on_screen(outer):
                 return shown
+            if account.known_only_to_agent and not (account.suspects or self._desktop.is_outside):
+                self._desktop.read(programs_only=True)  # It crashed before it was ever seen from outside.
             if snapshot.finder.front:
-                speaking = speaking or Deadline(ALERT_SECONDS)
+                speaking = speaking or Deadline(max(ALERT_SECONDS, account.late_alert_seconds))
             elif account.suspects:
                 desktop.bring_forward(snapshot.finder, snapshot)
             if (speaking and speaking.expired) if account.suspects else ending.expired:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from macrig.base.bundled import CRASH_CHECK
 from macrig.base.errors import InputError
 from macrig.base.generated_files import is_generated, project_path
 from macrig.base.opened_files import unwatched
@@ -61,7 +62,7 @@ def _of_files(paths: Iterable[Path], digest: Callable[[Path], str]) -> list[Orig
         {
             "path": project_path(path),
             "sha256": digest(path),
-            "generated": is_generated(path, by_this_test=True),
+            "generated": is_generated(path, by_this_test=True) or path.is_relative_to(CRASH_CHECK),
         }
         for path in dict.fromkeys(parts)
         if path.is_file()

@@ -302,7 +302,7 @@ def test_one_remaining_rung_is_enough(macrig, tmp_path):
     said = macrig("gate", run, "--markdown", "-", "--html", "audit.html")
     assert said.status == 1
     for text in (said.out, said.err, (tmp_path / "audit.html").read_text()):
-        assert "1 of 7 remaining" in text and "rung repair" in text and "Run it with macrig ladder." in text
+        assert "1 of 8 remaining" in text and "rung repair" in text and "Run it with macrig ladder." in text
 
 
 def test_the_now_app_can_meet_its_own_contract(macrig, tmp_path):

@@ -14,7 +14,7 @@ FORMAT = 1
 LADDER = (
     *("preflight", "simple", "forks", "repair", "guest-home", "restart-recovery", "response-loss"),
     *("session-replacement", "stale-host", "stale-reference", "divergent-promotion", "cancelled-job"),
-    *("conformance", "application", "finder", "launch", "rewind-restart"),
+    *("conformance", "application", "finder", "launch", "rewind-restart", "crashes"),
 )
 _MOST_DAYS = 36500
 

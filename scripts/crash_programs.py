@@ -1,16 +1,16 @@
-"""Two tiny 68K applications, which show whether crashes can be seen on a disk.
+"""Write the two tiny 68K applications of fixtures/crash-check, which show whether crashes can be seen on a disk.
 
 Each shows a menu bar and waits until it is told to quit, by its menu, by Command-Q or by an Apple event, or until
 10 seconds have passed. Then one quits properly and the other crashes. They differ in that one instruction.
 """
 
 import struct
+from collections.abc import Mapping
 
-from macrig.classic.files import MacFile
-from macrig.classic.resources import resource_fork
+from macrig import ClassicFile
+from macrig.images.crash_check import CRASHES, QUITS
 
-CRASH_ERROR_TYPE = 3
-"""Mac OS's number for an illegal instruction."""
+_DATA_AT, _MAP_HEADER_SIZE, _NO_NAME = 256, 28, -1
 _ILLEGAL, _EXIT_TO_SHELL = "4AFC", "A9F4"
 
 # A line has the instruction's words, its assembly, and what it is for. `@name` is the distance from that word to
@@ -133,20 +133,20 @@ _SEGMENT_HEADER = struct.pack(">2H", 0, 1)
 _SIZE = struct.pack(">H2I", 0x58C0, 512 * 1024, 512 * 1024)
 
 
-def crashing_program() -> MacFile:
+def crashing_program() -> ClassicFile:
     """Return the application that executes an illegal instruction when it is told to quit."""
     return _application(_ILLEGAL, "mrgC")
 
 
-def quitting_program() -> MacFile:
+def quitting_program() -> ClassicFile:
     """Return the application that quits when it is told to."""
     return _application(_EXIT_TO_SHELL, "mrgQ")
 
 
-def _application(last_instruction: str, creator: str) -> MacFile:
+def _application(last_instruction: str, creator: str) -> ClassicFile:
     code = _SEGMENT_HEADER + _assemble(_LISTING.format(last=last_instruction))
     resources = {b"CODE": {0: _JUMP_TABLE, 1: code}, b"SIZE": {-1: _SIZE}}
-    return MacFile(b"", resource_fork(resources), "APPL", creator)
+    return ClassicFile(b"", resource_fork(resources), "APPL", creator)
 
 
 def _assemble(listing: str) -> bytes:
@@ -161,3 +161,23 @@ def _assemble(listing: str) -> bytes:
         struct.pack(">h", 2 * (labels[word] - index)) if word in labels else bytes.fromhex(word)
         for index, word in enumerate(words)
     )
+
+
+def resource_fork(resources: Mapping[bytes, Mapping[int, bytes]]) -> bytes:
+    """Return a fork that holds these resources, which are given by type and then by ID. They have no names."""
+    data = references = b""
+    types = struct.pack(">h", len(resources) - 1)
+    for kind, numbered in resources.items():
+        types += struct.pack(">4sHH", kind, len(numbered) - 1, 2 + 8 * len(resources) + len(references))
+        for number, content in numbered.items():
+            references += struct.pack(">hhI4x", number, _NO_NAME, len(data))
+            data += struct.pack(">I", len(content)) + content
+    map_size = _MAP_HEADER_SIZE + len(types) + len(references)
+    header = struct.pack(">4I", _DATA_AT, _DATA_AT + len(data), len(data), map_size)
+    map_header = header + struct.pack(">8xHH", _MAP_HEADER_SIZE, map_size)
+    return header.ljust(_DATA_AT, b"\0") + data + map_header + types + references
+
+
+if __name__ == "__main__":
+    crashing_program().save(CRASHES)
+    quitting_program().save(QUITS)
