@@ -17,7 +17,9 @@ def test_sizes(typed):
     assert Size.parse(typed, "it") == 20480
 
 
-@pytest.mark.parametrize("typed", ["", "K", "-1K", "1,5M", "20 T", "1.5", "20KK", "1e3", -1, True, None, [1]])
+@pytest.mark.parametrize(
+    "typed", ["", "K", "-1K", "1,5M", "20 T", "1.5", "20KK", "1e3", "999999999G", -1, True, None, [1]]
+)
 def test_what_is_no_size(typed):
     with pytest.raises(InputError, match='it must be a size such as "20K"'):
         Size.parse(typed, "it")

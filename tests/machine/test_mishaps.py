@@ -1,6 +1,7 @@
 """Disks that fail or are slow, and a network that is down or slow."""
 
 import errno
+import re
 import socket
 import struct
 import time
@@ -47,6 +48,9 @@ def test_a_failing_disk_fails_only_in_its_block_and_only_as_asked(vm, now):
 
     assert '  during: vm.disk.failing("read")' in raised.value.__notes__
     assert mishaps(vm)[-2:] == [('vm.disk.failing("read")', "began"), ('vm.disk.failing("read")', "ended")]
+    failed = [(e["access"], e["count"]) for e in read_events(vm.evidence) if e["event"] == "disk-errors"]
+    assert [access for access, count in failed if count] == ["read", "write", "read"]
+    assert failed[0] == failed[2]
     steps = [(e["action"], e["arguments"]) for e in read_events(vm.evidence) if e["event"] == "step"]
     assert ("MachineDisk.failing", "'read'") in steps
 
@@ -79,33 +83,47 @@ def test_now_works_while_the_network_is_down_or_slow(vm, now):
     assert vm._mac.switchboard.application_line is line
 
 
+@pytest.mark.long
 def test_what_would_end_a_mishap_is_refused_and_changes_nothing(vm):
+    asked_for_earlier = [vm.disk.slow(10**6), vm.network.down()]
     point = vm.checkpoint()
     pid = vm.pid
-    for mishap in (vm.disk.slow(10**6), vm.network.down()):
+    for mishap in asked_for_earlier:
         with mishap:
             for call in (vm.checkpoint, vm.restart, lambda: vm.rewind(point), vm.restarting().__enter__):
                 with pytest.raises(macrig.InputError, match=r"cannot be used inside `with vm\.\w+\.\w+\("):
                     call()
     assert (vm.pid, vm.qmp.execute("query-status")["running"]) == (pid, True)
 
+
+def test_wrong_arguments_are_refused_before_anything_is_staged(vm):
     wrong = {
         vm.disk.failing: ["both", "Write", None, ["read"]],
         vm.disk.slow: [0, -1, 0.5, True, "fast", float("nan"), float("inf")],
         vm.network.slow: [0, -1, 601, True, "1", float("nan")],
     }
-    before = mishaps(vm)
     for method, values in wrong.items():
         for value in values:
             with pytest.raises(macrig.InputError, match=method.__name__):
                 method(value)
-    assert mishaps(vm) == before
+    assert mishaps(vm) == []
 
 
-def test_a_mishap_that_is_never_entered_fails_the_test(user):
-    with pytest.raises(macrig.InputError, match=r"Write `with vm.network.down\(\):`"), user.open_vm() as vm:
-        vm.network.down()
-    assert user.result.events("gate")[-1]["passed"]
+@pytest.mark.parametrize(
+    ("call", "body"),
+    [
+        ("vm.network.down()", lambda vm: vm.network.down()),
+        ("vm.disk.recording()", lambda vm: (vm.disk.recording(), vm.cut_power())),
+        pytest.param(
+            "vm.disk.slow(5)", lambda vm: (vm.disk.slow(5), vm.checkpoint()), marks=pytest.mark.long
+        ),
+    ],
+    ids=["alone", "before-a-cut", "before-a-checkpoint"],
+)
+def test_a_mishap_that_is_never_entered_fails_the_test(user, call, body):
+    with pytest.raises(macrig.InputError, match=re.escape(f"Write `with {call}:`")), user.open_vm() as vm:
+        body(vm)
+    assert (user.result.rung["outcome"], user.result.events("gate")[-1]["passed"]) == ("failed", True)
 
 
 def broken(access):

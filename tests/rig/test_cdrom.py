@@ -45,6 +45,8 @@ def test_a_cd_is_mounted_and_ejected_and_is_an_input(vm, folder):
     for wrong, words in [(folder / "absent", "there is no"), ("", "takes the path"), (3, "takes the path")]:
         with pytest.raises(macrig.InputError, match=words):
             vm.cdrom.insert(wrong)
+    with pytest.raises(macrig.InputError, match="timeout must be"):
+        vm.cdrom.eject(timeout="3")
     assert volumes(vm) == ["Install, é"]
 
     vm.cdrom.eject()

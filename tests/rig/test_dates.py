@@ -30,16 +30,21 @@ def booted(vm):
     return any(event.get("stage") == "boot" for event in read_events(vm.evidence))
 
 
-def test_a_date_needs_no_boot_of_its_own_and_holds_through_a_rewind(user, vm):
+def test_a_date_needs_no_boot_of_its_own(user, vm):
+    with user.open_vm(clock="2020-02-29 12:00") as dated:
+        assert 0 <= guests_date(dated) - date("2020-02-29T12:00") < SLACK
+        assert not booted(dated)
+    assert user.result.events("mishap")[0]["what"] == 'clock="2020-02-29T12:00:00"'
+
+
+@pytest.mark.long
+def test_a_date_holds_through_a_rewind(user):
     leap_day = date("2020-02-29T12:00")
     with user.open_vm(clock="2020-02-29 12:00") as dated:
-        assert 0 <= guests_date(dated) - leap_day < SLACK
         point = dated.checkpoint()
         point._state.facts["clock"] = vars(point._state.clock.older_by(10 * SLACK))
         dated.rewind(point)
         assert 0 <= guests_date(dated) - leap_day < SLACK
-        assert not booted(dated)
-    assert user.result.events("mishap")[0]["what"] == 'clock="2020-02-29T12:00:00"'
 
 
 @pytest.mark.long

@@ -15,6 +15,7 @@ from macrig.disk.volumes import Volume
 from macrig.evidence.events import EventLog
 from macrig.machine.startup_alert import shows_startup_alert
 from macrig.rig.disks.bases import Base
+from macrig.rig.disks.cut_disks import CutDisks
 from macrig.rig.disks.disk_check import judge_cut
 from macrig.rig.disks.overlays import Disks
 from PIL import Image, ImageDraw
@@ -50,8 +51,9 @@ def test_a_restart_gets_through_the_disk_check_and_ends_clean(user):
 def test_a_test_may_end_with_a_cut(user):
     with user.open_vm() as vm:
         vm.cut_power()
+        assert isinstance(vm.shut_down(), CutDisks)
     assert (user.result.rung["outcome"], user.result.rung["cleanup"]) == ("passed", "cut")
-    assert [step["action"] for step in user.result.events("step")] == ["VM.cut_power"]
+    assert user.result.events("step")[0]["action"] == "VM.cut_power"
 
 
 @pytest.mark.parametrize(

@@ -168,6 +168,16 @@ def test_a_full_disk_on_this_computer_is_not_passed_off_as_fewer_writes(user):
         vm.shut_down()
 
 
+def test_a_file_appears_whole_or_not_at_all(vm, now):
+    with vm.disk.recording(quiet_seconds=0) as writes:
+        now.files.put("Saved", "whole")
+        vm.shut_down()
+    path = "Macintosh HD:Saved"
+    found = [disks.exists(path) and disks.read(path).data for disks in writes.power_cuts()]
+    assert (list(dict.fromkeys(found)), len(found)) == ([False, b"whole"], len(writes) + 1)
+
+
+@pytest.mark.long
 def test_the_example_catches_the_save_in_place_and_passes_the_safe_one(user):
     shutil.copytree(EXAMPLE, user.path, dirs_exist_ok=True)
     result = user.pytest("--runxfail")

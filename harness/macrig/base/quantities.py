@@ -15,6 +15,7 @@ _ZONE = re.compile(r"\s*(z|utc|gmt|[-+]\d\d:?(\d\d)?)")
 _FIRST_DATE = datetime.datetime(1904, 1, 1)
 _SECOND = datetime.timedelta(seconds=1)
 _WORD = 2**32
+_TOO_LARGE = 1e15
 
 
 class Size(int):
@@ -25,9 +26,9 @@ class Size(int):
         """Read a number of bytes, or text such as "20K" or "1.5 MB". As in the Finder, a K is 1,024 bytes."""
         if isinstance(value, str) and (match := _SIZE.fullmatch(_plain(value))):
             number, unit = float(match[1]), _UNITS[match[2] or ""]
-            if unit > 1 or number.is_integer():
+            if (unit > 1 or number.is_integer()) and number * unit < _TOO_LARGE:
                 return cls(number * unit)
-        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e15:
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _TOO_LARGE:
             return cls(value)
         raise InputError(
             f'{where} must be a size such as "20K" or "1.5M", or a number of bytes, not {value!r}'

@@ -49,7 +49,8 @@ class DiskFaults:
         self._filters.pop(access).close()
         if self.machine.qemu.running:
             # No request of this kind got as far as this computer's disk, so all of those errors were staged.
-            self._staged_errors[access] = self._errors()[access]
+            earlier, self._staged_errors[access] = self._staged_errors[access], self._errors()[access]
+            self.machine.record("disk-errors", access=access, count=self._staged_errors[access] - earlier)
             self._require_no_real_errors()
 
     def _require_no_real_errors(self) -> None:

@@ -87,6 +87,8 @@ class Machine:
         """What has been added to Mac OS's Time to make up for those pauses."""
         self.temporary_changes: set[str] = set()
         """What a test has changed through the monitor, which the next QEMU would not have."""
+        self.unused_mishaps: dict[object, str] = {}
+        """The mishaps that the test has asked for and not yet staged. All of a test's QEMUs share them."""
         self.inputs = InputState()
         self.desktop_reader: object = None
         """Set by `toolbox.reader.reader_of`, so that what it learns lasts as long as this QEMU."""

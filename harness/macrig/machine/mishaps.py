@@ -21,7 +21,7 @@ class Mishap:
         """`call` is what the test wrote, and `effect` gives the block in which the machine suffers from it."""
         self._machine, self._call, self._effect = machine, call, effect
         self._blocks: list[contextlib.ExitStack] = []
-        self._unused = machine().qemu.unused_mishaps
+        self._unused = machine().unused_mishaps
         self._unused[self] = call
 
     def __enter__(self) -> None:
@@ -67,7 +67,7 @@ def refuse_to_drop_mishaps(machine: Machine, by: str) -> None:
 
 def require_mishaps_used(machine: Machine) -> None:
     """Raise InputError if the test asked for a mishap and never staged it, and so passed without meeting it."""
-    for call in machine.qemu.unused_mishaps.values():
+    for call in machine.unused_mishaps.values():
         raise InputError(f"{call} did nothing, since it was not used as a block. Write `with {call}:`.")
 
 

@@ -53,7 +53,6 @@ class Qemu:
         """Whether a caller has already been given the error that says why QEMU stopped."""
         self.mishaps: list[str] = []
         """The mishaps that are staged now, as the test wrote them. They end with this QEMU."""
-        self.unused_mishaps: dict[object, str] = {}
         self.has_staged_errors = False
         self.launched_at = time.monotonic()
         self.was_cut = False

@@ -43,8 +43,7 @@ class Cdrom:
         otherwise takes it out again and raises GuestTimeout. On another system it returns once the disc is in.
         """
         drive, machine = self._drive(), self._mac.machine
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
-            raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
+        _check_timeout(timeout)
         if not isinstance(path, str | os.PathLike) or not os.fspath(path):
             raise InputError(f"vm.cdrom.insert takes the path of a folder or a disk image, not {path!r}")
         disc = self._make_disc(as_path(path))
@@ -65,6 +64,7 @@ class Cdrom:
 
         Raises InputError if there is none, and GuestError if the guest keeps the tray locked.
         """
+        _check_timeout(timeout)
         drive, deadline = self._drive(), self._mac.machine.deadline(timeout)
         if (disc := self._mac.disks.disc) is None:
             raise InputError(
@@ -156,3 +156,8 @@ class Cdrom:
 
     def __repr__(self) -> str:
         return "vm.cdrom"
+
+
+def _check_timeout(timeout: object) -> None:
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+        raise InputError(f"timeout must be a number of seconds, not {timeout!r}")

@@ -18,7 +18,6 @@ from macrig.machine.diagnosis import Activity
 from macrig.machine.keyboard import hold_again, let_go
 from macrig.machine.liveness import has_left_firmware
 from macrig.machine.machine import Machine
-from macrig.machine.mishaps import require_mishaps_used
 from macrig.machine.network import GuestNetwork
 from macrig.machine.qmp import refuse_to_drop_changes
 from macrig.machine.states import memory_of, restore_state
@@ -57,6 +56,7 @@ class EmulatedMac:
         self._latest: Machine | None = None
         self._awaits_gate = False
         self._keys_to_hold: list[str] = []
+        self._unused_mishaps: dict[object, str] = {}
         self._life = 0
         self._boot_date: int | None = setup.profile.settings.clock
         """What the clock chip shows at the next boot, if the profile gives a date."""
@@ -243,7 +243,7 @@ class EmulatedMac:
             timeout=self._profile.settings.deadlines.scene,
             **restoring,
         )
-        machine.inputs.keys_to_hold = self._keys_to_hold
+        machine.inputs.keys_to_hold, machine.unused_mishaps = self._keys_to_hold, self._unused_mishaps
         self._awaits_gate = True
         machine.when_stopped(self.switchboard.hang_up)  # A frozen QEMU keeps its connections open.
         return machine
@@ -280,7 +280,6 @@ class EmulatedMac:
             self.machine.recent_screenshot("end", FRESH_SECONDS)
             let_go(self.machine)
             shut_down(self.machine, self.switchboard, vm, self._profile, watching)
-            require_mishaps_used(self.machine)
 
     def gate(self) -> None:
         if self._awaits_gate:

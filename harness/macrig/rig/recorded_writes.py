@@ -33,6 +33,7 @@ from macrig.userfiles.classic_file import ClassicFile
 
 T = TypeVar("T")
 
+_CALL = "vm.disk.recording()"
 _STILL_CACHED = (
     "The save may not have happened, or may still be in the guest's cache. In the block, wait until the program has "
     "saved, and then have the guest flush its disks, or call vm.shut_down()."
@@ -231,16 +232,18 @@ class Recordings:
     def recording(self, quiet_seconds: float) -> contextlib.AbstractContextManager[RecordedWrites]:
         if type(quiet_seconds) not in (int, float) or not 0 <= quiet_seconds < math.inf:
             raise InputError(f"quiet_seconds must be a number of seconds, 0 or more, not {quiet_seconds!r}")
-        return self._block(quiet_seconds)
+        self._mac.machine.unused_mishaps[key := object()] = _CALL
+        return self._block(quiet_seconds, key)
 
     @contextlib.contextmanager
-    def _block(self, quiet_seconds: float) -> Iterator[RecordedWrites]:
+    def _block(self, quiet_seconds: float, key: object) -> Iterator[RecordedWrites]:
         machine, overlays = self._mac.machine, self._mac.disks.overlays
+        del machine.unused_mishaps[key]
         machine.qemu.check()
         if any(each._is_recording for each in self._all):
             raise InputError("the writes are being recorded already. End that block first.")
         with contextlib.ExitStack() as undo:
-            undo.enter_context(staged(machine, "vm.disk.recording()"))
+            undo.enter_context(staged(machine, _CALL))
             with own_work(), paused(machine):  # QEMU writes out an overlay's tables whenever it pauses.
                 self._all.append(writes := RecordedWrites(self._mac.scratch, self._record))
                 self._holds.callback(writes._close)

@@ -10,7 +10,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import InputError, MacrigError
 from macrig.base.steps import StepLog
 from macrig.evidence.events import EventLog
-from macrig.machine.mishaps import refuse_to_drop_mishaps
+from macrig.machine.mishaps import refuse_to_drop_mishaps, require_mishaps_used
 from macrig.machine.power_cut import cut_power
 from macrig.now.guest_identity import require_expected_build
 from macrig.profiles.profile import Profile
@@ -105,9 +105,9 @@ class Rig:
                 return
             if error:
                 self.failures.explain(error)
-            if self._recordings and not self.failures.has_any:
+            if not self.failures.has_any:
                 with contextlib.suppress(InputError), self.failures.explaining():
-                    self._recordings.require_loops()
+                    self._require_mishaps_met()
             lost = self.failures.lost()
             # A skip or an exit is no Exception, and must not take the place of a failure.
             first = error if isinstance(error, Exception) else lost
@@ -121,6 +121,13 @@ class Rig:
             self.stages.end()
             if first and first is not error:
                 raise first
+
+    def _require_mishaps_met(self) -> None:
+        """Raise InputError if the test asked for a mishap, and would pass without having met it."""
+        if isinstance(self.mac, EmulatedMac):
+            require_mishaps_used(self.mac.machine)
+        if self._recordings:
+            self._recordings.require_loops()
 
     def close(self) -> None:
         """Kill whatever still runs. This is safe to call at any time."""
@@ -157,11 +164,14 @@ class Rig:
         disks = self.mac.disks
         self._release(self._shut_down)
         self.stages.begin("test")
+        if self.mac.machine.qemu.was_cut:
+            from macrig.rig.disks.cut_disks import CutDisks
+
+            with own_work():
+                return CutDisks(disks.overlays.values(), self.mac.scratch)
         return ReleasedDisks(list(disks.overlays.values()))
 
     def cut_power(self) -> ReleasedDisks:
-        from macrig.rig.disks.cut_disks import CutDisks
-
         machine = self.mac.machine
         if not self._is_on:
             raise self._verdict or InputError("the machine is off, so there is no power to cut")
@@ -176,9 +186,7 @@ class Rig:
                 cut_power(machine)
 
         self._release(cut)
-        self.stages.begin("test")
-        with own_work():
-            return CutDisks(self.mac.disks.overlays.values(), self.mac.scratch)
+        return self.shut_down()
 
     def recordings(self) -> "Recordings":
         from macrig.rig.recorded_writes import Recordings

@@ -96,6 +96,7 @@ class VolumeEditor:
         self._blocks_to_leave = free // block_size
         # A few more files than their size needs spare most volumes from records in the extents file.
         count = -(-sum(runs) // self._largest_filler) + min(len(runs) // 3, _MOST_SMALL_FILLERS)
+        count += self._must_fill_last_block
         names = (f"{name} {number}" if number > 1 else name for number in itertools.count(1))
         for path in itertools.islice((path for path in names if not self.find(path)), count):
             self._fillers.append(self.put(path, MacFile(b"", b"", "BINA", "MRig", _INVISIBLE)))
@@ -105,17 +106,27 @@ class VolumeEditor:
         """In blocks. Much of Mac OS 9 cannot describe a fork of 2 GB, even on HFS+."""
         return Hfs.largest_fork // self._header.block_size
 
+    @property
+    def _must_fill_last_block(self) -> bool:
+        return not self._blocks_to_leave and self._space.free_blocks > self._space.available_blocks
+
     def _place_fillers(self) -> Iterator[tuple[Fork, bytes]]:
-        space, block_size = self._space, self._header.block_size
+        space, block_size, fillers = self._space, self._header.block_size, [*self._fillers]
+
+        def placed(file_id: int, count: int, extents: Extents) -> tuple[Fork, bytes]:
+            fork = Fork(file_id, DATA, count * block_size, extents)
+            self._format.set_fork(self._files[file_id][0], fork, block_size)
+            return fork, b""
+
+        if self._must_fill_last_block:
+            yield placed(fillers.pop(), 1, space.take_last())
         # The room that is left is set aside first, so that it is in as few pieces as can be.
         uncounted = space.free_blocks - space.available_blocks
         kept = space.take(min(max(self._blocks_to_leave - uncounted, 0), space.available_blocks))
-        for later, file_id in reversed(list(enumerate(self._fillers))):
+        for later, file_id in reversed(list(enumerate(fillers))):
             least = space.available_blocks - later * self._largest_filler
             count = min(max(sum(space.run_lengths[:3]), least), self._largest_filler)
-            fork = Fork(file_id, DATA, count * block_size, space.take(count) or ())
-            self._format.set_fork(self._files[file_id][0], fork, block_size)
-            yield fork, b""
+            yield placed(file_id, count, space.take(count) or ())
         space.release(kept or ())
 
     def finish(self) -> list[Write]:

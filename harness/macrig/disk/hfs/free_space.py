@@ -11,7 +11,7 @@ _WITH_FREE_BLOCKS = re.compile(rb"\x00+|[^\xff]")
 class FreeSpace:
     """A copy of a volume's bitmap, which has a set bit for each block in use.
 
-    The last block is never taken. Apple's fsck_hfs calls a file that reaches it corrupt.
+    Only `take_last` takes the last block. Apple's fsck_hfs calls a file that reaches it corrupt.
     """
 
     def __init__(self, bitmap: bytes, block_count: int, free_blocks: int) -> None:
@@ -51,6 +51,11 @@ class FreeSpace:
             pieces.append((start, taken))
             count -= taken
         return tuple(pieces)
+
+    def take_last(self) -> Extents:
+        """Mark the last block as used and return it, for a volume on which a guest must find no room at all."""
+        self._mark(self._last_block, 1, is_used=True)
+        return ((self._last_block, 1),)
 
     def release(self, extents: Extents) -> None:
         for start, count in extents:

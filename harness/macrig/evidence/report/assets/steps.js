@@ -7,6 +7,12 @@ const LANDMARKS = {
   checkpoint: (event) => `Checkpoint ${event.number}`,
   rewind: (event) => `Rewound to checkpoint ${event.to}`,
   mishap: (event) => `${event.what} ${{ began: "begins", ended: "ends" }[event.state] ?? `is ${event.state}`}`,
+  "disk-errors": ({ access, count }) =>
+    count ? `Failed ${access}s: ${count}` : `No ${access} reached a disk, so none failed`,
+  "power-cut": () => "The power was cut",
+  "disk-check-answered": () => "macrig pressed Return at Mac OS's disk check",
+  "writes-recorded": (event) => `Writes recorded: ${event.writes}`,
+  "power-cuts": (event) => `Power cuts tried: ${event.tried} of ${event.writes + 1}`,
   "called-again": () => "The test was called again, on the same machine",
   "step-limit": (event) => `Only the first ${event.steps} steps were recorded`,
 };
