@@ -48,7 +48,7 @@ def _place(code: CodeType, instruction: int) -> Place:
     first, last, _, _ = next(islice(code.co_positions(), instruction // 2, None))
     first = first or code.co_firstlineno
     lines = linecache.getlines(code.co_filename)[first - 1 : last or first]
-    source = _cut(textwrap.dedent("".join(lines)).strip(), _SOURCE)
+    source = shortened(textwrap.dedent("".join(lines)).strip(), _SOURCE)
     return {"file": code.co_filename, "line": first, "source": source}
 
 
@@ -57,11 +57,11 @@ class Describer:
 
     def arguments(self, positional: Iterable[object], named: Mapping[str, object]) -> str:
         words = [*map(self.value, positional), *(f"{name}={self.value(v)}" for name, v in named.items())]
-        return _cut(", ".join(words), _WHOLE)
+        return shortened(", ".join(words), _WHOLE)
 
     def value(self, value: object, depth: int = _DEPTH) -> str:
         if isinstance(value, str | PurePath):
-            return repr(_cut(str(value), _TEXT))
+            return repr(shortened(str(value), _TEXT))
         if isinstance(value, bytes | bytearray):
             return f"<{len(value)} bytes>"
         if isinstance(value, re.Pattern):
@@ -81,15 +81,15 @@ class Describer:
     def own_words(self, value: object) -> str | None:
         """Return the repr of one of macrig's objects, such as `<Application 'Notes'>`, or None for any other value."""
         is_ours = getattr(type(value).__repr__, "__module__", "").startswith("macrig.")
-        return _cut(repr(value), _WHOLE) if is_ours and not is_dataclass(value) else None
+        return shortened(repr(value), _WHOLE) if is_ours and not is_dataclass(value) else None
 
 
 def _listed(brackets: str, items: Iterator[str], count: int) -> str:
     shown = [*islice(items, _ITEMS), *["…"] * (count > _ITEMS)]
-    return _cut(f"{brackets[0]}{', '.join(shown)}{brackets[1]}", _WHOLE)
+    return shortened(f"{brackets[0]}{', '.join(shown)}{brackets[1]}", _WHOLE)
 
 
-def _cut(text: str, length: int) -> str:
+def shortened(text: str, length: int) -> str:
     """Shorten `text`. Secrets are masked first, so that the cut leaves no part of one showing."""
     if len(text) > length:
         text = masked(text[: length + _SOURCE]) + "…" * (len(text) > length + _SOURCE)

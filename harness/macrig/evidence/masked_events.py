@@ -16,7 +16,7 @@ from macrig.evidence.keystrokes import Keystrokes, without_keystrokes
 _FREE_TEXT = {
     *("message", "details", "reason", "problem", "by", "source", "on"),
     *("text", "chord", "arguments", "result", "facts", "data", "button"),
-    *("part", "sought", "unread", "menus", "program"),
+    *("part", "unread", "program"),
 }
 _WITHOUT_FREE_TEXT = ("identity", "profile", "gate")
 _DIGEST = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")

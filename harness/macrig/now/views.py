@@ -100,9 +100,8 @@ def _menu(menu: Json) -> MenuView:
     # A menu whose items pass the guest's limit is reported with none.
     is_whole = 0 < len(menu["items"]) == menu.get("itemTotal", len(menu["items"]))
     title, unread = "Apple" if menu["apple"] else menu["title"], "NOW could not read all of that menu"
-    return MenuView(
-        title, items, None if is_whole else unread, LONGEST_MENU_TITLE, (menu["id"], menu.get("left"))
-    )
+    left = menu.get("left")
+    return MenuView(title, items, None if is_whole else unread, LONGEST_MENU_TITLE, (menu["id"], left), left)
 
 
 def _window(surface: Json) -> WindowView:

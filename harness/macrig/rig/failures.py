@@ -97,9 +97,15 @@ class Failures:
         self._stages.ok = False
         self._steps.locate(error)
         more = self.circumstance(error) if self._stages.latest in _USERS_STAGES else None
-        if _record(error, self._stages.latest, self._mac, self._events, more):
+        if _record(error, self._stages.latest, self._mac, self._events, more, self._earlier_picture(error)):
             self._standing.append(error)
         self._then(error)
+
+    def _earlier_picture(self, error: BaseException) -> Path | None:
+        """Return the picture from when `error` was raised, if macrig or the test has changed the screen since."""
+        if name := self._steps.picture_before_later_steps(error):
+            return self._events.folder / name
+        return vars(error).get("_illustration") if self._stages.latest == "shutdown" else None
 
     def note_crash(self, crash: BaseException) -> None:
         """Record a crash that is about to be raised, and whether the code that will get it asks for it by name."""
@@ -201,11 +207,18 @@ def _is_crash(error: BaseException) -> bool:
     return getattr(error, "is_crash", False)
 
 
-def _record(error: BaseException, stage: str, mac: Mac, events: EventLog, circumstance: str | None) -> bool:
+def _record(
+    error: BaseException,
+    stage: str,
+    mac: Mac,
+    events: EventLog,
+    circumstance: str | None,
+    picture: Path | None,
+) -> bool:
     """Write the failure event, add the same facts to the error as notes, and return whether the failure stands."""
     was_explained = "_screenshot" in vars(error)
     # A crash has a picture of its alert, which is no longer on the screen.
-    own = vars(error).get("screenshot") if _is_crash(error) and not was_explained else None
+    own = None if was_explained else (_is_crash(error) and vars(error).get("screenshot")) or picture
     screenshot = own or mac.screenshot(f"failure-{stage}") or _borrowed_screenshot(error, events)
     vars(error)["_screenshot"] = screenshot
     is_silence = isinstance(error, GuestTimeout) or getattr(error, "category", None) in _UNANSWERED

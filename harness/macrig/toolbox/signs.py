@@ -12,12 +12,14 @@ from macrig.machine.pointer.pointer import pointer_of
 from macrig.machine.screen import camera_of, capture
 from macrig.toolbox.backend import MemoryBackend
 from macrig.toolbox.halts import SYSTEM_ERROR, halt_for
+from macrig.toolbox.hands import place_of
 from macrig.ui import model
 from macrig.ui.model import Element, MenuView, Snapshot, WindowView
 from macrig.ui.signs import NOTICE
 
 _TURN_SECONDS = 0.25
 _GONE_SECONDS = 3.0
+_DRAWING_SECONDS = 2.0
 _BAR_HEIGHT = 20
 
 
@@ -59,6 +61,16 @@ class OutsideSigns:
         return WindowView(
             "window", "", box=found.box, id=found.kind, text_unread="it was found by its pixels"
         )
+
+    def await_drawing(self) -> None:
+        machine, earlier = self._machine(), None
+        for _ in machine.deadline(_DRAWING_SECONDS).tries(machine.qemu.pause, 0.03):
+            fronts = [window for app in self.desktop(patiently=True).apps for window in app.dialogs[:1]]
+            found = find_alert(screen := capture(machine))
+            pixels = found and screen.crop(found.box).tobytes()
+            if pixels and pixels == earlier and not any(place_of(w).needs_drawing for w in fronts):
+                return
+            earlier = pixels
 
     def text_on_screen(self, box: model.Box) -> str:
         try:

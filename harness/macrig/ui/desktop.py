@@ -139,6 +139,7 @@ class Desktop:
     def illustrated(self, error: E) -> E:
         """Add a screenshot to an error, and return the error."""
         if isinstance(screenshot := self.screenshot(error.category), Path):
+            vars(error)["_illustration"] = screenshot
             error.add_note(f"  screenshot: {screenshot}")
         return error
 

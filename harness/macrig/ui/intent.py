@@ -119,6 +119,8 @@ class Intent:
 
     def unseen(self, owner: str, alert: WindowView, which: str) -> GuestError:
         text = alert.text
+        if self._signs:
+            self._signs.await_drawing()
         if self._signs and alert.box and (alert.text_doubt or not text):
             text = self._signs.text_on_screen(alert.box) or text
         message = (

@@ -103,6 +103,8 @@ class MenuView(NamedTuple):
     unread: str | None = None
     longest: int | None = None
     handle: Any = None
+    left: int | None = None
+    """Where its title begins in the menu bar."""
 
 
 @dataclass(frozen=True)

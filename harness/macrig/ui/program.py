@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
+from macrig.base.steps import mark_act, mark_reading
 from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action, Facts, TryAgain
 from macrig.ui.desktop import Desktop
 from macrig.ui.identity import Identity
 from macrig.ui.intent import Intent
 from macrig.ui.model import AppView, Snapshot, WindowView
+from macrig.ui.seen import Seen
 from macrig.ui.watch import Watch
 
 _WAIT_SECONDS = 1.0
@@ -19,6 +21,7 @@ _EFFECT_SECONDS = 1.0
 _AFTERMATH_SECONDS = 0.05
 # However short a wait is, the program gets this long to come to the front and be read.
 _FIRST_READING_SECONDS = 3.0
+_ONLY_TO_READ = ("refresh menus", "read screen", "read back", "describe")
 
 
 class Program:
@@ -49,7 +52,8 @@ class Program:
             if not view or not view.front:
                 if (process := self.process()) is None:
                     self.watch.look_after_end()
-                    yield AppView(self.name, running=False)
+                    mark_reading(Seen(gone := AppView(self.name, running=False)))
+                    yield gone
                     return
                 if in_front and not process.front:
                     problem = desktop.bring_forward(process) or "it did not come to the front"
@@ -57,6 +61,7 @@ class Program:
                     view = AppView(self.name, unread=problem or "its windows have not been seen yet")
             if not view.unread:
                 patience = deadline
+            mark_reading(Seen(view))
             yield replace(view, seen=snapshot)
             if deadline.expired and patience.expired:
                 return
@@ -73,6 +78,8 @@ class Program:
     def perform(self, action: Action, timeout: float | None = None) -> Facts:
         """Carry out an action once, bound to the snapshot in which its program was seen."""
         Intent(self.desktop).before_action(action)
+        if action.verb not in _ONLY_TO_READ:
+            mark_act(Seen(action.app) if action.element else None)
         return self.desktop.backend.perform(action, action.app.seen, self.desktop.deadline(timeout).seconds)
 
     def perform_when_ready(self, action: Action, timeout: float | None) -> None:

@@ -108,6 +108,12 @@ class ElementQuery:
             return outer
         [window] = outer.matches
         assert isinstance(window, WindowView)
+        shown = [element for element in window.elements if element.title or element.kind in LABELLED]
+        instead = _instead(str(window), list(map(str, shown)), self.title, [e.title for e in shown])
+        doubt, is_for_label = window.unread or self._doubt(window), self.kinds == ("label",)
+        return Found(self.matches_in(window), window, instead=instead, doubt=doubt, is_for_label=is_for_label)
+
+    def matches_in(self, window: WindowView) -> tuple[Element, ...]:
         candidates = [e for e in window.elements if e.kind in self.kinds and not _scrolls_a_list(e, window)]
         if self.title is not None and self.kinds[0] in LABELLED:
             # A field's title is its contents, which must not find it.
@@ -116,10 +122,7 @@ class ElementQuery:
             candidates = titled or [e for label in labels for e in _labelled_by(label, candidates)]
         elif self.title is not None:
             candidates = [e for e in candidates if matches(self.title, e.title, e.longest)]
-        shown = [element for element in window.elements if element.title or element.kind in LABELLED]
-        instead = _instead(str(window), list(map(str, shown)), self.title, [e.title for e in shown])
-        doubt, is_for_label = window.unread or self._doubt(window), self.kinds == ("label",)
-        return Found(tuple(candidates), window, instead=instead, doubt=doubt, is_for_label=is_for_label)
+        return tuple(candidates)
 
     @staticmethod
     def _labels(title: Title, label: Element) -> bool:

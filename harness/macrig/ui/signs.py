@@ -25,6 +25,9 @@ class Signs(Protocol):
     def alert_on_screen(self) -> WindowView | None:
         """Find an alert or a notice by its pixels. It has a `box`, and no text. A bomb or a debugger raises."""
 
+    def await_drawing(self) -> None:
+        """Wait a little for an alert's pixels, since memory holds an alert before it is drawn."""
+
     def text_on_screen(self, box: Box) -> str:
         """Read text by OCR, or return "" if that cannot be done."""
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from macrig.base.categories import Category
 from macrig.base.errors import GuestError
+from macrig.base.steps import unrecorded
 from macrig.base.waiting import Deadline
 from macrig.ui.account import ALERT_SECONDS
 from macrig.ui.backend import TryAgain
@@ -200,8 +201,12 @@ class Watch:
         account.note_crash(
             {crash.application} if crash.application in ended else set(ended), with_alert=bool(shown)
         )
+        if shown and self._signs:
+            with contextlib.suppress(GuestError):
+                self._signs.await_drawing()
         self._noted(crash)
-        with contextlib.suppress(GuestError):  # An alert that stays is met again before Shut Down.
+        # An alert that stays is met again before Shut Down. Dismissing it is no part of the test's step.
+        with contextlib.suppress(GuestError), unrecorded():
             if self._signs and code is not None and account.system_error is not None:
                 # With the code left in place, a second crash of the same type would change nothing.
                 self._signs.set_system_error(account.system_error)

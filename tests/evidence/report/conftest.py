@@ -50,7 +50,7 @@ def show(browser):
     """Opens a file, or a URL. The test fails if the page raises, shows a dialog or asks for anything from elsewhere."""
     trouble, pages = [], []
 
-    def open_page(file, **options):
+    def open_page(file, place=None, **options):
         is_served = isinstance(file, str)
         url = file if is_served else file.as_uri()
         near = ("/".join(url.split("/")[:3]) + "/", "data:")
@@ -58,7 +58,7 @@ def show(browser):
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith(near) or trouble.append(request.url))
-        page.goto(url)
+        page.goto(f"{url}#{place}" if place else url)
         return page
 
     yield open_page

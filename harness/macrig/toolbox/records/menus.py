@@ -95,7 +95,7 @@ class MenuBar:
             top += height
         # Mac OS fills some menus only as they open, and a program may draw a menu's items by itself.
         unread = None if items or span is None else "memory holds no items for that menu"
-        return MenuView(title, tuple(elements), unread, handle=place)
+        return MenuView(title, tuple(elements), unread, handle=place, left=span[0] if span else None)
 
     def _element(self, item: _Item, number: int, is_enabled: bool, place: ItemPlace, depth: int) -> Element:
         has_submenu = item.key == _HAS_SUBMENU

@@ -28,12 +28,14 @@ function reproduceView(rung) {
 function failureView(rung) {
   const failure = rung.failure ?? { stage: "unknown", category: rung.outcome, message: "" };
   const cause = h("p.cause", "Stage ", h("b", failure.stage), ", cause ", h("b", failure.category), ", cleanup ", outcome(rung.cleanup));
+  // A program that lacks what the test looked for is idle, as it should be.
+  const isMerelyIdle = failure.activity === "waiting" && ["not-found", "unmet"].includes(failure.category);
   const words = h(
     "div",
     cause,
     failure.stage === "setup" && h("p.notice", "A set-up error: a fixture raised, so the test's body never ran."),
     failure.stage === "teardown" && h("p.notice", "A teardown error: a fixture raised after the test's body had ended."),
-    failure.activity && h("p.notice", ACTIVITY[failure.activity] ?? failure.activity),
+    failure.activity && !isMerelyIdle && h("p.notice", ACTIVITY[failure.activity] ?? failure.activity),
     failure.message && code(failure.message),
     reproduceView(rung),
   );
@@ -45,7 +47,7 @@ function failureView(rung) {
     const [mismatch, last, step] = [detail.every("screen-mismatch").at(-1), detail.every("screenshot").at(-1), troubledStep(stepsOf(detail))];
     if (step) {
       const link = h("a", { href: address(rung.night, rung.name, step.id) }, lineName(step.places.at(-1)));
-      cause.after(h("p.at", "At ", link, " ", h("code", stepWords(step))));
+      cause.after(h("p.at", "At ", link, " ", h("code", breakable(stepWords(step)))));
     }
     if (mismatch && failure.category === "screen-mismatch") {
       screen.remove();

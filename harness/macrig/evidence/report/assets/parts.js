@@ -62,8 +62,8 @@ const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 const code = (text) => h("pre", { tabindex: 0 }, text);
 const json = (value) => code(JSON.stringify(value, null, 2));
 
-// A test's name has no spaces, so say where a line may break in it.
-const breakable = (name) => name.split(/(?<=::|[/_])|(?=\[)/).map((word) => [word, h("wbr")]);
+// A test's name or a chain of calls has no spaces, so say where a line may break in it.
+const breakable = (name) => name.split(/(?<=::|[/_]|\((?!\)))|(?=\[)|(?<=\))(?=\.)/).map((word) => [word, h("wbr")]);
 
 // Call `then` once an element that is not yet on the page has a size.
 function onceShown(element, then) {
@@ -73,7 +73,7 @@ function onceShown(element, then) {
 
 // Code, and a button that copies it. A browser may refuse the clipboard, and the code is then left selected.
 function copyable(source) {
-  const text = h("code", source);
+  const text = h("code", breakable(source));
   const copy = async () => {
     getSelection().selectAllChildren(text);
     try {

@@ -82,10 +82,11 @@ function timelineView(rung, detail) {
 
 // Say why a screenshot was taken. Its name is "failure-STAGE", one of PICTURE_NAMES, or a cause such as "not-found".
 function pictureName(frame, detail) {
+  if (frame.name === "crash") return PICTURE_NAMES.crash;
   if (frame.name.startsWith("failure-") || detail.every("failure").some((failure) => failure.screenshot === frame.file)) return "When it failed";
   if (frame.name !== "step") return PICTURE_NAMES[frame.name] ?? capital(frame.name.replaceAll("-", " "));
-  const user = detail.every("step", "step-target", "step-end").find((event) => event.screen === frame.file);
-  return user ? `${{ step: "Before", "step-target": "During", "step-end": "After" }[user.event]} step ${user.number}` : "During a step";
+  const user = detail.every("step", "step-saw", "step-target", "step-end").find((event) => event.screen === frame.file);
+  return user ? `${{ step: "Before", "step-target": "During", "step-end": "After" }[user.event] ?? (user.acted ? "Before" : "After")} step ${user.number}` : "During a step";
 }
 
 function picturesView(detail) {

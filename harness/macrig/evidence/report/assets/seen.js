@@ -2,40 +2,47 @@
 
 let wantsSeen = false;
 
-// Each thing is {kind, title, notes, box, call, inside}. Its `call` follows that of the thing that holds it.
-function seenView(step) {
+// A part is a window or a menu. It and each thing `inside` it have a kind, and may have a title, notes, a box and
+// the call that finds them.
+function seenContents(step) {
   const { saw, detail } = step;
-  if (!saw.parts) return h("p.quiet", "What macrig saw was not kept for this step, since the test had reached the limit.");
-  const contents = () => {
-    detail.seen ??= new Map(detail.every("seen").map((event) => [event.number, event.part]));
-    const parts = saw.parts.map((number) => detail.seen.get(number)).filter(Boolean);
-    const [menus, windows] = [true, false].map((is) => parts.filter((part) => (part.kind === "menu") === is));
-    const marks = parts.flatMap((part) => [part, ...(part.inside ?? [])]).map((thing) => thing.box).filter(Boolean);
-    const file = saw.screen ?? step.end?.screen;
-    const picture = file && figures([{ href: detail.link(file), caption: `What was read of ${saw.program}`, marks, tight: true }])[0];
-    const light = (thing) => () => picture?.querySelectorAll(".mark").forEach((mark, n) => mark.classList.toggle("lit", marks[n] === thing?.box));
-    const lighting = (thing) => ({ mouseenter: light(thing), focusin: light(thing), mouseleave: light(null) });
-    const words = (thing) => h("span.what", h("span.quiet", thing.kind), " ", thing.title != null && [h("q", thing.title), " "], h("span.quiet", thing.notes?.join(", ")));
-    const row = (thing, outer) => {
-      const call = thing.call && `${outer}.${thing.call}`;
-      return [h("li", lighting(thing), words(thing), call && h("span.locator", copyable(call))), insides(thing, thing.kind === "menu item" ? outer : call)];
-    };
-    const insides = (thing, outer) => thing.inside?.length > 0 && h("li.inside", h("ul", thing.inside.map((each) => row(each, outer))));
-    const menuFold = (menu) => {
-      const view = fold(".menu", h("span", lighting(menu), words(menu)), () => h("ul", (menu.inside ?? []).map((item) => row(item, "app"))));
-      view.open = saw.menus?.includes(menu.title) ?? false;
-      return view;
-    };
-    const lists = [windows.length ? h("ul", windows.map((window) => row(window, "app"))) : !saw.unread && h("p", "It showed no window."), h("div", menus.map(menuFold))];
-    return [
-      h("p", "It looked for ", h("code", saw.sought), "."),
-      saw.unread && h("p.notice", saw.unread),
-      picture,
-      saw.menus ? lists.reverse() : lists,
-    ];
+  detail.seen ??= new Map(detail.every("seen").map((event) => [event.number, event.part]));
+  const parts = saw.parts.map((number) => detail.seen.get(number)).filter(Boolean);
+  const [menus, windows] = [true, false].map((is) => parts.filter((part) => (part.kind === "menu") === is));
+  // What lies under a window further in front is listed, but not outlined.
+  const covers = (front, box) => front.box && front.box[0] < box[2] && box[0] < front.box[2] && front.box[1] < box[3] && box[1] < front.box[3];
+  const inSight = (window, depth) => window.inside.filter(({ box }) => box && !windows.slice(0, depth).some((front) => covers(front, box)));
+  const marks = [...parts, ...windows.flatMap(inSight)].map((thing) => thing.box).filter(Boolean);
+  const picture = saw.screen && marks.length > 0 && figures([{ href: detail.link(saw.screen), caption: `What was read of ${saw.program}`, marks, tight: true }])[0];
+
+  const light = (thing) => () => picture && picture.querySelectorAll(".mark").forEach((mark, n) => mark.classList.toggle("lit", marks[n] === thing?.box));
+  const lighting = (thing) => ({ mouseenter: light(thing), focusin: light(thing), mouseleave: light(null) });
+  const words = (thing) => h("span.what", h("span.quiet", thing.kind), " ", thing.title != null && [h("q", thing.title), " "], h("span.quiet", thing.notes?.join(", ")));
+  const row = (thing, owner) =>
+    h("li", { ...(thing.box && lighting(thing)), style: `margin-left:${thing.depth ?? 0}em` }, words(thing), thing.call && owner && h("span.locator", copyable(`${owner}.${thing.call}`)));
+  const inside = (part, owner) => h("ul", part.inside.map((thing) => row(thing, owner)), part.has_more && h("li.quiet", "The rest were not kept."));
+
+  const sought = `${step.action} ${step.on} ${step.arguments}`;
+  const isOfMenu = /^(Application\.menu|MenuItem\.)|<MenuItem /.test(sought);
+  const menuFold = (menu) => {
+    const view = fold(".menu", words(menu), () => inside(menu, "app"));
+    for (const [name, listener] of Object.entries(lighting(menu))) view.addEventListener(name, listener);
+    view.open = isOfMenu && sought.includes(`'${menu.title}'`);
+    return view;
   };
-  const view = fold(".part.seen", h("b", "What macrig saw"), contents);
+  const windowRows = (window) => [row(window, "app"), window.inside.length > 0 && h("li.inside", inside(window, window.call && `app.${window.call}`))];
+  const lists = [windows.length ? h("ul", windows.map(windowRows)) : !saw.unread && !saw.left_out && h("p", `${saw.program} showed no window.`), h("div", menus.map(menuFold))];
+  return [
+    saw.unread && h("p.notice", `${saw.program} could not be read${parts.length ? " whole" : ""}: ${saw.unread}`),
+    saw.left_out > 0 && h("p.notice", `${saw.left_out} of the windows and menus were not kept, since the test had reached the limit.`),
+    picture,
+    isOfMenu ? lists.reverse() : lists,
+  ];
+}
+
+function seenView(step) {
+  const view = fold(".part.seen", h("b", "What macrig saw"), () => seenContents(step));
   view.firstChild.addEventListener("click", () => (wantsSeen = !view.open));
-  view.open = wantsSeen || step.failed;
+  view.open = wantsSeen || (step.failed && !step.saw.acted);
   return view;
 }

@@ -1,7 +1,6 @@
 // A test's steps, one row each, beside the screens and the traffic of the one that is chosen.
 
 const GAP_SECONDS = 0.25;
-const LATER_SECONDS = 2;
 const LANDMARKS = {
   life: (event) => `The machine restarted: boot ${event.number}`,
   checkpoint: (event) => `Checkpoint ${event.number}`,
@@ -25,13 +24,15 @@ function stepsOf(detail, prefix = "") {
   const steps = new Map();
   const entries = [];
   const blamed = detail.every("failed-at")[0];
+  let launch;
   for (const event of detail.events) {
     const step = steps.get(event.number);
     if (event.event === "step") {
-      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, targets: [], failed: blamed?.number === event.number });
+      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, launch, targets: [], failed: blamed?.number === event.number });
+      if (isLaunch(event)) launch = steps.get(event.number);
       entries.push(steps.get(event.number));
     } else if (event.event === "step-target") step?.targets.push(event);
-    else if (event.event === "step-saw") Object.assign(step ?? {}, { saw: event });
+    else if (event.event === "step-saw") Object.assign(step ?? {}, { saw: event, firstSaw: step?.firstSaw ?? event });
     else if (event.event === "step-end") Object.assign(step ?? {}, { end: event });
     else if (LANDMARKS[event.event]) entries.push({ landmark: LANDMARKS[event.event](event) });
     else if (event === blamed && event.places) {
@@ -64,37 +65,15 @@ function stepRows(entries, choose) {
       `button.step${inHelper ? ".inner" : ""}${step.failed ? ".failed" : ""}`,
       { click: () => choose(step), tabindex: -1 },
       h("span.number", { title: lineName(own) }, own.line),
-      h("span", h("code", stepWords(step)), step.action && h("span.asked", asked(step)), ending && h(`b.${ending[0]}`, ending[1])),
+      h("span", h("code", breakable(stepWords(step))), step.action && h("span.asked", asked(step)), ending && h(`b.${ending[0]}`, ending[1])),
       h("span.time", step.end && duration(step.end.seconds)),
     );
     return [
       gap >= GAP_SECONDS && h("li.gap", h("span", "between steps"), h("span.time", duration(gap))),
-      inHelper && !sameCall && h("li.call-of", h("span.number", { title: lineName(outer) }, outer.line), h("code", outer.source)),
+      inHelper && !sameCall && h("li.call-of", h("span.number", { title: lineName(outer) }, outer.line), h("code", breakable(outer.source))),
       h("li", step.button),
     ];
   });
-}
-
-// The guest may draw only after a step has returned, so the next picture is shown too if no other step has acted yet.
-function laterPicture({ detail, end }) {
-  for (const event of end && !end.error ? detail.events.slice(end.line + 1) : []) {
-    if (event.event === "screenshot" && event.t - end.t <= LATER_SECONDS) return ["screen", "step", "end"].includes(event.name) ? event : null;
-    if (event.event === "step" || event.t - end.t > LATER_SECONDS) break;
-  }
-  return null;
-}
-
-function stepShots(step) {
-  const moments = [["Before", step.screen], ...step.targets.map((target) => ["Target", target.screen]), ["After", step.end?.screen]];
-  const files = [...new Set(moments.map(([, file]) => file).filter(Boolean))];
-  const shots = files.map((file) => {
-    const is = (name) => moments.some((moment) => moment[0] === name && moment[1] === file);
-    const marks = step.targets.filter((target) => target.screen === file).map((target) => target.box ?? target.point);
-    const caption = !step.action ? "When it failed" : is("Before") ? (is("After") ? "Before and after" : "Before") : is("After") ? "After" : "During";
-    return { href: step.detail.link(file), caption, marks };
-  });
-  const later = laterPicture(step);
-  return later ? [...shots, { href: step.detail.link(later.file), caption: `${duration(later.t - step.end.t)} later` }] : shots;
 }
 
 function stepPanel(step) {
