@@ -7,8 +7,9 @@ from macrig.base.errors import GuestTimeout, MacrigError
 from macrig.base.request_errors import Refused
 from macrig.base.waiting import Deadline
 from macrig.machine.diagnosis import BLINK_FRAMES
-from macrig.machine.geometry import Box
+from macrig.machine.geometry import Box, Point
 from macrig.machine.machine import Machine
+from macrig.machine.pointer.pointer import pointer_of
 from macrig.machine.screen import camera_of, capture
 from macrig.machine.text.phrases import what_was_read
 from macrig.machine.title_bars import BAR_HEIGHT
@@ -16,6 +17,8 @@ from macrig.rig.pixel_backend import has_menu
 from macrig.rig.vm import VM
 from macrig.toolbox.backend import MemoryBackend
 from macrig.ui.backend import Action
+
+_POINTER_AT_BOOT = Point(15, 15)
 
 
 def wait_for_finder(machine: Machine, vm: VM, still_seconds: float, deadline: Deadline) -> None:
@@ -50,8 +53,14 @@ def _why_not_ready(machine: Machine, vm: VM, deadline: Deadline) -> str | None:
     if not seen.finder.front and not deadline.expired:
         with contextlib.suppress(Refused):
             backend.perform(Action("activate", seen.finder), seen, deadline.remaining)
+        _put_pointer_back(machine)
     state = f"cannot be read: {front.unread}" if front.unread else f"shows {front.summary()}"
     return f"{front.name} is in front, and {state}"
+
+
+def _put_pointer_back(machine: Machine) -> None:
+    """The Application menu leaves the pointer on the boot disk's name, which it would hide from every test."""
+    pointer_of(machine).bring_to(_POINTER_AT_BOOT, machine.deadline(None))
 
 
 def _why_not_on_screen(machine: Machine, vm: VM, deadline: Deadline) -> str | None:
@@ -61,10 +70,13 @@ def _why_not_on_screen(machine: Machine, vm: VM, deadline: Deadline) -> str | No
         if error.category != Category.NO_OCR:
             raise
         return f"Nor can its screen: {error}"
-    if has_menu(machine, "Special"):
+    screen = capture(
+        machine
+    )  # One picture decides, or a Finder that has only just come up looks like another program.
+    if has_menu(machine, screen, "Special"):
         return None
-    screen = capture(machine)
     bar = reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
-    if has_menu(machine, "File") and not deadline.expired:
+    if has_menu(machine, screen, "File") and not deadline.expired:
         vm.menu("Application", "Finder", timeout=deadline.remaining)
+        _put_pointer_back(machine)
     return f"The menu bar has no Special. {what_was_read(bar, 'Special')}"

@@ -1,5 +1,7 @@
 """Seeing and driving the Finder by the screen's pixels and the pointer, for a guest whose memory cannot be read."""
 
+from PIL import Image
+
 from macrig.base.waiting import Deadline
 from macrig.machine.geometry import Box
 from macrig.machine.machine import Machine
@@ -26,7 +28,7 @@ class PixelBackend:
         self._has_asked_for_finder = False
 
     def read(self, newer_than: Snapshot | None, timeout: float, *, programs_only: bool = False) -> Snapshot:
-        if programs_only or not has_menu(self._machine, "Special"):
+        if programs_only or not has_menu(self._machine, capture(self._machine), "Special"):
             return Snapshot(unread="the menu bar has no Special menu, or an alert has dimmed it")
         unread = "only the menu bar's titles are read"
         return Snapshot(
@@ -51,8 +53,7 @@ class PixelBackend:
                 self._vm.mouse.click(buttons[-1], timeout=self._deadline.remaining)
 
 
-def has_menu(machine: Machine, title: str) -> bool:
+def has_menu(machine: Machine, screen: Image.Image, title: str) -> bool:
     """Return whether the menu bar has this title in black. An alert dims the titles."""
-    screen = capture(machine)
     lines = camera_of(machine).reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))
     return any(min(screen.crop(box).convert("L").tobytes()) < _DIMMED for box in find_phrase(lines, title))

@@ -1,4 +1,4 @@
-"""An application, driven by its pixels alone. After the test, macrig chooses Special > Shut Down and gates the disk."""
+"""An application, driven by its pixels alone. This needs the extra `ocr`. Run it with `pytest examples/pixels`."""
 
 
 def test_a_note_is_saved(vm):
