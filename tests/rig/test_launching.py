@@ -150,6 +150,16 @@ def test_a_name_that_was_typed_with_a_pause_is_typed_again(user, monkeypatch):
 
 
 @pytest.mark.long
+def test_a_name_does_not_run_into_what_was_just_typed_on_the_desktop(user):
+    with user.open_vm(install(user, "reference-plain")) as vm:
+        vm.keyboard.type("t")
+        assert what_it_says(vm, "Kit:Tool") == "I am 0"
+        vm.cdrom.insert(user.write("Disc/Read Me.txt", "hello").parent)
+        vm.cdrom.eject()
+        assert what_it_says(vm, "Kit:Tool") == "I am 0"
+
+
+@pytest.mark.long
 def test_a_path_can_begin_with_another_volume(user):
     user.write("Disc/Tool.bin", "").write_bytes(macbinary.encode("Tool", saying("I am on a CD")))
     with user.open_vm("reference-plain", attach=user.path / "Disc") as vm:

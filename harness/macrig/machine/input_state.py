@@ -16,6 +16,8 @@ class InputState:
     """The modifiers that are down in this QEMU."""
     shows_keys: bool = True
     """False once KeyMap has failed to show a modifier."""
+    typed_at: float = float("-inf")
+    """When the last key without Command was sent, unless it is known not to have gone to the Finder's desktop."""
     key_pace: Any = None
     pointer: Any = None
     """These two are made at their first use, by `pace_of` and `pointer_of`."""

@@ -1,6 +1,7 @@
 """The guest's USB keyboard, with Apple's US layout. Its plain functions are not steps of a test."""
 
 import contextlib
+import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
@@ -151,6 +152,8 @@ def _strike(machine: Machine, strokes: list[list[str]]) -> None:
         return [*((key, True) for key in free), *((key, False) for key in reversed(free))]
 
     pace_of(machine).strike([changes(keys) for keys in strokes])
+    if any(MODIFIERS["command"] not in keys for keys in strokes):
+        machine.inputs.typed_at = time.monotonic()
 
 
 def _held_now(machine: Machine) -> list[str]:

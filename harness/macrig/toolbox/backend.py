@@ -8,7 +8,7 @@ from macrig.toolbox import control_acts, finder, menu_acts, scroll_acts, window_
 from macrig.toolbox.hands import ANSWER_SECONDS, Hands
 from macrig.toolbox.reader import DesktopReader, reader_of
 from macrig.ui.backend import Action, Facts, Limits, Verb
-from macrig.ui.model import Snapshot
+from macrig.ui.model import FINDER, Snapshot
 
 # How long a reading waits for the front program's turn to run, unless the caller will wait longer.
 _TURN_SECONDS = 0.25
@@ -80,5 +80,11 @@ class MemoryBackend:
             assert action.window
             return {"window": self.reader.with_screen_text(action.window)}
         purpose = action.purpose or f"the act to {action.verb} {action.text or action.app.name}"
-        _ACTS[action.verb](Hands(self._machine(), purpose, Deadline(max(timeout, ANSWER_SECONDS))), action)
+        machine = self._machine()
+        typed_at = machine.inputs.typed_at
+        _ACTS[action.verb](Hands(machine, purpose, Deadline(max(timeout, ANSWER_SECONDS))), action)
+        if action.verb in ("fill", "type", "key") and action.app.name != FINDER:
+            machine.inputs.typed_at = (
+                typed_at  # The next launch need not wait for the Finder to forget these keys.
+            )
         return {}

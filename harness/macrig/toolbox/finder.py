@@ -136,8 +136,6 @@ def eject(hands: Hands, volume: str) -> None:
     front = next((app for app in hands.desktop().apps if app.front), AppView(FINDER))
     for dialog in front.dialogs[:1]:
         raise hands.not_done(f"{front.name} shows {dialog.summary()}. Answer that first")
-    if front.name == FINDER:
-        hands.wait_ticks(_FORGETS_TICKS)  # A name that was just typed would run into this one.
     menu_acts.bring_forward(hands, AppView(FINDER))
     _go_to_desktop(hands)
     _select(hands, volume, None)
@@ -202,11 +200,16 @@ def _go_to_desktop(hands: Hands) -> None:
 
 def _select(hands: Hands, name: str, window: WindowView | None) -> None:
     """Type a name in `window`, or on the desktop. A pause in it would select, and then open, something else."""
+    inputs = hands.machine.inputs
+    # A name that was just typed would run into this one. A window that has just been opened starts afresh.
+    if window is None and (ticks := _FORGETS_TICKS - 60 * (time.monotonic() - inputs.typed_at)) > 0:
+        hands.wait_ticks(round(ticks))
     while True:
         active = _active_folder(_finder(hands))
         if (active and active.id) != (window and window.id):
             raise Refused(hands.purpose, Category.NOT_READY, f"the Finder went to {active or 'the desktop'}")
         if _type_without_pause(hands, name):
+            inputs.typed_at = float("-inf") if window else inputs.typed_at
             return
         if hands.deadline.expired:
             raise Refused(hands.purpose, Category.NOT_READY, f"{name!r} could not be typed without a pause")
