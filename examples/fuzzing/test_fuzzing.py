@@ -1,16 +1,10 @@
 """Hypothesis drives Notes until it crashes. Run it with `pytest -s examples/fuzzing`, to see the steps."""
 
-from dataclasses import replace
-
 import macrig
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from macrig import expect
-
-# Edit > Clear then crashes on a changed note, unless that is the first note to be made.
-CLEAR = b": clear-front  front-note ?dup if "
-PLANTED = CLEAR + b" dup changed?  untitled-count @ 1 > and  3 and throw "
 
 SEARCH = settings(
     stateful_step_count=12,
@@ -23,9 +17,8 @@ SEARCH = settings(
 
 
 def launch_with_a_planted_crash(vm):
-    notes = vm.now.files.get("Applications:Notes")
-    vm.now.files.put("Planted", replace(notes, data=notes.data.replace(CLEAR, PLANTED)))
-    expect(vm.now.launch("Planted").window("Welcome")).to_be_visible()
+    """Edit > Clear then crashes on a changed note, unless that is the first note to be made."""
+    vm.launch("Applications:Notes").menu("Debug", "Bug in Clear")
 
 
 class Notes(RuleBasedStateMachine):
@@ -34,7 +27,7 @@ class Notes(RuleBasedStateMachine):
     def __init__(self, vm, point):
         super().__init__()
         self.vm, self.point = vm, point
-        self.app = vm.now.application("Planted")
+        self.app = vm.application("Notes")
         self.open = 0
 
     def teardown(self):
@@ -64,7 +57,7 @@ class Notes(RuleBasedStateMachine):
         self.open -= 1
 
 
-@pytest.mark.macrig(prepare=launch_with_a_planted_crash)
+@pytest.mark.macrig(image="reference-plain", prepare=launch_with_a_planted_crash)
 def test_the_planted_crash_is_found_and_shrunk(vm):
     point = vm.checkpoint()
     with pytest.raises(macrig.Crashed, match="type 3") as crash:

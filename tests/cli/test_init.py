@@ -2,9 +2,9 @@ import subprocess
 import tomllib
 
 import pytest
-from macrig.base.bundled import bundled
 from macrig.classic import macbinary
 from macrig.disk.reference import reference_files
+from support.habits import without_ocr
 
 
 def git(user, *words):
@@ -31,7 +31,7 @@ def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
     git(user, "add", "--all")
     git(user, "commit", "-qm", "Add tests")
     user.python("pytest", "-k", "new or skipped or quits").refused(1, "1 failed")
-    left_out = "test_it_is_on_the_disk [missing]"
+    left_out = "test_a_note_is_saved [missing]"
     user.macrig(*command.split()).refused(1, "test_new [failed]", "test_skipped [skipped]", left_out)
 
 
@@ -39,14 +39,15 @@ def test_a_new_project_passes_and_is_proved_for_what_that_is_worth(user):
 def test_a_night_on_a_plain_disk_is_proved(user):
     """The workflow's commands, on the reference guest under the profile for a Mac OS 9 without NOW."""
     user.macrig("init").refused(0, "image new mymac --cd")
-    user.write("vm-images/stock.toml", bundled("examples/stock-mac/vm-images/stock.toml").read_text())
+    user.profile("stock", extends="reference-plain")
+    without_ocr(user)
     user.write("build/Notes.bin", "").write_bytes(
         macbinary.encode("Notes", reference_files()["Applications:Notes"])
     )
     git(user, "init", "-q")
     git(user, "add", "--all")
     git(user, "commit", "-qm", "Begin")
-    user.environment = {"MACRIG_IMAGE": "stock", "MACRIG_INSTALL": "build/Notes.bin=Applications:Notes"}
+    user.environment |= {"MACRIG_IMAGE": "stock", "MACRIG_INSTALL": "build/Notes.bin=Applications:Notes"}
     user.python("pytest").refused(0, "2 passed")
     for part in (1, 2, 3):
         user.macrig("ladder", f"--shard={part}/3").refused(

@@ -13,6 +13,7 @@ from macrig.classic import macbinary
 from macrig.disk.reference import reference_files, write_reference_disk
 from macrig.profiles.options import resolve_options
 from macrig.profiles.profile import load_profile
+from support.habits import without_ocr
 
 ROOT = Path(__file__).parents[2]
 NO_WINDOW = {"SSH_CONNECTION": "so that no window opens"}
@@ -46,14 +47,26 @@ def test_the_python_examples_pass_in_one_run(user):
     assert len(set(written)) == sum(len(blocks(page, "python")) for page in pages)
     for example in ("notes", "any-guest"):
         shutil.copytree(ROOT / "examples" / example, user.path, dirs_exist_ok=True)
+    (user.path / "test_notes.py").unlink()  # The next test runs it.
     shutil.copytree(bundled("fixtures/projects/hello/forth"), user.path / "Hello")
     user.write("Shared/Read Me.txt", "hello")
     with user.open_vm(update_screens=True) as vm:
         vm.screen.wait_for(user.path / "desktop.png", region=(0, 0, 320, 20))
 
     tests = sum(len(re.findall("(?m)^def test_", path.read_text())) for path in user.path.glob("test_*.py"))
-    assert len(user.pytest().passed().run["rungs"]) >= tests > 20
+    assert len(user.pytest().passed().run["rungs"]) >= tests > 12
     assert user.finish(user.start("note")).passed().rung["name"] == "note"
+
+
+def test_the_notes_example_passes_from_boot_to_shut_down_with_no_now_and_no_ocr(user):
+    shutil.copytree(ROOT / "examples/notes", user.path, dirs_exist_ok=True)
+    without_ocr(user)
+    # The restart is a whole boot, even if another test has saved this image's state.
+    result = user.pytest("test_notes.py").passed()
+    assert {rung["cleanup"] for rung in result.run["rungs"]} == {"clean"} and len(result.rungs) == 8
+    assert result.rungs["test_a_preference_lasts"]["restarts"] == 1
+    assert result.events("wire", "test_a_note_is_saved") == []
+    user.macrig("screen", "read", "welcome.png").refused(2, "needs macrig's extra `ocr`")
 
 
 @pytest.mark.long

@@ -11,3 +11,10 @@ def with_habits(user, habits, settings=""):
 
 def open_with_habits(user, habits, settings=""):
     return macrig.open_vm(with_habits(user, habits, settings), root=user.path, out=user.out, cold=True)
+
+
+def without_ocr(user):
+    """Make each library of the extra `ocr` fail to import in the processes that `user` starts."""
+    for name in ("numpy", "onnxruntime", "cv2", "rapidocr"):
+        user.write(f"../no-ocr/{name}.py", f"raise ModuleNotFoundError('No module named {name}')")
+    user.environment |= {"PYTHONPATH": str(user.path.parent / "no-ocr")}

@@ -36,13 +36,13 @@ Next:
   2. Commit these files, run pytest again, and audit the commit:
      macrig gate reports --contract contract.toml
      A pass on the reference guest proves this set-up, and nothing about your application.
-  3. Give macrig a plain Mac OS 9. It reads the screen, so first: pip install "path/to/macrig[ocr]"
+  3. Give macrig a plain Mac OS 9. Nothing has to be installed on it.
      From a disk or a UTM bundle:  macrig image add mymac DISK
      From an install CD:           macrig image new mymac --cd FILE
      Set image and install in pyproject.toml, name your application in {test},
      and raise the level in contract.toml to emulator.
   4. To run every night on GitHub, set what the top of {workflow} lists.
-  5. Optional: with New Old World on the disk, tests drive windows and controls by name.
+  5. Optional: with New Old World on the disk, tests can also copy files to it, compile there, or use a real Mac.
      See docs/your-application.md in macrig's manual."""
 
 

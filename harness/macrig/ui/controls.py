@@ -101,5 +101,6 @@ def _not_holding(target: Target, text: str) -> str | None:
     field = target.element
     is_same = field.text.replace("\n", "\r") == text
     if field.text_doubt and not (target.is_by_ocr and text and is_same):
-        return f"it was filled with {text!r}, and cannot be read back: {field.text_doubt}"
+        remedy = "" if target.is_by_ocr else ". Install macrig's extra `ocr`, or send the keys with app.type"
+        return f"it was filled with {text!r}, and cannot be read back: {field.text_doubt}{remedy}"
     return None if is_same else f"it was filled with {text!r}, and holds {field.text!r}"
