@@ -122,10 +122,10 @@ class Cleanup:
                 choice = str(refusal)
             if len(self.errors) > errors:
                 choice = "a crash's alert was in the way"
-            if not isinstance(choice, Action):
-                turn = FindersTurn(account.late_alert_seconds)
-            elif is_over or deadline.expired:
+            if isinstance(choice, Action) and (is_over or deadline.expired):
                 return choice, seen
+            if not (isinstance(choice, Action) or seen.unread):
+                turn = FindersTurn(account.late_alert_seconds)
         raise GuestTimeout(f"could not choose Special > Shut Down in {deadline}: {choice}")
 
     def choose_shut_down(self, deadline: Deadline) -> None:
