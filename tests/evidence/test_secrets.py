@@ -49,7 +49,7 @@ def test_a_secret_typed_key_by_key_leaves_the_same_events_as_any_other(tmp_path,
         with only_secret(*[password] * (not is_marked_late)):
             log = EventLog(tmp_path)
             for character in f"h{password}i":
-                log.record("step", arguments=repr(character))
+                log.record("step", number=1, arguments=repr(character))
                 for kind, fields in KEY_BY_KEY[way](character):
                     log.record(kind, **fields)
                 log.record("step-end")
