@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import (
     crash_watch,
+    film,
     gate,
     linux,
     live_files,
@@ -41,6 +42,10 @@ BENCHMARKS = {
     "mishaps": mishaps.mishaps,
     "workers": loops.workers,
     "evidence": loops.evidence,
+    "film-empty": film.empty,
+    "film-busy": film.busy,
+    "film-repainting": film.repainting,
+    "film-still": film.still,
     "growth": loops.growth,
     "memory": machines.memory,
 }

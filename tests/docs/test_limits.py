@@ -21,7 +21,7 @@ from macrig.base.request_errors import OutcomeUnknown
 from macrig.classic import binhex
 from macrig.disk import chain, files, pack, partitions
 from macrig.disk.hfs import forks
-from macrig.evidence import events
+from macrig.evidence import events, film
 from macrig.machine import network, serial_port
 from macrig.now.client import files as guest_files
 from macrig.now.client import transport
@@ -268,6 +268,7 @@ STATED = {
     "A machine's serial log": f"{serial_port.MAX_LOG_BYTES // MIB} MiB",
     "Traffic in a test's events": f"{events.MAX_TRAFFIC_BYTES // MIB} MiB",
     "One event": f"{events.MAX_EVENT_BYTES // MIB} MiB",
+    "A test's film": f"{film.MAX_FILM_BYTES // MIB} MiB and {film.MAX_PATCHES:,} changed areas",
     "A host's traffic log": f"{traffic.MAX_BYTES // MIB} MiB",
     "Free space to start a machine": f"at least {private_folders.MIN_FREE_BYTES // MIB} MiB",
 }

@@ -25,6 +25,12 @@ def ladder(
         str | None, typer.Option(metavar="I/N", help="Run one part of N, for a CI matrix.")
     ] = None,
     cold: Cold = False,
+    film: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN", help="Which rungs keep a film: failed, always or never.", show_default="failed"
+        ),
+    ] = None,
     fault: Fault = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The seed of the tests' random numbers.")] = None,
     install: Install = None,
@@ -56,7 +62,7 @@ def ladder(
         **{"image": image, "out": out, "shard": shard, "cold": cold, "fault": fault, "seed": seed},
         **{"install": install, "expect_build": expect_build, "expect_resident": expect_resident},
         **{"host_url": host_url, "token_file": token_file, "wire_port": wire_port},
-        **{"commit": commit, "sign_key": sign_key},
+        **{"commit": commit, "sign_key": sign_key, "film": film},
     }
     arguments = [*ladder_arguments(), *macrig_flags(options | {"rung": rung})]
     arguments += [f"--numprocesses={workers}"] if workers else []

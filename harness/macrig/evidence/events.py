@@ -60,6 +60,10 @@ class EventLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.write_error: OSError | None = None
+        self.failed_at: float | None = None
+        """The time of the first `failure` event."""
+        self.before_close: list[Callable[[], None]] = []
+        """Called once each, when the test has nothing more to record."""
         folder.mkdir(parents=True, exist_ok=True)
         self._file = (folder / EVENTS).open("w+b", buffering=0)
         fcntl.flock(self._file, fcntl.LOCK_EX)  # `mask_folder` leaves a locked log alone.
@@ -77,6 +81,8 @@ class EventLog:
     def record(self, event: str, /, **fields: Any) -> None:
         with self._lock:
             line = self._line(event, fields | self._step_of(event, fields))
+            if event == "failure" and self.failed_at is None:
+                self.failed_at = self.seconds()
             if event in TRAFFIC:
                 if self._traffic_bytes > MAX_TRAFFIC_BYTES:
                     return
@@ -133,11 +139,21 @@ class EventLog:
         except OSError as error:
             self.write_error = error.with_traceback(None)
 
+    def seconds(self) -> float:
+        """Return the time that an event would be given now."""
+        return round(time.monotonic() - self._start, 4)
+
     def _line(self, event: str, fields: dict[str, Any]) -> bytes:
-        seconds = round(time.monotonic() - self._start, 4)
-        return json.dumps({"t": seconds, "event": event, **fields}, default=str).encode() + b"\n"
+        return json.dumps({"t": self.seconds(), "event": event, **fields}, default=str).encode() + b"\n"
 
     def close(self) -> None:
+        try:
+            while self.before_close:
+                self.before_close.pop()()
+        finally:
+            self._close()
+
+    def _close(self) -> None:
         if not self._file.closed:
             SECRETS.on_new.remove(self._mask_what_is_written)
             self._mask_what_is_written()

@@ -17,6 +17,7 @@ from macrig.base.recording import Record
 from macrig.base.waiting import Deadline
 from macrig.machine.command import NETWORK, Drive, MappedMemory, Network, Viewer, qemu_command
 from macrig.machine.diagnosis import Activity, activity, take_samples
+from macrig.machine.film_feed import FilmFeed, Reel, film_options
 from macrig.machine.input_state import InputState
 from macrig.machine.memory import PhysicalMemory
 from macrig.machine.qemu import MONITOR_SECONDS, Qemu
@@ -68,6 +69,7 @@ class Machine:
         viewer: Viewer | None = None,
         monitor_seconds: float = MONITOR_SECONDS,
         timeout: float = 0,
+        film: Reel | None = None,
     ) -> None:
         """Start QEMU. Given the `memory` of a saved state, it waits for the device state instead of booting.
 
@@ -78,6 +80,7 @@ class Machine:
         self.record = record
         self._timeout = max(timeout, _SHORTEST_DEFAULT_SECONDS)
         self._viewer = viewer
+        self._film = film if hardware.screen else None
         self.hardware = hardware
         self.restored_clock: RestoredClock | None = None
         """None if the machine was booted, or if its profile fixes the date."""
@@ -108,7 +111,7 @@ class Machine:
             self.serial = SerialPort(log("serial"), earlier_serial, serial_note)
             undo.callback(self.serial.close)
             self.qemu = Qemu(
-                command,
+                command + (film_options(places.sockets) if self._film else []),
                 self.serial.qemu_end,
                 log("qemu"),
                 record,
@@ -157,8 +160,12 @@ class Machine:
         self._undo.callback(background.start(work).cancel)
 
     def start_filming(self, first: str | None = None) -> None:
+        """Start the film, and the screenshots of a screen that changes. `first` names one to take at once."""
+        if feed := FilmFeed(self.places.sockets, self._film) if self._film else None:
+            self._undo.callback(feed.close)
         if self.camera:
-            self._undo.callback(background.start(self.camera.film(first)).cancel)
+            watching = self.camera.watch(first, lambda: feed.frames if feed else None)
+            self._undo.callback(background.start(watching).cancel)
 
     def screenshot(self, name: str, *, only_if_changed: bool = False) -> Path | None:
         """Save a screenshot in the run folder. This never raises, so it cannot hide the error that it illustrates."""

@@ -22,6 +22,7 @@ from macrig.base.errors import GuestError, MacrigError, RigError
 from macrig.base.recording import Record
 from macrig.base.text import printable
 from macrig.disk.qemu_tools import install_command, tool_environment
+from macrig.machine.film_feed import is_about_film
 
 T = TypeVar("T")
 
@@ -171,6 +172,8 @@ class Qemu:
             self._keep(dict(event))
 
     def _keep(self, event: dict[str, Any]) -> None:
+        if is_about_film(event):
+            return
         self.events.append(event)
         self._record("qemu-event", name=event["event"], data=event.get("data", {}))
         if event["event"] == "BLOCK_IO_ERROR":

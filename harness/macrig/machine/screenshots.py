@@ -1,4 +1,4 @@
-"""Pictures of the screen: on demand, and a film of its changes for the evidence."""
+"""Pictures of the screen: on demand, and about once a second while it changes."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import io
 import struct
 import time
 import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 Recording = Literal["when still", "at once"] | None
 """Whether a stored image is to be written from the screen before it is compared, and when."""
 
-# Filming slows to half speed after each batch of this many frames, so that a long animation stays small.
+# Watching slows to half speed after each batch of this many frames, so that a long animation stays small.
 _FRAMES_AT_ONE_SPEED = 40
 _BAND_ROWS = 64
 
@@ -146,14 +147,23 @@ class Camera:
     def flush(self) -> None:
         self._encoder.submit(lambda: None).result()
 
-    async def film(self, first: str | None) -> None:
-        """Keep a screenshot whenever the screen changes. `first` names a screenshot to take at once."""
+    async def watch(self, first: str | None, changes: Callable[[], int | None]) -> None:
+        """Keep a screenshot whenever the screen changes. `first` names a screenshot to take at once.
+
+        `changes` counts the frames of the film, or gives None if there is none. While that count stands, no
+        screenshot is needed to tell that the screen is still.
+        """
+        seen = None
         with contextlib.suppress(MacrigError):
             if first:
                 await self.keep(first)
             while True:
                 await asyncio.sleep(2 ** (self._count // _FRAMES_AT_ONE_SPEED))
-                await self.keep("screen", only_if_changed=True)
+                if (frames := changes()) is not None and seen == (frames, self._count):
+                    await self._qemu.execute("query-status")  # This still finds a QEMU that has frozen.
+                else:
+                    await self.keep("screen", only_if_changed=True)
+                    seen = (frames, self._count)
 
     def close(self) -> None:
         self._encoder.shutdown()

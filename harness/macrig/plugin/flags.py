@@ -11,6 +11,7 @@ _VALUES = {
     "image": ("PROFILE", "the profile to boot: a name in vm-images/, or a .toml file"),
     "fault": ("NAME", "break the machine on purpose with one of the profile's [faults]"),
     "out": ("DIR", "the run folder (default: a new one under reports/)"),
+    "film": ("WHEN", "which tests keep a film of the screen: failed (default), always or never"),
     "shard": ("I/N", "run only every Nth machine test, starting with the Ith"),
     "seed": ("NUMBER", "the seed of vm.random (default: a new one)"),
     "expect_build": ("HEX", "fail unless the NOW guest is this build"),

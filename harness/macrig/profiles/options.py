@@ -5,12 +5,14 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from macrig.base.errors import InputError
 from macrig.base.toml_tables import build, read_toml
 from macrig.userfiles.paths import as_path
 
+KeepFilm = Literal["failed", "always", "never"]
+"""Which tests keep the film of their screen."""
 _TRUE, _FALSE = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
@@ -22,6 +24,7 @@ class Options:
     cold: bool = False
     shard: str | None = None
     update_screens: bool = False
+    film: KeepFilm = "failed"
     seed: int | None = None
     install: tuple[str, ...] = ()
     """Each is `FILE=GUEST:PATH`."""

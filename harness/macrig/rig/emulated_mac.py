@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from macrig.rig.disks.disc import Disc
 from macrig.rig.disks.overlays import Disks
 from macrig.rig.disks.saved_state import SERIAL, SavedState
 from macrig.rig.failures import RIG_FAULTS, storage_fault
+from macrig.rig.filming import Filming
 from macrig.rig.mac import Identity, Setup
 from macrig.rig.private_folders import make_places
 from macrig.rig.qemu_inputs import QemuInputs
@@ -70,6 +72,10 @@ class EmulatedMac:
         if self._latest is None:
             raise InputError("this machine never started")
         return self._latest
+
+    @cached_property
+    def _filming(self) -> Filming:
+        return Filming(self._setup.events, self._setup.launch)
 
     def prepare(self) -> None:
         settings, cache, holds = self._profile.settings, self._setup.launch.cache, self._setup.holds
@@ -231,17 +237,20 @@ class EmulatedMac:
         if any(base.builtin for base in self.disks.bases):
             self._record("level", level="reference")
         self._awaits_gate = False
-        self._latest = machine = Machine(
-            hardware,
-            self._wiring,
-            self.disks.drives,
-            self._places,
-            self._record,
-            life=self._life,
-            viewer=self._setup.launch.viewer,
-            monitor_seconds=self._profile.settings.deadlines.monitor,
-            timeout=self._profile.settings.deadlines.scene,
-            **restoring,
+        self._latest = machine = self._filming.start(
+            lambda film: Machine(
+                hardware,
+                self._wiring,
+                self.disks.drives,
+                self._places,
+                self._record,
+                life=self._life,
+                viewer=self._setup.launch.viewer,
+                monitor_seconds=self._profile.settings.deadlines.monitor,
+                timeout=self._profile.settings.deadlines.scene,
+                film=film,
+                **restoring,
+            )
         )
         machine.inputs.keys_to_hold, machine.unused_mishaps = self._keys_to_hold, self._unused_mishaps
         self._awaits_gate = True

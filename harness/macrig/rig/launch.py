@@ -9,6 +9,7 @@ from typing import Any
 from macrig.cache.store import Cache
 from macrig.machine.command import Viewer
 from macrig.now.host_process.builtin import HostFactory
+from macrig.profiles.options import KeepFilm
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Launch:
     images: Path = Path()
     """Where `vm.screen` looks for stored images."""
     update_screens: bool = False
+    film: KeepFilm = "never"
     seed: str = ""
     viewer: Viewer | None = None
     on_stage: Callable[[str], None] = lambda stage: None

@@ -23,7 +23,7 @@ from macrig.evidence.run_folder import RunFolder
 from macrig.evidence.used_files import UsedFiles
 from macrig.machine.command import best_viewer
 from macrig.profiles.mark import Mark
-from macrig.profiles.options import Options, as_toml_gives, find_root, resolve_options
+from macrig.profiles.options import KeepFilm, Options, as_toml_gives, find_root, resolve_options
 from macrig.rig.marked_files import recording_marked_files
 from macrig.rig.rig import Rig
 from macrig.rig.run_setup import RunSetup
@@ -56,6 +56,7 @@ def open_vm(
     commit: str | None = None,
     sign_key: Place | None = None,
     update_screens: bool | None = None,
+    film: KeepFilm | None = None,
 ) -> Iterator[VM]:
     """Boot a machine for a plain script: `with macrig.open_vm(image="mymac", out="run") as vm: ...`.
 
@@ -69,7 +70,7 @@ def open_vm(
         **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
         **{"expect_build": expect_build, "expect_resident": expect_resident},
         **{"host_url": host_url, "token_file": token_file, "wire_port": wire_port},
-        **{"commit": commit, "sign_key": sign_key, "update_screens": update_screens},
+        **{"commit": commit, "sign_key": sign_key, "update_screens": update_screens, "film": film},
     }
     script = getattr(sys.modules["__main__"], "__file__", None)
     mark = Mark.of({"name": name, "attach": attach, "run": run, "clock": clock, "free_space": free_space})

@@ -111,6 +111,7 @@ class RunSetup:
             run_id=self.id,
             images=folder,
             update_screens=self.options.update_screens,
+            film=self.options.film,
             seed=f"{self.seed} {name}",
         )
 
