@@ -183,3 +183,19 @@ def test_a_killed_run_shows_the_failure_before_it_and_its_command_works_elsewher
     pasted(command, tmp_path).refused(2, "Run this in the project", str(user.path))
     (inside := user.path / "src").mkdir()
     pasted(command, inside).refused(1, "test_red failed")
+
+
+def test_a_real_film_follows_prepared_steps_and_earlier_tries(run, show):
+    page = show(run.folder / "index.html")
+    page.locator(".first h2 a").click()
+    film, steps = page.locator(".rung[open] .film"), page.locator(".rung[open] .step")
+    steps.first.click()
+    expect(film).to_contain_text("No film was kept of this part")
+    steps.nth(2).click()
+    expect(film.locator(".moment")).to_contain_text(
+        f"during line {steps.nth(2).locator('.number').text_content()}"
+    )
+    expect(film.locator(".reel")).to_have_text("")
+
+    page.goto(f"{(run.folder / 'index.html').as_uri()}#rung=test_retried&step=try-1.1")
+    expect(page.locator(".rung[open] .part[open] .film canvas")).to_be_visible()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from macrig.evidence.events import EVENTS, TRAFFIC
+from macrig.evidence.film import stored_index
 
 HOST_TRAFFIC = "host-traffic.jsonl"
 _LOG_BYTES = 128 * 1024
@@ -32,6 +33,7 @@ def _detail(folder: Path) -> dict[str, Any]:
         "hostTraffic": _ending(folder / HOST_TRAFFIC, _RECORD_BYTES) if HOST_TRAFFIC in names else "",
         "logs": {file.name: _ending(file, _LOG_BYTES) for file in files if file.suffix == ".log"},
         "files": names,
+        "film": stored_index(folder),
         "differing": _differing([file for file in files if file.name.endswith("-difference.png")]),
         "inner": {entry.name: _detail(entry) for entry in inner},
     }

@@ -22,7 +22,19 @@ from macrig.evidence.run import Run
 from macrig.evidence.rung import Rung
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("parts", "pictures", "traffic", "seen", "shots", "steps", "failure", "rung", "history", "night")
+_SCRIPTS = (
+    "parts",
+    "pictures",
+    "traffic",
+    "seen",
+    "shots",
+    "steps",
+    "film",
+    "failure",
+    "rung",
+    "history",
+    "night",
+)
 LATEST = 50
 _SHOWN = (
     "name",

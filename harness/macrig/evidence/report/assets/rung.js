@@ -144,8 +144,9 @@ function earlierTries(detail, went, lists) {
   return tries.sort((one, other) => one.slice(4) - other.slice(4)).map((folder) => {
     const [earlier, failure] = [detail.inner[folder], detail.inner[folder].every("failure")[0]];
     const steps = stepsView(stepsOf(earlier, `${folder}.`), went);
+    const view = withFilm(earlier, steps, went);
     const note = failure ? `${failure.stage}: ${failure.category}` : "";
-    const within = part(`Try ${folder.slice(4)}`, note, () => [failure && code(failure.message), steps?.view, filesView(earlier)]);
+    const within = part(`Try ${folder.slice(4)}`, note, () => [failure && code(failure.message), view, filesView(earlier)]);
     if (steps) lists.push({ ...steps, within });
     return within;
   });
@@ -169,7 +170,7 @@ async function rungView(rung, went, lists) {
       rung.start && ` · ${rung.start} start`, rung.restarts > 0 && ` · ${count(rung.restarts, "restart")}`, rung.nodeid && ` · ${rung.nodeid}`),
     rung.reason && h("p.notice", rung.reason),
     rung.failed && failureView(rung),
-    steps?.view,
+    withFilm(detail, steps, went),
     h("div.pair", timelineView(rung, detail), picturesView(detail)),
     earlierTries(detail, went, lists),
     tracebacks.length > 0 && part("What pytest said", "", () => tracebacks.map((event) => code(event.details))),

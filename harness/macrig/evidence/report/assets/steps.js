@@ -140,7 +140,7 @@ function stepsView(entries, went) {
   const opening = troubledStep(entries) ?? steps[0];
   show(opening);
   onceShown(list, scrollList);
-  return { view, show, goTo, opening, find: (id) => steps.find((step) => step.id === id) };
+  return { view, all: steps, show, goTo, opening, find: (id) => steps.find((step) => step.id === id) };
 }
 
 // The arrow keys walk the open steps that are nearest to what the reader last chose, wherever the focus is.
