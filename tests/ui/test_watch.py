@@ -63,6 +63,9 @@ class SeenMac(ScriptedMac):
     def alert_on_screen(self):
         return self.notice
 
+    def await_drawing(self):
+        pass
+
     def text_on_screen(self, box):
         return ""
 

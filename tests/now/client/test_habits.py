@@ -56,6 +56,7 @@ def test_the_end_of_a_process_is_the_effect_of_a_press_when_nothing_readable_com
     app = now.create_project("Hello", now.sample("hello")).stage().build().test()
     app.dialog().press("OK")
     assert not app.is_running
+    app.wait_for_exit()
 
 
 def test_a_state_is_saved_and_restored_when_the_extension_dials_on_its_tick(vm, now):
