@@ -14,6 +14,8 @@ __version__ = "0.3.0"
 ENVIRONMENT_AT_START = dict(os.environ)
 _IMPORTED_AT = time.time()
 """The nearest that macrig knows to when the process began to import the project's code."""
+_OPENERS: list[Any] = []
+"""For each pytest run that is in a test, innermost last: a function by which `open_vm` asks to join that run."""
 
 if TYPE_CHECKING:
     from macrig.base.errors import GateError, GuestError, GuestTimeout, InputError, MacrigError, RigError

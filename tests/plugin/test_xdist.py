@@ -51,6 +51,21 @@ def remotes(tmp_path):
         remote.close()
 
 
+@pytest.mark.long
+def test_remote_workers_send_back_the_machines_of_their_fixtures(user, remotes):
+    for remote, _, _ in remotes:
+        remote.tests("""
+            @pytest.fixture(scope="session")
+            def mac():
+                with macrig.open_vm("firmware") as vm: yield vm
+            @pytest.mark.parametrize("n", range(4))
+            def test_it(mac, n): pass
+        """)
+    result = user.pytest("--dist=load", *(flag for _, _, flag in remotes)).passed()
+    assert sorted(result.rungs) == ["mac on gw0", "mac on gw1"]
+    assert user.macrig("verify", user.out).status == 0
+
+
 def test_remote_workers_send_their_evidence_back(user, remotes):
     for remote, _, _ in remotes:
         remote.tests(FOUR + "        assert n != 3")

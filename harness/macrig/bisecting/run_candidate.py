@@ -79,6 +79,7 @@ class Trial:
         if self.symptom is None and rung.outcome in ("failed", "error"):
             raise InputError(f"{rung.name} did not fail for anything that a build does, but at {told(rung)}")
         self._arguments = ["--any-build", *flags, "--", str(run.path), rung.name]
+        self._test = rung.nodeid
         self._root = root
         self._installs = installs
 
@@ -95,7 +96,10 @@ class Trial:
             said = log.read_text(errors="replace").rpartition("macrig: ")[2].strip().partition("\n")[0]
             return Result("skipped", said or f"the try {describe_exit(status)}")
         (run,) = load_runs([out])
-        return self._judged(run, run.rungs[0])
+        # The tests of a machine from `open_vm` may have others too.
+        return self._judged(
+            run, next((each for each in run.rungs if each.nodeid == self._test), run.rungs[0])
+        )
 
     def _judged(self, run: Run, rung: Rung) -> Result:
         report = run.path / PAGE

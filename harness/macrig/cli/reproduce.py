@@ -20,7 +20,14 @@ from macrig.evidence.verify import load_runs
 from macrig.machine.command import best_viewer
 from macrig.profiles.hardware import Hardware
 from macrig.profiles.options import resolve_options, split_install
-from macrig.rig.reproduce import Reproduction, project_folder, recorded_options, require_pytest_run, set_up
+from macrig.rig.reproduce import (
+    Reproduction,
+    project_folder,
+    pytest_ids,
+    recorded_options,
+    require_pytest_run,
+    set_up,
+)
 from macrig.userfiles.paths import on_this_computer
 
 
@@ -76,7 +83,7 @@ def reproduce(
         if recorded.plan.options.get("ladder"):
             arguments = [*ladder_arguments(), *macrig_flags(flags | {"rung": [one.name for one in rungs]})]
         else:
-            arguments = [*macrig_flags(flags), "--numprocesses=0", "--", *(one.nodeid for one in rungs)]
+            arguments = [*macrig_flags(flags), "--numprocesses=0", "--", *pytest_ids(recorded, rungs)]
         pinned = PinnedProfiles({nodeid: each.profile.path for nodeid, each in reproductions.items()})
         raise typer.Exit(run_rungs(arguments, plugins=[pinned], redraw=not hold))
 

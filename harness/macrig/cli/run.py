@@ -68,7 +68,9 @@ def run(
     # NOW copies the program to a saved machine. Without NOW it is installed first, so each new build costs a boot.
     installed = [] if _has_now(image, root) else [file.absolute()]
     try:
-        with open_vm(image, name=name, run=installed, root=root, out=out, fault=fault) as vm:
+        with open_vm(
+            image, name=name, run=installed, root=root or find_root(Path.cwd()), out=out, fault=fault
+        ) as vm:
             try:
                 _show(output := (vm if installed else vm.now).run(file, timeout=timeout))
             except MacrigError as error:

@@ -165,11 +165,15 @@ def outside_rungs(run: Run) -> list[str]:
     """Return the reasons why a run failed apart from its machine tests."""
     said = []
     for other in run.others[:_PROBLEMS_SHOWN]:
-        how = "could not be collected" if other["kind"] == "collection" else "failed, with no machine"
+        how = (
+            "could not be collected"
+            if other["kind"] == "collection"
+            else "failed, with no machine of its own"
+        )
         errors = [line[1:].strip() for line in other["message"].splitlines() if line.startswith("E ")]
         said.append(f"{other['nodeid']} {how}" + (f": {errors[0]}" if errors else "."))
     if (more := len(run.others) - _PROBLEMS_SHOWN) > 0:
-        said.append(f"{more} more failed with no machine.")
+        said.append(f"{more} more failed with no machine of their own.")
     if (
         run.exit_status
         and not said

@@ -20,6 +20,7 @@ from macrig.evidence.events import EVENTS
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, manifest_bytes, root_digest
 from macrig.evidence.masked_events import mask_folder, masked_json
 from macrig.evidence.nights import Night
+from macrig.evidence.opened_machines import with_opened_machines
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.report.junit import junit_xml
 from macrig.evidence.report.markdown import markdown
@@ -105,6 +106,7 @@ class RunFolder:
 
     def refresh(self) -> None:
         """Say how far the run has got, for whoever looks while it goes on or after it was killed."""
+        self.plan = with_opened_machines(self.path, self.plan)
         self._mask_late_secrets()
         run = Run(self.path, self.plan, __version__, self._started, rungs=self._rungs_so_far())
         for name, data in self._reports(run):
@@ -139,6 +141,7 @@ class RunFolder:
         untracked: Sequence[str] = (),
     ) -> list[Rung]:
         """Write the receipts and reports, and seal the folder. If the key has gone, it stays unsigned and raises."""
+        self.plan = with_opened_machines(self.path, self.plan)
         self._secrets_known = SECRETS.at_start  # A test that was under way at a refresh was passed over.
         self._mask_late_secrets()
         run = Run(self.path, self.plan, __version__, self._started, _now(), interrupted)

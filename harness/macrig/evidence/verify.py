@@ -13,6 +13,7 @@ from macrig.base.errors import InputError
 from macrig.evidence.canonical import canonical
 from macrig.evidence.given_files import given_files
 from macrig.evidence.manifest import MANIFEST, SIGNATURE, file_digests, root_digest
+from macrig.evidence.opened_machines import with_opened_machines
 from macrig.evidence.plain_tests import plain_test, read_plain_tests
 from macrig.evidence.receipts import RECEIPT, receipt
 from macrig.evidence.run import FORMAT, PAGE, RUN, Plan, Run, read_rung
@@ -46,7 +47,7 @@ def verify(path: Path) -> Verification:
     if sealed:
         _check_files(found)
     if stored:
-        plan = Plan(**stored["plan"])
+        plan = with_opened_machines(path, Plan(**stored["plan"]))  # A killed run's plan may lack the last.
         found.run = run = Run(path, plan, stored["macrig"], stored["started"], stored["finished"])
         run.interrupted, run.format = stored["status"] == "interrupted", stored["format"]
         run.others, run.exit_status = stored.get("others", []), stored.get("exit_status")

@@ -67,10 +67,10 @@ class Closing:
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self.pytest_runtest_logstart()
-        if nodeid not in self._to_come:
-            return
-        self._to_come.remove(nodeid)
-        if self._to_come and (began := time.monotonic()) >= self._refresh_at:
+        # A test that is not in the plan may have failed on a machine from `open_vm`.
+        is_due = len(self._to_come) > 1 if nodeid in self._to_come else not self._refresh_at
+        self._to_come.discard(nodeid)
+        if is_due and (began := time.monotonic()) >= self._refresh_at:
             with contextlib.suppress(OSError):  # `finish` reports an error that persists.
                 self.folder.refresh()
             self._refresh_at = began + max(_REFRESH_SECONDS, (time.monotonic() - began) / _REFRESH_SHARE)

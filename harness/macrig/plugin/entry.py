@@ -3,9 +3,11 @@
 import os
 import time
 from collections.abc import Generator
+from typing import Any
 
 import pytest
 
+import macrig
 from macrig.plugin.fixtures import is_rung, now, vm
 from macrig.plugin.flags import CONTROLLER, SESSION_LOG, is_configured, pytest_addoption
 
@@ -27,10 +29,39 @@ def pytest_configure(config: pytest.Config) -> None:
         "macrig(image=None, fault=None, cold=False, attach=(), install=(), prepare=None, name=None): its machine",
     )
     config.pluginmanager.register(SessionLog(config.stash.get(_BEGAN, time.time())), SESSION_LOG)
+    config.pluginmanager.register(Whereabouts(), "macrig-whereabouts")
     if config.getoption("dist", "no") != "no" and not hasattr(config, "workerinput"):
         from macrig.plugin.xdist_controller import Controller
 
         config.pluginmanager.register(Controller(config), CONTROLLER)
+
+
+class Whereabouts:
+    """Follows which test and fixture pytest is in, so that a machine from `open_vm` can join the run."""
+
+    def __init__(self) -> None:
+        self._request: pytest.FixtureRequest | None = None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        def open_machine(*arguments: Any) -> object:
+            from macrig.plugin.start_of_run import open_in_run
+
+            return open_in_run(item, self._request, *arguments)
+
+        macrig._OPENERS.append(open_machine)
+        try:
+            return (yield)
+        finally:
+            macrig._OPENERS.remove(open_machine)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, request: pytest.FixtureRequest) -> Generator[None, object, object]:
+        outer, self._request = self._request, request
+        try:
+            return (yield)
+        finally:
+            self._request = outer
 
 
 class SessionLog:

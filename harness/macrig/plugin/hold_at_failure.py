@@ -3,18 +3,35 @@
 import contextlib
 import sys
 import traceback
+from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from macrig.base.call_text import is_users
 from macrig.base.text import printable
+from macrig.evidence.events import EventLog
+from macrig.rig.launch import Launch
 from macrig.rig.rig import Rig
 
 _COMMAND_LINE = ("pytest", "__main__", "typer", "click")
 
 
-def hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
+def holding(config: pytest.Config, launch: Launch, events: EventLog) -> Launch:
+    """Return a launch whose machine stops at its first failure, if `--macrig-hold` asks for that."""
+    viewer, was_held = config.getoption("macrig_hold"), False
+
+    def on_failure(error: BaseException, rig: Rig) -> None:
+        nonlocal was_held
+        if viewer and not was_held:
+            was_held = True
+            events.record("held")
+            _hold(config, error, rig)
+
+    return replace(launch, viewer=viewer, on_failure=on_failure)
+
+
+def _hold(config: pytest.Config, error: BaseException, rig: Rig) -> None:
     """Open a Python prompt with the failed test's variables, and return when the person leaves it."""
     from macrig.rig.prompt import Prompt  # With the driver, 25 ms.
 

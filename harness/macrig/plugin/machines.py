@@ -13,7 +13,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout, InputError
 from macrig.evidence.events import EventLog
 from macrig.plugin.fixtures import uses
-from macrig.plugin.hold_at_failure import hold
+from macrig.plugin.hold_at_failure import holding
 from macrig.plugin.planning import read_mark
 from macrig.profiles.mark import Mark
 from macrig.profiles.profile import Profile
@@ -36,7 +36,6 @@ class Machines:
         self._preparations: dict[object, Preparation] = {}
         self.refusals: dict[pytest.Item, str] = {}
         """For each test whose mark cannot be honoured, the reason."""
-        self._was_held = False
         self._failed_boots: dict[tuple[str, str | None], list[str]] = defaultdict(list)
 
     def check(self, items: list[pytest.Item], *, ladder: bool) -> None:
@@ -147,10 +146,8 @@ class Machines:
             launch,
             preparation=None if launch.cold_reason else preparation,
             needs_now=uses(item, "now"),
-            viewer=self._config.getoption("macrig_hold"),
-            on_failure=lambda error, rig: self._hold(error, rig, events),
         )
-        self.rig, self._was_held = Rig(profile, events, launch), False
+        self.rig = Rig(profile, events, holding(self._config, launch, events))
         failed_boots = self._failed_boots[str(profile.path), profile.fault]
         if len(failed_boots) >= _BOOTS_BEFORE_GIVING_UP:
             with self.rig.stages.stage("boot"):
@@ -170,12 +167,6 @@ class Machines:
                 preparation.function(vm)
                 self.rig.stages.begin("test")
             yield vm
-
-    def _hold(self, error: BaseException, rig: Rig, events: EventLog) -> None:
-        if self._config.getoption("macrig_hold") and not self._was_held:
-            self._was_held = True
-            events.record("held")
-            hold(self._config, error, rig)
 
     def close(self) -> None:
         """Kill what an interrupted test has left running, since its fixtures are not finalised."""

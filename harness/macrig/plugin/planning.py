@@ -71,7 +71,7 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
     chosen = [item for item in names if not wanted or names[item] in wanted]
 
     shard = None
-    if numbers := run.options.shard_numbers:
+    if names and (numbers := run.options.shard_numbers):  # Only tests that ask for `vm` can be shared out.
         index, count = numbers
         # Sorted, so that the shards agree even if a plugin shuffles the tests.
         everything = sorted(names[item] for item in chosen)
@@ -98,7 +98,8 @@ def make_plan(config: pytest.Config, run: RunSetup, items: list[pytest.Item]) ->
         }
         for item, folder in zip(chosen, folders, strict=True)
     ]
-    ladder = all(getattr(item, "module", pytest).__name__.startswith("macrig.rungs.") for item in chosen)
+    modules = [getattr(item, "module", pytest).__name__ for item in chosen]
+    ladder = bool(modules) and all(module.startswith("macrig.rungs.") for module in modules)
     options = run.planned_options(ladder=ladder)
     if ladder:
         return Plan(run.id, rungs, shard, options)

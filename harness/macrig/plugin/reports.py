@@ -9,6 +9,7 @@ import pytest
 
 import macrig
 from macrig.base.errors import UNSUPPORTED
+from macrig.base.expected_errors import classes_in
 from macrig.base.text import printable
 from macrig.evidence.rung import Failure
 
@@ -41,6 +42,10 @@ def follow_the_record(reports: list[pytest.TestReport], standing: Failure | None
 def fail(report: pytest.TestReport, details: Any) -> None:
     report.outcome, report.longrepr = "failed", details
     vars(report).pop("wasxfail", None)
+
+
+def is_named_by_xfail(error: BaseException, item: pytest.Item) -> bool:
+    return any(type(error) in classes_in(mark.kwargs.get("raises")) for mark in item.iter_markers("xfail"))
 
 
 def report_event(report: pytest.TestReport) -> dict[str, Any]:

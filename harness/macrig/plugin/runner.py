@@ -9,7 +9,6 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from macrig.base.errors import InputError, MacrigError
-from macrig.base.expected_errors import classes_in
 from macrig.evidence.events import EventLog, read_events
 from macrig.evidence.retries import begin_try
 from macrig.evidence.run import Plan
@@ -140,7 +139,7 @@ class Runner:
         error = call.excinfo.value if call.excinfo and self._events else None
         failures = self._machines.rig.failures if self._machines.rig else None
         if error and not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-            if failures and _is_named_by_xfail(error, item):
+            if failures and reports.is_named_by_xfail(error, item):
                 failures.expect_crashes_like(error)
             self._explain(error, call.when)
         bare = False
@@ -188,7 +187,3 @@ class Runner:
         # Only a subtest reports while its test is still running.
         if self._events and report.failed:
             self._events.record("report", **reports.report_event(report))
-
-
-def _is_named_by_xfail(error: BaseException, item: pytest.Item) -> bool:
-    return any(type(error) in classes_in(mark.kwargs.get("raises")) for mark in item.iter_markers("xfail"))

@@ -1,7 +1,10 @@
 """The start of a run in a process that runs tests: the plan, the run folder, and the plugins that fill it."""
 
 import contextlib
+import threading
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -15,12 +18,17 @@ from macrig.plugin.flags import SESSION_LOG
 from macrig.plugin.interrupts import interrupt_on_sigterm, interrupt_when_orphaned
 from macrig.plugin.machines import Machines
 from macrig.plugin.masked_reports import MaskedReports
+from macrig.plugin.opened_machines import OPENED, OpenedMachines
 from macrig.plugin.planning import make_plan, project_root, read_options
 from macrig.plugin.runner import Runner
 from macrig.plugin.xdist_transfer import Courier
+from macrig.profiles.mark import Mark
+from macrig.profiles.options import find_root
 from macrig.rig.prepared_state import forget_prepared
+from macrig.rig.rig import Rig
 from macrig.rig.run_setup import RunSetup
 
+_STARTING = threading.Lock()
 _ONLY_LISTING = ("collectonly", "showfixtures", "show_fixtures_per_test")
 
 
@@ -34,6 +42,24 @@ def start_run(config: pytest.Config, items: list[pytest.Item]) -> None:
         # xdist would show its worker's usage error as a crash, so the controller raises it.
         config.workeroutput["macrig_problem"] = f"macrig: {error}"  # type: ignore[attr-defined]
         items.clear()
+
+
+def open_in_run(
+    item: pytest.Item, request: Any, flags: Mapping[str, object], mark: Mark, root: str | Path | None
+) -> contextlib.AbstractContextManager[Rig] | None:
+    """Open a machine for `open_vm`, and start the run if no test has needed one. None if it is another project's."""
+    config = item.config
+    project = Path(root).resolve() if root else find_root(Path.cwd())
+    is_a_project = root or (project / "pyproject.toml").exists() or (project / "vm-images").exists()
+    ours = (project_root(config).resolve(), find_root(config.invocation_params.dir).resolve())
+    if is_a_project and project.resolve() not in ours:
+        return None
+    with _STARTING:
+        if not config.pluginmanager.has_plugin(OPENED):
+            _start(config, item.session.items, getattr(config, "workerinput", {}).get("macrig"))
+    machines = config.pluginmanager.get_plugin(OPENED)
+    assert isinstance(machines, OpenedMachines)
+    return machines.open(item, request, flags, mark, project if is_a_project else project_root(config))
 
 
 def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dict[str, Any] | None) -> None:
@@ -75,6 +101,7 @@ def _start(config: pytest.Config, items: list[pytest.Item], from_controller: dic
     config.pluginmanager.register(
         runner := Runner(config, plan, run.path, machines, used, courier), "macrig-runner"
     )
+    config.pluginmanager.register(OpenedMachines(config, run, plan, used), OPENED)
     # Registered later, so it has the last word.
     config.pluginmanager.register(MaskedReports(), "macrig-masking")
     interrupt_on_sigterm(config)

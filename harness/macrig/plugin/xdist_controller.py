@@ -59,8 +59,24 @@ class Controller:
 
             SECRETS.add(value.decode(errors="surrogatepass"))
         self._checkouts[node] = output.get("macrig_checkout")
+        if opened := output.get("macrig_opened"):
+            self._take_machines(*opened)
         if problem := output.get("macrig_problem"):
             raise pytest.UsageError(problem)
+
+    def _take_machines(
+        self, plan: dict[str, Any], machines: list[tuple[dict[str, str], dict[str, bytes]]]
+    ) -> None:
+        """Add what a remote worker opened with `open_vm`."""
+        from macrig.evidence.opened_machines import add_machine
+        from macrig.plugin.xdist_transfer import unpack_folder
+
+        self._open(plan)
+        assert self._closing
+        run = self._closing.folder
+        for sent, files in machines:
+            entry = add_machine(run.path, run.plan, sent["name"], sent["nodeid"], sent["short_name"])
+            unpack_folder(files, run.path / entry["folder"])
 
     def pytest_xdist_node_collection_finished(self) -> None:
         """Open the run now, since a test without a machine may fail or hang before the first machine test reports."""

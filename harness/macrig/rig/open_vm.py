@@ -1,14 +1,15 @@
-"""`macrig.open_vm`: a machine and a run folder for a plain script."""
+"""`macrig.open_vm`: a machine for a plain script or a fixture, in a run folder of its own or in pytest's."""
 
 import contextlib
 import os
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+import macrig
 from macrig.base.categories import Category
 from macrig.base.errors import InputError, RigError
 from macrig.base.generated_files import watch_project
@@ -24,12 +25,18 @@ from macrig.evidence.used_files import UsedFiles
 from macrig.machine.command import best_viewer
 from macrig.profiles.mark import Mark
 from macrig.profiles.options import KeepFilm, Options, as_toml_gives, find_root, resolve_options
+from macrig.profiles.profile import Profile
+from macrig.rig.launch import Launch
 from macrig.rig.marked_files import recording_marked_files
 from macrig.rig.rig import Rig
 from macrig.rig.run_setup import RunSetup
 from macrig.rig.vm import VM
 
 Place = str | Path
+Excuse = Callable[[BaseException], tuple[str, str] | None]
+"""Gives the outcome and its reason for an error that is no failure, such as pytest's skip."""
+DEFAULT_NAME = "vm"
+_OF_A_WHOLE_RUN = {"out", "commit", "sign_key"}
 _DETAILS = 20_000
 
 
@@ -37,7 +44,7 @@ _DETAILS = 20_000
 def open_vm(
     image: Place | None = None,
     *,
-    name: str = "vm",
+    name: str = DEFAULT_NAME,
     attach: Place | Sequence[Place] = (),
     run: Place | Sequence[Place] = (),
     clock: str | date | None = None,
@@ -65,6 +72,9 @@ def open_vm(
     `run`, `clock` and `free_space` are as in the mark, and `root` is the project's folder. The other keywords match
     the flags of `macrig run`, and default to the `MACRIG_*` variables and `[tool.macrig]`. Paths are relative to
     the current folder.
+
+    In a test or a fixture, the machine joins pytest's run and has its options, unless `out`, `commit`, `sign_key`
+    or another project's `root` is given.
     """
     flags = {
         **{"image": image, "out": out, "fault": fault, "cold": cold, "seed": seed, "install": install},
@@ -74,7 +84,10 @@ def open_vm(
     }
     script = getattr(sys.modules["__main__"], "__file__", None)
     mark = Mark.of({"name": name, "attach": attach, "run": run, "clock": clock, "free_space": free_space})
-    with open_run(flags, mark, root, Path(script) if script else None) as rig:
+    build(Options, given := as_toml_gives(flags))
+    may_join = macrig._OPENERS and not given.keys() & _OF_A_WHOLE_RUN
+    joined = macrig._OPENERS[-1](given, mark, root) if may_join else None
+    with joined or open_run(flags, mark, root, Path(script) if script else None) as rig:
         yield rig.vm
 
 
@@ -90,7 +103,7 @@ def open_run(
 ) -> Iterator[Rig]:
     """Open a run of one test, named after `script`. A run `by_hand` shows its screen, and cannot count for a
     release."""
-    here, name = Path.cwd(), mark.name or "vm"
+    here, name = Path.cwd(), mark.name or DEFAULT_NAME
     project = Path(root).resolve() if root else find_root(here)
     build(Options, given := as_toml_gives(flags))
     options = replace(resolve_options(given, {}, project, here), shard=None)
@@ -98,9 +111,7 @@ def open_run(
         run = holds.enter_context(contextlib.closing(RunSetup(options, project, new_run_id())))
         used = run.watch_files()
         watch_project(project)
-        run.refuse_unhonoured([mark])
-        profile = run.profile(mark, here)
-        run.require_files_to_install()
+        profile = checked_profile(run, mark, here)
         run.check_signing_key()
         run.cache.remove_unheld("scratch")
         rung = {
@@ -122,24 +133,48 @@ def open_run(
                 viewer="vnc" if vnc else best_viewer(profile.hardware),
                 needs_now=profile.settings.wire is not None,
             )
-        with contextlib.ExitStack() as life:
-            with recording_marked_files(mark, here, events):
-                life.enter_context(_reported(rig := Rig(profile, events, launch), events))
-            if launch.needs_now:
-                rig.now()
+        with running(profile, events, launch, mark) as rig:
             yield rig
 
 
+def checked_profile(run: RunSetup, mark: Mark, here: Path) -> Profile:
+    """Return the machine's profile. Raises `InputError` for an option that it cannot honour, or a missing file."""
+    run.refuse_unhonoured([mark])
+    profile = run.profile(mark, here)
+    run.require_files_to_install()
+    return profile
+
+
 @contextlib.contextmanager
-def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
+def running(
+    profile: Profile, events: EventLog, launch: Launch, mark: Mark, excuse: Excuse = lambda _: None
+) -> Iterator[Rig]:
+    """Run a machine for the length of the block, and record the outcome in `events`."""
+    with contextlib.ExitStack() as life:
+        with recording_marked_files(mark, launch.images, events):
+            life.enter_context(_reported(rig := Rig(profile, events, launch), events, excuse))
+        if launch.needs_now:
+            rig.now()
+        yield rig
+
+
+@contextlib.contextmanager
+def _reported(rig: Rig, events: EventLog, excuse: Excuse) -> Iterator[VM]:
     """Record the start, the block and the disk check as pytest would a test's setup, call and teardown."""
-    phase, outcome = "setup", "error"
+    phase, outcome, excused = "setup", "error", None
     try:
         with rig as vm:
             events.record("report", when=phase, outcome="passed")
             phase, outcome = "call", "failed"
-            yield vm
-            events.record("report", when=phase, outcome="passed")
+            try:
+                yield vm
+            except BaseException as error:
+                if (verdict := excuse(error)) is None:
+                    raise
+                excused = error
+                events.record("report", when=phase, outcome=verdict[0], reason=verdict[1], body=verdict[0])
+            else:
+                events.record("report", when=phase, outcome="passed")
             phase = "teardown"
     except (KeyboardInterrupt, GeneratorExit) as stop:
         events.record("interrupted", by=str(stop) or "Ctrl-C")
@@ -155,6 +190,8 @@ def _reported(rig: Rig, events: EventLog) -> Iterator[VM]:
         raise
     events.record("report", when=phase, outcome="passed")
     events.record("end")
+    if excused:
+        raise excused
 
 
 @contextlib.contextmanager

@@ -42,6 +42,15 @@ def require_pytest_run(run: Run) -> None:
         )
 
 
+def pytest_ids(run: Run, rungs: list[Rung]) -> list[str]:
+    """Return the tests to give to pytest. A machine from `open_vm` stands for all the tests that used it."""
+    tests = []
+    for rung in rungs:
+        events = read_events(run.path / rung.folder) if rung.folder else []
+        tests += [str(event.get("test")) for event in events if event["event"] == "used-by"] or [rung.nodeid]
+    return list(dict.fromkeys(tests))
+
+
 def project_folder(run: Run, rungs: list[Rung], here: Path) -> Path:
     """Return the project in which to run the tests: the one around `here`, or else the one that holds the run."""
     recorded = run.plan.options.get("root")
@@ -49,7 +58,7 @@ def project_folder(run: Run, rungs: list[Rung], here: Path) -> Path:
     if run.plan.options.get("ladder"):
         images, ours = {rung.image for rung in rungs}, find_root(here)
         return next((root for root in (ours, *around_run) if images <= known_profiles(root).keys()), ours)
-    files = sorted({rung.nodeid.partition("::")[0] for rung in rungs})
+    files = sorted({test.partition("::")[0] for test in pytest_ids(run, rungs)})
     for root in (here, *here.parents, *around_run):
         if all((root / file).is_file() for file in files):
             return root

@@ -253,7 +253,7 @@ def test_a_level_comes_from_what_booted(project, user):
         (
             "test_other.py",
             "def test_c(): assert 0",
-            "failed, with no machine: assert 0",
+            "failed, with no machine of its own: assert 0",
             ["passed", "failed"],
         ),
         (

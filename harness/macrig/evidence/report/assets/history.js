@@ -47,7 +47,9 @@ function turnView(story, last) {
 const markOf = (rung) => MARKS[rung.red ? "bad" : tone(rung.outcome)];
 
 function historyView(current) {
-  const byTest = DATA.nights.map((night) => new Map(night.rungs.map((rung) => [rung.test, rung])));
+  // Each xdist worker has its own machine for a shared fixture, and a red one stands for them all.
+  const redLast = (rungs) => [...rungs].sort((one, other) => one.red - other.red);
+  const byTest = DATA.nights.map((night) => new Map(redLast(night.rungs).map((rung) => [rung.test, rung])));
   const lastOf = (story) => byTest.at(-1).get(story.test);
   const weight = (story) => (lastOf(story)?.red ? 0 : story.flaky ? 1 : 2);
   const stories = [...DATA.stories].sort((one, other) => weight(one) - weight(other));

@@ -12,6 +12,7 @@ const LANDMARKS = {
   "disk-check-answered": () => "macrig pressed Return at Mac OS's disk check",
   "writes-recorded": (event) => `Writes recorded: ${event.writes}`,
   "power-cuts": (event) => `Power cuts tried: ${event.tried} of ${event.writes + 1}`,
+  "used-by": (event) => event.test,
   "called-again": () => "The test was called again, on the same machine",
   "step-limit": (event) => `Only the first ${event.steps} steps were recorded`,
 };
@@ -23,21 +24,22 @@ const lineName = (place) => `${place.file.split("/").at(-1)}:${place.line}`;
 function stepsOf(detail, prefix = "") {
   const steps = new Map();
   const entries = [];
-  const blamed = detail.every("failed-at")[0];
+  // A fixture's machine serves several tests, and each may fail.
+  const blamed = detail.every("failed-at").slice(0, detail.every("used-by").length || 1);
   let launch;
   for (const event of detail.events) {
     const step = steps.get(event.number);
     if (event.event === "step") {
-      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, launch, targets: [], failed: blamed?.number === event.number });
+      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, launch, targets: [], failed: blamed.some((each) => each.number === event.number) });
       if (isLaunch(event)) launch = steps.get(event.number);
       entries.push(steps.get(event.number));
     } else if (event.event === "step-target") step?.targets.push(event);
     else if (event.event === "step-saw") Object.assign(step ?? {}, { saw: event, firstSaw: step?.firstSaw ?? event });
     else if (event.event === "step-end") Object.assign(step ?? {}, { end: event });
     else if (LANDMARKS[event.event]) entries.push({ landmark: LANDMARKS[event.event](event) });
-    else if (event === blamed && event.places) {
-      const screen = detail.every("failure")[0]?.screenshot;
-      entries.push({ id: `${prefix}failure`, places: event.places, t: event.t, detail, targets: [], failed: true, screen });
+    else if (blamed.includes(event) && event.places) {
+      const screen = detail.every("failure").find((failure) => failure.line > event.line)?.screenshot;
+      entries.push({ id: `${prefix}failure${blamed.indexOf(event) || ""}`, places: event.places, t: event.t, detail, targets: [], failed: true, screen });
     } else if (event.event === "prepared" && detail.inner[event.folder]) {
       const prepared = stepsOf(detail.inner[event.folder], `${prefix}${event.folder}.`);
       entries.push({ landmark: "Prepared, once for the run" }, ...prepared, { landmark: "The test" });
