@@ -2,10 +2,15 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import quote, unquote
 
 import pytest
+from macrig.base.waiting import Deadline
 from macrig.machine.alert_frames import find_alert
+from macrig.toolbox.signs import OutsideSigns
+from macrig.ui.model import Snapshot
 from PIL import Image
 from playwright.sync_api import expect
 from support.projects import UserProject
@@ -111,3 +116,19 @@ def test_a_wrong_title_can_be_put_right_from_the_page_although_the_test_tidied_u
     assert page.locator(".mark.lit").bounding_box()["height"] == pytest.approx(
         20 * outer["width"] / 800, abs=1
     )
+
+
+def test_the_picture_of_an_alert_waits_for_its_pixels(run):
+    """A real guest is late only when the computer is busy, so the run's own pictures are played back."""
+    (failure,) = run.events("failure", "test_crash")
+    drawn = Image.open(run.folder / "test_crash" / failure["screenshot"]).convert("RGB")
+    bare, empty = Image.new("RGB", drawn.size), drawn.copy()
+    empty.paste("#dddddd", find_alert(drawn).box.grown(-8, -8))
+    screens = iter([bare, bare, empty, drawn, drawn])
+    signs = OutsideSigns(lambda: SimpleNamespace(deadline=Deadline, qemu=mock.Mock()), is_mac_os=True)
+    with (
+        mock.patch.object(signs, "desktop", return_value=Snapshot()),
+        mock.patch("macrig.toolbox.signs.capture", lambda _: next(screens)),
+    ):
+        signs.await_drawing()
+    assert list(screens) == []
