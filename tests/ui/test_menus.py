@@ -140,3 +140,16 @@ def test_nth_follows_the_submenu_of_its_own_match(mac, notes, app):
     notes.menus = (menu("Format", replace(first, enabled=False), second),)
     app.menu_item("Format", "Font", "Geneva").nth(1).choose()
     assert mac.acts("choose") == ["Font  > Geneva"]
+
+
+def test_a_program_that_is_still_starting_is_not_clicked_for_an_item(mac, notes, app, stale):
+    def read_and_finish_starting(*arguments, **options):
+        seen, notes.menus = read(*arguments, **options), tuple(notes.menus_at_click)
+        return seen
+
+    old, read, notes.windows, mac.read = notes.menus, mac.read, [], read_and_finish_starting
+    app.menu("Edit", "Redo")
+    assert [verb for _, verb, _ in mac.done] == ["choose"]
+    notes.menus, mac.read = old, read
+    app.menu("Edit", "Redo")
+    assert [verb for _, verb, _ in mac.done] == ["choose", "refresh menus", "choose"]

@@ -12,6 +12,9 @@ from macrig.ui.model import AppView, Element
 from macrig.ui.queries import Found, find, listed
 from macrig.ui.rereading import Pace
 
+# A program with no window may still be starting. It gets this long to add an item, before its menu bar is clicked.
+_STARTING_SECONDS = 1.0
+
 
 class MenuItem(Locator):
     """A locator for a menu item, such as `app.menu_item("Edit", "Undo")` returns.
@@ -39,12 +42,14 @@ class MenuItem(Locator):
         if not self._desktop.backend.limits.has_stale_menus:
             yield from super()._findings(deadline)
             return
-        pace = Pace(deadline)
+        pace, starting = Pace(deadline), Deadline(min(_STARTING_SECONDS, deadline.remaining / 2))
         for view in self._program.views(deadline):
             if view.unread or not view.running:
                 yield Target(view, find(self._query, view))
             elif to_act and _can_be_chosen(found := self._query.search(view)):
                 yield Target(view, found)  # The back end looks again once the menu is open.
+            elif to_act and not (found.matches or view.windows or starting.expired):
+                yield Target(view, find(self._query, view))
             elif pace.is_due(view):
                 target = self._refreshed(view)
                 pace.note_reading(target.view)
