@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from rig.test_program_runs import build
 from support.runs import Staged, make_run, run_macrig
 
 TEST = """
@@ -104,3 +105,13 @@ def test_refusals(capfd, tmp_path, monkeypatch, options, arguments, words):
     make_run(tmp_path / "run", Staged(ending="failed"), **options)
     said = run_macrig(capfd, "bisect", "run", *arguments.split())
     assert (said.status, words in said.err) == (2, True), said.err
+
+
+@pytest.mark.long
+def test_on_a_plain_disk_the_first_build_that_crashes_is_found(user):
+    builds = [build(user, f"{number}/App", body) for number, body in enumerate(["", "1 drop", "3 throw"])]
+    user.tests("def test_it(vm): vm.launch('Applications:App').wait_for_exit()")
+    flags = ("--macrig-image=reference-plain", "--macrig-install=2/App.bin=Applications:")
+    assert user.pytest(*flags).refused(1).cause == ("test", "crashed")
+    result = user.macrig("bisect", "run", "--builds", *builds).refused(0)
+    assert result.out.endswith(f"First bad build: {builds[2]}\n"), result.out

@@ -8,7 +8,16 @@ from pathlib import Path
 
 import pytest
 from macrig.disk.files import open_volumes
+from macrig.images.bake import HandsOnMac, hand_to_person
+from macrig.machine.alert_frames import find_alert
+from macrig.machine.keyboard import press_chord
+from macrig.machine.screen import capture
+from macrig.profiles.profile import load_profile
+from macrig.toolbox.backend import MemoryBackend
+from macrig.ui.backend import Action
+from macrig.ui.model import AppView
 from support import disks
+from support.habits import with_habits
 from support.images import add, digest
 from support.processes import until
 
@@ -65,3 +74,32 @@ def test_a_script_takes_the_persons_place(user, disk):
     user.macrig("image", "bake", "mine", "--script", "steps.py:install").refused(0, "is now mine-2.qcow2")
     with open_volumes(user.path / "vm-images/mine-2.qcow2") as (volume,):
         assert volume.read("Baked").data == b"in"
+
+
+@pytest.mark.long
+def test_a_person_may_quit_programs_and_stay_in_macsbug(user):
+    """The person's input is sent as QEMU's window sends it, with no word to the watch for crashes."""
+    macs = []
+
+    def work(*_):
+        machine = macs[0].machine
+        backend = MemoryBackend(lambda: machine)
+        until(lambda: backend.read(None, 0).finder.menus)
+        launch = Action("launch", AppView("Notes"), text="Macintosh HD:Applications:Notes")
+        for is_last in (False, True):
+            backend.perform(launch, None, 60)
+            notes = until(
+                lambda: next((a for a in backend.read(None, 0).apps if a.front and a.windows), None)
+            )
+            if not is_last:
+                press_chord(machine, "command-q")
+                assert until(lambda: backend.read(None, 0).finder.front)
+        (debug,) = (menu for menu in notes.menus if menu.title == "Debug")
+        backend.perform(Action("choose", notes, element=debug.items[0], menu=debug), None, 60)
+        assert until(lambda: getattr(find_alert(capture(machine)), "kind", None) == "debugger")
+        machine.qemu.pause(5)  # A watch would have raised in half that time.
+        raise KeyboardInterrupt
+
+    profile = load_profile(with_habits(user, "macsbug"), user.path)
+    with pytest.raises(KeyboardInterrupt):
+        hand_to_person(profile, lambda setup: macs.append(HandsOnMac(setup)) or macs[0], "vnc", work)

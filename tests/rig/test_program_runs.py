@@ -7,7 +7,7 @@ from macrig.classic import macbinary
 
 def build(user, name, body):
     program = ClassicFile(f"\\ Test\n: main {body} ;".encode(), type="APPL", creator="SUMS")
-    (path := user.write(f"{name}.bin", "")).write_bytes(macbinary.encode(name, program))
+    (path := user.write(f"{name}.bin", "")).write_bytes(macbinary.encode(path.stem, program))
     return path
 
 
