@@ -52,7 +52,7 @@ def test_a_press_survives_an_unrelated_change_but_never_lands_on_another_dialog(
 
 
 def test_dialogs_that_a_test_leaves_open_do_not_hold_up_the_shutdown(vm, now):
-    now.create_project("Two", saying("First", "Second")).stage().build().test()
+    now.create_project("Two", saying("First", "Second")).stage().build().test().dialog()
     assert vm.shut_down().exists("Macintosh HD:Projects")
     assert len(vm.wire.commands("ditemact")) == 2
 
@@ -61,6 +61,7 @@ def test_a_program_that_quits_without_a_dialog_is_not_waited_for(now):
     app = now.create_project("Mute", {"Main.fth": ": main  500 pause ;"}).stage().build().test()
     with pytest.raises(GuestError, match="Mute has quit without showing a dialog"):
         app.dialog(timeout=10_000)
+    app.wait_for_exit()
 
 
 def test_editing_adds_removes_and_keeps_forks(now, tmp_path):
