@@ -1,5 +1,7 @@
 """`vm.cdrom`: CDs that are put in and taken out while the machine runs."""
 
+import re
+
 import macrig
 import pytest
 from macrig.disk.pack import pack_disk
@@ -9,6 +11,7 @@ from macrig.profiles.hardware import Hardware
 from macrig.profiles.settings import Disk, Settings
 from macrig.rig.emulated_mac import _has_spare_drive
 from macrig.toolbox.reader import reader_of
+from support.habits import open_with_habits, with_habits
 
 INSTALLER = r"""\ Shows a file of its own CD, and then waits to be quit.
 : main
@@ -84,10 +87,19 @@ def test_a_mac_that_does_not_notice_a_new_cd_is_told_to_attach_it(user, folder):
     user.profile("blind", 'machine.prom_env.macrig-habits = "blind-to-new-cds"')
     with user.open_vm("blind", attach=folder, cold=True) as vm:
         assert volumes(vm) == ["Install, é"]
-        with pytest.raises(macrig.GuestTimeout, match=r'macrig\(attach="Install, é"\)') as raised:
+        with pytest.raises(macrig.GuestTimeout, match=re.escape(f'macrig(attach="{folder}")')) as raised:
             vm.cdrom.insert(folder, timeout=1.5)
         assert raised.value.category == "not-mounted"
         assert "inserted" not in vm.qmp.execute("query-block")[2]
+
+
+@pytest.mark.long
+def test_a_mac_whose_volumes_cannot_be_read_is_given_no_cd(user, folder):
+    with open_with_habits(user, "opaque-memory", 'shutdown.route = "test"') as vm:
+        with pytest.raises(macrig.GuestError, match=r"nothing would show that it had mounted.*attach="):
+            vm.cdrom.insert(folder)
+        assert not disc_in_drive(vm)
+        vm.cut_power()
 
 
 @pytest.mark.parametrize(
@@ -107,10 +119,11 @@ def test_the_spare_drive_takes_no_place_that_the_profile_may_use(count, argument
 
 
 @pytest.mark.long
-def test_image_qualify_says_whether_a_cd_is_mounted(user):
-    user.macrig("image", "qualify", "reference-plain").refused(
-        0, "inserting a CD was tried: Mac OS mounts it, and"
-    )
+@pytest.mark.parametrize(
+    ("habits", "answer"), [("", "mounts it, and the Finder"), ("blind-to-new-cds", "did not mount it in 20 s. Use attach")]
+)
+def test_image_qualify_says_whether_a_cd_is_mounted(user, habits, answer):
+    user.macrig("image", "qualify", with_habits(user, habits)).refused(0, f"inserting a CD was tried: Mac OS {answer}")
 
 
 @pytest.mark.long

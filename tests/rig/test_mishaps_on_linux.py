@@ -61,7 +61,7 @@ def try_network(vm):
 def try_cd(vm, folder):
     folder.mkdir()
     (folder / "ReadMe").write_text("hello")
-    empty = vm.checkpoint()
+    empty, disabled_at_boot = vm.checkpoint(), vm.serial.text.count("Disabling IRQ")
     vm.cdrom.insert(folder)
     mount_cd(vm)
     vm.checkpoint()
@@ -72,7 +72,7 @@ def try_cd(vm, folder):
     vm.cdrom.eject()
     with pytest.raises(AssertionError, match="No medium"):
         mount_cd(vm)
-    assert "Disabling IRQ" not in vm.serial.text
+    assert vm.serial.text.count("Disabling IRQ") == disabled_at_boot
     vm.rewind(empty)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from types import TracebackType
 
-from macrig.base.errors import InputError, MacrigError
+from macrig.base.errors import InputError
 from macrig.machine.machine import Machine
 
 
@@ -36,7 +36,7 @@ class Mishap:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        if isinstance(error, MacrigError):
+        if isinstance(error, Exception):
             error.add_note(f"  during: {self._call}")
         self._blocks.pop().close()
 

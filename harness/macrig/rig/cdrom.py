@@ -49,14 +49,13 @@ class Cdrom:
         disc = self._make_disc(as_path(path))
         if self._mac.disks.disc:
             self.eject(timeout=timeout)
-        before = self._volumes(disc)
+        before = self._volumes(disc, instead := _ATTACH.format(os.fspath(path)))
         drive.insert(Path(disc.path), disc.format)
         self._mac.disks.disc = disc
         self._record(f"The CD {disc.name}", "inserted")
         if before is not None:
-            self._mac.disks.disc = replace(
-                disc, volumes=self._wait_for_mount(disc, before, machine.deadline(timeout))
-            )
+            mounted = self._wait_for_mount(disc, before, machine.deadline(timeout), instead)
+            self._mac.disks.disc = replace(disc, volumes=mounted)
 
     @step
     def eject(self, *, timeout: float | None = None) -> None:
@@ -109,20 +108,20 @@ class Cdrom:
         }
         return Disc(source.name, str(base.path), base.chain[0].format, signatures, [])
 
-    def _volumes(self, disc: Disc) -> list[str] | None:
+    def _volumes(self, disc: Disc, instead: str) -> list[str] | None:
         """Return the volumes that Mac OS has mounted, or None if the guest is another system."""
         reader = reader_of(self._mac.machine)
         if reader.low_memory():
             return reader.volumes()
-        if self._setup.profile.settings.wire:
+        if (settings := self._setup.profile.settings).wire or settings.is_mac_os:
             raise GuestError(
                 f"Mac OS's memory cannot be read on this image, so nothing would show that it had mounted "
-                f"{disc.name}. {_ATTACH.format(disc.name)}",
+                f"{disc.name}. {instead}",
                 category=Category.CANNOT_TELL,
             )
         return None
 
-    def _wait_for_mount(self, disc: Disc, before: list[str], deadline: Deadline) -> list[str]:
+    def _wait_for_mount(self, disc: Disc, before: list[str], deadline: Deadline, instead: str) -> list[str]:
         machine = self._mac.machine
         reader = reader_of(machine)
         for _ in deadline.tries(machine.qemu.pause, _FIRST_PAUSE):
@@ -133,7 +132,7 @@ class Cdrom:
             self.eject()
         raise GuestTimeout(
             f"Mac OS had not mounted the CD {disc.name} after {deadline}. Either it cannot read this disc, or it "
-            f"does not notice a new one under QEMU. {_ATTACH.format(disc.name)}",
+            f"does not notice a new one under QEMU. {instead}",
             category=Category.NOT_MOUNTED,
         )
 
