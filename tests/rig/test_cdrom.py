@@ -120,10 +120,13 @@ def test_the_spare_drive_takes_no_place_that_the_profile_may_use(count, argument
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("habits", "answer"), [("", "mounts it, and the Finder"), ("blind-to-new-cds", "did not mount it in 20 s. Use attach")]
+    ("habits", "answer"),
+    [("", "mounts it, and the Finder"), ("blind-to-new-cds", "did not mount it in 20 s. Use attach")],
 )
 def test_image_qualify_says_whether_a_cd_is_mounted(user, habits, answer):
-    user.macrig("image", "qualify", with_habits(user, habits)).refused(0, f"inserting a CD was tried: Mac OS {answer}")
+    user.macrig("image", "qualify", with_habits(user, habits)).refused(
+        0, f"inserting a CD was tried: Mac OS {answer}"
+    )
 
 
 @pytest.mark.long

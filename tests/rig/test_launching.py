@@ -156,6 +156,9 @@ def test_a_name_does_not_run_into_what_was_just_typed_on_the_desktop(user):
         assert what_it_says(vm, "Kit:Tool") == "I am 0"
         vm.cdrom.insert(user.write("Disc/Read Me.txt", "hello").parent)
         vm.cdrom.eject()
+        point = vm.checkpoint()
+        assert what_it_says(vm, "Kit:Tool") == "I am 0"
+        vm.rewind(point)
         assert what_it_says(vm, "Kit:Tool") == "I am 0"
 
 

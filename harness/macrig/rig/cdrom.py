@@ -113,7 +113,7 @@ class Cdrom:
         reader = reader_of(self._mac.machine)
         if reader.low_memory():
             return reader.volumes()
-        if (settings := self._setup.profile.settings).wire or settings.is_mac_os:
+        if self._setup.profile.settings.is_mac_os:
             raise GuestError(
                 f"Mac OS's memory cannot be read on this image, so nothing would show that it had mounted "
                 f"{disc.name}. {instead}",

@@ -1,6 +1,7 @@
 """A Mac in QEMU. Each boot (a "life") is a new QEMU process on the same disks."""
 
 import contextlib
+import time
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -200,6 +201,8 @@ class EmulatedMac:
                     f"the saved state in {state.folder} has been changed or removed", category=Category.STATE
                 )
             self._load(state, why).start_filming(None if why else "ready")
+            # The Finder still remembers a name that was typed just before the save.
+            self.machine.inputs.typed_at = time.monotonic() - state.facts["seconds_since_typing"]
             Qualifier(self, self._setup).wait_for_redial()
             hold_again(self.machine)
         self._report({key: state.facts[key] for key in ("identity", "level")})

@@ -1,6 +1,7 @@
 """Saving a machine at a moment when it has no network connection, since no connection survives a restore."""
 
 import asyncio
+import time
 from pathlib import Path
 
 from macrig.base.categories import Category
@@ -14,6 +15,7 @@ from macrig.profiles.settings import Settings
 from macrig.rig.disks.saved_state import SERIAL
 
 _CLOSING_TRIES = 20
+_LONG_AGO_SECONDS = 60.0
 
 
 def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder: Path) -> StateFacts:
@@ -21,6 +23,7 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
     seconds = settings.deadlines.redial + settings.deadlines.restore
     if pointer := machine.inputs.pointer:  # A restored machine knows nothing of the last click.
         pointer.button.end_double_click_time()
+    since_typing = min(time.monotonic() - machine.inputs.typed_at, _LONG_AGO_SECONDS)
     try:
         if settings.wire:
             machine.qemu.wait(stop_before_redial(machine, switchboard, settings.wire), seconds)
@@ -34,7 +37,7 @@ def save(machine: Machine, switchboard: Switchboard, settings: Settings, folder:
             "the guest flooded its serial port before it was saved", category=Category.SERIAL_FLOOD
         )
     (folder / SERIAL).write_bytes(machine.serial.output)
-    return facts | {"serial_matched": machine.serial.matched}
+    return facts | {"serial_matched": machine.serial.matched, "seconds_since_typing": since_typing}
 
 
 async def _stop_between_connections(machine: Machine) -> None:
