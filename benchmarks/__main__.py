@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import (
     crash_watch,
+    desktop,
     film,
     gate,
     launching,
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "screenshots": machines.screenshots,
     "reading": reading.reading,
     "launching": launching.launching,
+    "desktop": desktop.desktop,
     "pointing": pointing.pointing,
     "gate": gate.gate,
     "volume-writing": volume_writing.volume_writing,

@@ -37,19 +37,22 @@ def noted(checks):
     return [name for name in DESKTOP if checks[name]["remedy"]]
 
 
+# By habit: the check that fails, and a pattern for what it says.
+WRONG_GUESSES = {
+    "opaque-memory": ("memory", "no running Mac OS"),
+    "misplaced-windows": ("windows", "and the screen does not"),
+    "misplaced-menus": ("menus", "in their places the screen has"),
+    "private-param-text": ("dialogs", "the screen says .*Mac OS ROM"),
+    "qwertz": ("typing", "the Finder got 'qwzyam"),
+    "private-windows": ("application", "where memory has no window"),
+}
+
+
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("habit", "name", "detail", "remedy"),
-    [
-        ("opaque-memory", "memory", "no running Mac OS", "read_desktop = false"),
-        ("misplaced-windows", "windows", "and the screen does not", "read_desktop = false"),
-        ("misplaced-menus", "menus", "in their places the screen has", "read_desktop = false"),
-        ("private-param-text", "dialogs", "the screen says .*Mac OS ROM", "read_desktop = false"),
-        ("qwertz", "typing", "the Finder got 'qwzyam", "U.S. layout"),
-        ("private-windows", "application", "where memory has no window", "read_desktop = false"),
-    ],
-)
-def test_a_wrong_guess_fails_its_check(user, habit, name, detail, remedy):
+@pytest.mark.parametrize("habit", WRONG_GUESSES)
+def test_a_wrong_guess_fails_its_check(user, habit):
+    name, detail = WRONG_GUESSES[habit]
+    remedy = "U.S. layout" if name == "typing" else "read_desktop = false"
     checks = qualify(user, habit, settings=IMPATIENT)
     assert failed(checks) == [name], checks
     assert re.search(detail, checks[name]["detail"]) and remedy in checks[name]["remedy"]

@@ -10,7 +10,8 @@ from macrig.ui.model import Element
 if TYPE_CHECKING:
     from PIL import Image
 
-_DARK = 128
+# An outline is black. The usual desktop and highlight are merely dark, and must not pass for one.
+_DARK, _BLACK = 128, 40
 
 
 def lit_item(screen: "Image.Image", items: Sequence[Element], strip: Box, pointer_y: int) -> Element | None:
@@ -20,10 +21,10 @@ def lit_item(screen: "Image.Image", items: Sequence[Element], strip: Box, pointe
     is, so the whole menu must fit: its outline above and below, the lit item dark, and every other item light.
     """
     grey = screen.crop((strip.left, 0, strip.right, screen.height)).convert("L").tobytes()
-    darkness = [
-        sum(shade < _DARK for shade in grey[at : at + strip.width]) / strip.width
-        for at in range(0, len(grey), strip.width)
-    ]
+    rows = [grey[at : at + strip.width] for at in range(0, len(grey), strip.width)]
+    darkness, blackness = (
+        [sum(shade < limit for shade in row) / strip.width for row in rows] for limit in (_DARK, _BLACK)
+    )
     places: list[ItemPlace] = [item.handle for item in items]
     height = max(places[-1].bottom, places[-1].menu.height)
 
@@ -34,7 +35,7 @@ def lit_item(screen: "Image.Image", items: Sequence[Element], strip: Box, pointe
         if len(outlines) < 2 and top != strip.top:
             return False
         # Letters and icons keep clear of most of an item's second line and last line but one.
-        return all(darkness[y] > 0.7 for y in outlines) and all(
+        return all(blackness[y] > 0.7 for y in outlines) and all(
             (min(darkness[top + place.top + 1], darkness[top + place.bottom - 2]) > 0.5) == (place is lit)
             for place in shown
         )
