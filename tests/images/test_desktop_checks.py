@@ -73,14 +73,20 @@ def test_a_wrong_guess_fails_its_check(user, habit):
             ["clipboard"],
             "on the screen",
         ),
-        ("appearance-dialogs no-page-map self-ticking-application-menu", ["memory", "dialogs"], "the screen"),
+        (
+            "appearance-dialogs no-page-map self-ticking-application-menu",
+            ["memory", "dialogs", "application"],
+            "the screen",
+        ),
     ],
 )
 def test_what_macrig_can_work_round_passes_with_a_note_of_any_lack(user, habits, notes, lit):
     checks = qualify(user, habits, "--application=Controls")
     assert (failed(checks), noted(checks)) == ([], notes), checks
     assert checks["menus"]["detail"].endswith(lit)
-    assert checks["application"]["detail"].startswith("Controls is launched, goes to the back")
+    assert re.match(
+        r"Controls is launched, goes to the back.* pop-up \(1\), list \(1\)", checks["application"]["detail"]
+    )
 
 
 @pytest.mark.long

@@ -147,9 +147,13 @@ def test_a_plain_disk_in_another_language_takes_the_rungs_that_need_nothing(user
     ("settings", "reason"),
     [
         ("machine.read_desktop = false", "has read_desktop = false"),
-        ('worker.probe = "still"', "is not said to be for Mac OS"),
+        (
+            'worker.probe = "still"\nshutdown = { route = "function", function = "off.py:off" }',
+            "is not for Mac OS",
+        ),
     ],
 )
 def test_a_profile_that_promises_no_desktop_leaves_its_rungs_out(user, settings, reason):
+    user.write("vm-images/off.py", "def off(vm): pass")
     user.profile("blind", settings, "reference-plain")
     user.ladder("--image=blind", "--rung=finder").refused(3, f"left out: the profile blind {reason}")

@@ -4,6 +4,7 @@ Each `try_` method returns what works, or raises `GuestError` with what does not
 has, in any language, and they change the disk, so they are for a machine whose disk is thrown away.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -185,7 +186,8 @@ class DesktopTrial:
         self._compare_front(app.name, before)
         if not app.quit(self._seconds):
             raise _wrong(f"{app.name} was asked to quit, and asked a question instead")
-        return Finding(f"{app.name} is launched, goes to the back and to the front, and quits")
+        works = f"{app.name} is launched, goes to the back and to the front, and quits"
+        return Finding(f"{works}. {_census(front)}", _unread_controls(front))
 
     def _compare_front(self, name: str, bare_desktop: Image.Image) -> AppView:
         """Bring a program forward, and compare its menu bar and everyone's windows with the screen."""
@@ -255,6 +257,23 @@ class DesktopTrial:
         screen = capture(self._mac.machine)
         whole = Box(0, 0, *screen.size)
         return lambda box: " ".join(line.text for line in ocr.read(screen, box.clipped(whole)))
+
+
+def _census(app: AppView) -> str:
+    kinds = Counter(element.kind for window in app.windows for element in window.elements)
+    counts = ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common())
+    return f"It showed {len(app.windows)} window{'s' * (len(app.windows) != 1)}, holding: {counts or 'no control'}"
+
+
+def _unread_controls(app: AppView) -> str:
+    """Return a line for each reason why some control's items or text cannot be read."""
+    places = {
+        why: f"A {element.kind} in {window}"
+        for window in app.windows
+        for element in window.elements
+        if (why := element.choices_unread or element.text_doubt)
+    }
+    return "\n".join(f"{place} is not wholly readable: {why}." for why, place in places.items())
 
 
 def _wrong(problem: str) -> GuestError:

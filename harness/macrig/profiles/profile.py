@@ -68,8 +68,8 @@ class Profile:
         settings = self.settings
         if settings.metal:
             return "is for a real Mac, whose memory cannot be read"
-        if settings.wire is None and settings.worker.probe != "finder":
-            return 'is not said to be for Mac OS: it has neither [wire] nor worker.probe = "finder"'
+        if not settings.is_mac_os:
+            return "is not for Mac OS: it counts on neither NOW nor the Finder"
         for key in ("screen", "read_desktop"):
             if not getattr(settings.machine, key):
                 return f"has {key} = false under [machine]"
