@@ -41,7 +41,8 @@ def test_a_failing_disk_fails_only_in_its_block_and_only_as_asked(vm, now):
         assert now.files.get("Old").data == b"old"
         with pytest.raises(macrig.Refused):
             now.files.put("New", "new")
-    with pytest.raises(macrig.Refused) as raised, vm.disk.failing("read"):
+    failing_reads = vm.disk.failing("read")  # It is kept, since dropping it would end it too.
+    with pytest.raises(macrig.Refused) as raised, failing_reads:
         now.files.get("Old")
     now.files.put("New", "new")
     assert now.files.get("New").data == b"new"
@@ -141,6 +142,7 @@ def test_a_real_error_inside_a_mishap_is_this_computers_fault(user):
     ):
         vm.now.files.put("New", "new")
     assert user.result.cause == ("test", "host-fault")
+    assert "cannot use the guest's disk: Input/output error" in user.result.rung["failure"]["message"]
 
 
 @pytest.mark.long

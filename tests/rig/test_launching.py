@@ -154,7 +154,7 @@ def test_a_name_does_not_run_into_what_was_just_typed_on_the_desktop(user):
     with user.open_vm(install(user, "reference-plain")) as vm:
         vm.keyboard.type("t")
         assert what_it_says(vm, "Kit:Tool") == "I am 0"
-        vm.cdrom.insert(user.write("Disc/Read Me.txt", "hello").parent)
+        vm.cdrom.insert(user.write("Photos/Read Me.txt", "hello").parent)  # More letters would select Trash.
         vm.cdrom.eject()
         point = vm.checkpoint()
         assert what_it_says(vm, "Kit:Tool") == "I am 0"
