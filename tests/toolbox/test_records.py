@@ -96,6 +96,12 @@ def test_a_menus_height_is_shared_among_its_items(height, top):
     ]
 
 
+def test_the_programs_in_the_application_menu_are_taller_by_their_icons():
+    mac = Mac()
+    mac.run("Notes", menus=mac.bar(mac.menu(1, "Programs", "Hide", "-", "Finder", "Notes", height=58)))
+    assert [item.handle[1:] for item in mac.view().menus[0].items] == [(0, 16), (22, 40), (40, 58)]
+
+
 def test_only_the_visible_region_is_uncovered():
     mac = furnished()
     corner_covered = mac.region((0, 0, 300, 200), (0, 50, 300), (40, 0, 50), (200, 0, 300))

@@ -152,8 +152,10 @@ def test_screens_of_mac_os(shared):
 @pytest.mark.long
 def test_screens_that_were_once_misread(shared):
     labels = json.loads((shared / "screens/labels.json").read_text())
-    for name in ("game-9.png", "about-9.png", "open-9.png", "app-menu-8.png"):
-        (screen := desktop()).paste(Image.open(shared / "screens" / name).convert("RGB"), (40, 40))
+    for name in ("game-9.png", "about-9.png", "open-9.png", "app-menu-8.png", "codewarrior-9.png"):
+        picture = Image.open(shared / "screens" / name).convert("RGB")
+        (screen := desktop()).paste(picture, (40, 40))
+        screen = picture if picture.width + 40 > screen.width else screen
         lines = Reader().read(screen)
         assert [phrase for phrase in labels[name]["phrases"] if not find_phrase(lines, phrase)] == []
         assert [phrase for phrase in labels[name]["absent"] if find_phrase(lines, phrase)] == []
