@@ -101,3 +101,9 @@ def test_what_holds_up_a_shut_down_is_named_and_left_alone_and_a_crash_is_noted(
     assert cleanup.obstacles()[0] == "Notes shows a dialog: 'About Notes'"
     assert [crash.error_type for crash in cleanup.errors] == [4]
     assert not [act for act in mac.done if act[0].name == "Notes" and act[1] == "answer"]
+
+
+def test_on_a_real_mac_another_programs_alert_is_not_answered(mac):
+    other = mac.start("Somebody's", alert("Save changes?", "Don\u2019t Save", "Save"))
+    mac.cleanup().choose_shut_down(Deadline(5))
+    assert other.windows and mac.acts("answer") == []

@@ -12,7 +12,7 @@ from macrig.ui.backend import Action, TryAgain
 from macrig.ui.crashes import Crashed
 from macrig.ui.desktop import Desktop, ways_out, words_of
 from macrig.ui.intent import Intent
-from macrig.ui.model import AppView, Snapshot, WindowView
+from macrig.ui.model import FINDER, AppView, Snapshot, WindowView
 from macrig.ui.quitting import shut_down_item, special_menu
 from macrig.ui.watch import FindersTurn, Watch
 
@@ -82,7 +82,7 @@ class Cleanup:
             desktop.bring_forward(process)
         if (seen := desktop.read()).unread:
             return None
-        self._watch.look(seen)
+        outer = self._watch.look(seen)
         if seen.finder.front and seen.finder.alerts:
             return self._dismiss(seen.finder, seen.finder.alerts[0], seen)
         app = next((app for app in seen.apps if (app.name, app.serial) == which), process)
@@ -90,7 +90,8 @@ class Cleanup:
             self._dismiss(app, app.windows[0], seen)
             asked.discard(which)
         elif which not in asked and (process.front or not desktop.is_outside):
-            if desktop.is_outside or (process.front and not app.unread):
+            quiet = {not (one.unread or one.alerts) for one in outer.apps if one.name == app.name}
+            if desktop.is_outside or quiet == {True} or (process.front and not app.unread):
                 self._touched.add(app.name)
             desktop.backend.perform(Action("quit", process), None, desktop.timeout)
             asked.add(which)
@@ -117,7 +118,9 @@ class Cleanup:
                     self._watch.look(seen, closely=is_over and bool(account.suspects))
                     for app in (app for app in seen.apps if app.front and app.alerts):
                         choice = f"{app.name} shows {app.alerts[0].summary()}"
-                        self._dismiss(app, app.alerts[0], seen)
+                        # On a real Mac, another program may hold somebody's unsaved work.
+                        if self._desktop.signs or app.name in (FINDER, *account.launched):
+                            self._dismiss(app, app.alerts[0], seen)
             except Refused as refusal:
                 choice = str(refusal)
             if len(self.errors) > errors:

@@ -66,16 +66,13 @@ def test_unsaved_work_open_dialogs_and_a_busy_lane_do_not_hold_up_the_shutdown(v
 
 
 @pytest.mark.long
-def test_what_holds_up_the_shutdown_is_left_alone_and_named(user):
-    user.profile("quick", "deadlines.shutdown = 1.5")
+def test_the_alert_of_a_program_that_the_test_did_not_launch_is_named(user):
     result = user.tests("""
         def test_alert(now):
             now.launch("Applications:Notes").menu("Apple", "About Notes…")
             now._session.context.account.start()
-    """).pytest("--macrig-image=quick")
-    result.refused(1)
-    assert "Notes" in result.rung["failure"]["message"]
-    assert result.events("dismissal") == []
+    """).pytest()
+    result.refused(1, "Notes shows an alert", "the sample application")
 
 
 def test_a_command_gives_its_rows_or_the_guests_refusal(now):

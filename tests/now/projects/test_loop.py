@@ -136,3 +136,4 @@ def test_a_late_success_settles_as_success(vm, now):
     app = now.create_project("Hello", now.sample("hello")).stage().build().test()
     assert len(vm.wire.commands("development-test")) == 1
     app.dialog().press("OK")
+    app.wait_for_exit()

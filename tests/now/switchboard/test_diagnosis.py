@@ -52,7 +52,7 @@ def test_a_guest_that_has_its_lease_and_dials_nothing(user, linux_images, monkey
     """Its boot is captured. It is diagnosed before the worker is asked, and after: it then looks for QEMU's address."""
     launch = EmulatedMac._launch
     monkeypatch.setattr(
-        EmulatedMac, "_launch", lambda mac: (machine := launch(mac)).start_capture() or machine
+        EmulatedMac, "_launch", lambda mac, date: (machine := launch(mac, date)).start_capture() or machine
     )
     with user.open_vm(PROFILE, cold=True) as vm:
         machine = vm._machine()
