@@ -9,7 +9,9 @@ from macrig import ClassicFile, GuestError, InputError, Refused, expect
 from macrig.classic import macbinary
 from macrig.classic.files import product_digest
 from macrig.disk.reference import reference_files
+from macrig.machine.keyboard import press_chord
 from macrig.toolbox import finder
+from macrig.toolbox.reader import reader_of
 
 NOTES = reference_files()["Applications:Notes"]
 INVISIBLE = 0x4000
@@ -95,7 +97,7 @@ def test_each_of_several_similar_names_is_the_one_that_opens(user, habits, key_s
 
 
 @pytest.mark.long
-def test_what_opens_in_place_of_a_file_that_has_gone_is_named(user):
+def test_what_opens_in_place_of_a_file_that_has_gone_is_named(user, monkeypatch):
     """NOW only changes the disk here, behind the back of the catalog that was read at boot."""
     with user.open_vm(install(user, "reference")) as vm:
         files, app = vm.now.files, vm.launch("Notes")
@@ -124,6 +126,11 @@ def test_what_opens_in_place_of_a_file_that_has_gone_is_named(user):
         assert what_it_says(vm, "kit:kit:kitchen:TOOL") == "I am in the kitchen"
 
         # A namesake that is running must not pass for the program that the Finder could not open.
+        def press_and_see_notes_take_a_turn(machine, chord):
+            press_chord(machine, chord)
+            reader_of(machine).names_seen.add("Notes")
+
+        monkeypatch.setattr(finder, "press_chord", press_and_see_notes_take_a_turn)
         files.trash("Applications:Notes")
         files.put("Applications:Notes 2", note("Nobody reads me", creator="NONE"))
         with pytest.raises(Refused, match=r"the Finder says: .*“Notes 2” could not be opened"):

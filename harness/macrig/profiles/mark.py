@@ -1,5 +1,6 @@
 """What one test asks of its machine, beyond the options of its run: the keywords of `@pytest.mark.macrig`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,6 +51,11 @@ class Mark:
         for number, program in enumerate(self.run, 1):
             installs += _installs_to_run(program, number, folder)
         return profile.attaching([as_path(path, folder) for path in self.attach]).installing(installs)
+
+
+def is_for_run(install: Install) -> bool:
+    """Return whether an install comes from a mark's `run`."""
+    return install.file == str(_EMPTY_TEXT) or bool(re.fullmatch(r"macrig-\d+:", install.to))
 
 
 def _installs_to_run(program: str, number: int, folder: Path) -> list[Install]:

@@ -13,6 +13,7 @@ from macrig.base.opened_files import unwatched
 from macrig.classic.files import MacFile, product_digest
 from macrig.disk.chain import UnreadableImage
 from macrig.disk.files import Item, open_volumes
+from macrig.profiles.mark import is_for_run
 from macrig.rig.mac import Mac
 from macrig.rig.machine_files import MachineFiles
 from macrig.ui.files import Entry, GuestPath, load, spelling_hint
@@ -114,8 +115,8 @@ class BootCatalog:
             return paths[0]
         source = self.from_the_test(local)
         # Of several marks with `install`, only the nearest counts, so the line repeats what the test has.
-        own = [f"{self.from_the_test(Path(one.file))}={one.to}" for one in self._setup.profile.own_installs]
-        kept = [entry for entry in own if not entry.endswith(":out") and "=macrig-" not in entry]
+        own = [one for one in self._setup.profile.own_installs if not is_for_run(one)]
+        kept = [f"{self.from_the_test(Path(one.file))}={one.to}" for one in own]
         installs = [*kept, f"{source}=Applications:"]
         raise InputError(
             f"{source} is not installed, and vm cannot copy a file to a Mac that is running. Add this line "
