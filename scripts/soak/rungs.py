@@ -63,7 +63,7 @@ def test_cuts(vm: VM, now: Now) -> None:
 
 
 @pytest.mark.macrig(clock="2020-02-29", free_space="200K")
-def test_mishaps(vm: VM, now: Now, tmp_path: Path) -> None:
+def test_mishaps(vm: VM, now: Now) -> None:
     with vm.disk.slow("100K"), vm.network.slow(0.1):
         now.files.put("Slow", bytes(50_000))
     assert now.files.stat("Slow")["modified"] // 86_400 == LEAP_DAY  # type: ignore[index]
@@ -73,8 +73,9 @@ def test_mishaps(vm: VM, now: Now, tmp_path: Path) -> None:
         now.files.put("Failing", "lost")
     with pytest.raises(Refused):
         now.files.put("Large", bytes(200_000))
-    (tmp_path / "Read Me.txt").write_text("hello")
-    vm.cdrom.insert(tmp_path)
+    Path("Disc").mkdir(exist_ok=True)  # Whatever is left in tmp_path would count as macrig's litter.
+    Path("Disc/Read Me.txt").write_text("hello")
+    vm.cdrom.insert("Disc")
     vm.cdrom.eject()
     Path("finished", vm.evidence.name).touch()
 
