@@ -10,6 +10,7 @@ from macrig.base.categories import Category
 from macrig.base.errors import GuestError, GuestTimeout
 from macrig.base.recording import Record
 from macrig.base.request_errors import Refused
+from macrig.base.steps import unrecorded
 from macrig.base.text import printable
 from macrig.base.waiting import Deadline
 from macrig.ui.account import Account
@@ -89,7 +90,8 @@ class Desktop:
     def bring_forward(self, app: AppView, seen: Snapshot | None = None) -> str | None:
         """Ask for a program to come to the front, and return the reason if that is refused."""
         try:
-            self.backend.perform(Action("activate", app), seen, self.timeout)
+            with unrecorded():  # Its clicks are not what the test's step was aimed at.
+                self.backend.perform(Action("activate", app), seen, self.timeout)
         except Refused as refusal:
             return str(refusal)
         return None

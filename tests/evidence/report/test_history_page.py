@@ -49,11 +49,12 @@ def history(macrig, tmp_path):
     make_run(tmp_path / "runs/2", Staged(LONG), Staged("turned"), Staged("left", "skipped"))
     last = Staged(LONG), Staged("turned", "killed"), Staged("new", "failed")
     make_run(tmp_path / "runs/3", *last, commit=OTHER_COMMIT, finish=False)
-    assert "new has not passed in any of these runs" in macrig("report", "runs", "--out", "all.html").out
+    macrig("report", "runs", "--out", "all.html", "--markdown", "all.md")
     return tmp_path / "all.html"
 
 
 def test_the_history_explains_itself_and_links_to_both_sides_of_a_turn(show, history):
+    assert "new has not passed in any of these runs" in history.with_suffix(".md").read_text()
     page = show(history)
     expect(page.locator(".grid thead a")).to_have_text(
         [re.compile(rf"^{number}\d\d-\d\d\d\d:\d\d:\d\d") for number in (1, 2, 3)]
@@ -94,6 +95,7 @@ def test_the_audit_breaks_no_word_and_fills_in_its_commands(show, macrig, tmp_pa
     expect(page.locator("header")).to_contain_text("Not asked for: slow (add --with slow)")
     name = page.locator(".findings b", has_text=LONG)
     assert name.bounding_box()["height"] < 30, "it has room to stand on one line"
-    page.set_viewport_size(PHONE)
-    assert page.evaluate(CUT_WORDS) == []
+    for width in (360, 375, 390):
+        page.set_viewport_size(PHONE | {"width": width})
+        assert page.evaluate(CUT_WORDS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -77,8 +77,10 @@ def test_a_crash_is_shown_with_its_alert(run, opened, picture):
     for caption in ("The screen when it failed", "After", "The crash"):
         screen = picture(page, caption)
         assert (alert := find_alert(screen)) and has_writing(screen, alert.box), caption
-    (crash,) = run.events("crash", "test_crash")
-    assert all(target["t"] < crash["t"] for target in run.events("step-target", "test_crash"))
+    # macrig's own clicks, which bring the Finder forward and dismiss the alert, are no part of the step.
+    assert all(
+        target["point"][0] < 300 for target in run.events("step-target", "test_crash") if target["number"] > 1
+    )
 
 
 def test_an_alert_that_the_test_left_is_shown_though_macrig_cleared_it(opened, picture):
@@ -87,9 +89,12 @@ def test_an_alert_that_the_test_left_is_shown_though_macrig_cleared_it(opened, p
 
 
 def test_a_program_is_drawn_after_its_launch_and_before_the_next_step(run, opened, picture):
-    box = window_box(run, "test_crash", "Welcome")
-    assert has_writing(picture(opened("test_crash", 1), "After"), box)
-    assert has_writing(picture(opened("test_crash", 2), "Before"), box)
+    left, top, *_ = window_box(run, "test_crash", "Welcome")
+    icon = (left + 8, top + 28, left + 60, top + 72)
+    drawn = picture(opened("test_title"), "The screen when it failed").crop(icon)
+    assert len(drawn.getcolors()) > 2
+    assert picture(opened("test_crash", 1), "After").crop(icon) == drawn
+    assert picture(opened("test_crash", 2), "Before").crop(icon) == drawn
 
 
 def test_a_wrong_title_can_be_put_right_from_the_page_although_the_test_tidied_up(run, opened, picture):

@@ -86,7 +86,9 @@ function pictureName(frame, detail) {
   if (frame.name.startsWith("failure-") || detail.every("failure").some((failure) => failure.screenshot === frame.file)) return "When it failed";
   if (frame.name !== "step") return PICTURE_NAMES[frame.name] ?? capital(frame.name.replaceAll("-", " "));
   const user = detail.every("step", "step-saw", "step-target", "step-end").find((event) => event.screen === frame.file);
-  return user ? `${{ step: "Before", "step-target": "During", "step-end": "After" }[user.event] ?? (user.acted ? "Before" : "After")} step ${user.number}` : "During a step";
+  const line = detail.every("step").find((step) => step.number === user?.number)?.places.at(-1)?.line;
+  const moment = user?.event === "step" || user?.acted ? "Before" : user?.event === "step-target" ? "During" : "After";
+  return line ? `${moment} line ${line}` : PICTURE_NAMES.screen;
 }
 
 function picturesView(detail) {
