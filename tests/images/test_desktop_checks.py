@@ -5,6 +5,8 @@ import re
 import shlex
 
 import pytest
+from macrig import ClassicFile
+from macrig.classic import macbinary
 from macrig.images.screen_agreement import (
     has_appeared,
     has_same_words,
@@ -15,7 +17,7 @@ from macrig.machine.geometry import Box
 from macrig.toolbox.places import MenuPlace
 from macrig.ui.model import MenuView
 from PIL import Image
-from support.habits import with_habits
+from support.habits import with_habits, without_ocr
 
 DESKTOP = ("memory", "windows", "menus", "dialogs", "typing", "clipboard", "application")
 # A guest that is misread may not shut down either, which is not what these tests are about.
@@ -87,6 +89,34 @@ def test_what_macrig_can_work_round_passes_with_a_note_of_any_lack(user, habits,
     assert re.match(
         r"Controls is launched, goes to the back.* pop-up \(1\), list \(1\)", checks["application"]["detail"]
     )
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("habit", "name", "detail"),
+    [("misplaced-menus", "menus", "did not open"), ("private-param-text", "dialogs", "lacks a name")],
+    ids=["menus", "names"],
+)
+def test_a_wrong_guess_is_found_without_ocr_too(user, habit, name, detail):
+    without_ocr(user)
+    checks = qualify(user, habit, settings=IMPATIENT)
+    assert failed(checks) == [name] and detail in checks[name]["detail"], checks
+
+
+@pytest.mark.long
+def test_a_program_that_begins_with_an_alert_is_no_failure_and_nor_is_having_no_ocr(user):
+    without_ocr(user)
+    program = ClassicFile(b'\\ Test\n: main s" Please register." alert ;', type="APPL", creator="SAYS")
+    (user.path / "Says.bin").write_bytes(macbinary.encode("Says", program))
+    checks = qualify(
+        user, "", "--application=Says", settings='[[install]]\nfile = "../Says.bin"\nto = "Says"'
+    )
+    assert not failed(checks) and checks["leaves clean volumes"]["ok"], checks
+    assert (
+        "Please register." in checks["application"]["detail"]
+        and "not tried" in checks["application"]["remedy"]
+    )
+    assert "extra `ocr`" in checks["text"]["remedy"]
 
 
 @pytest.mark.long

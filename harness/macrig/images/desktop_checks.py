@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 
+from macrig.base.categories import Category
 from macrig.base.errors import GuestError, InputError
 from macrig.cache.store import Cache
 from macrig.disk.checklist import Check
@@ -18,7 +19,6 @@ _TURN_OFF = (
 )
 _SLOW_KEYS = "If keys were lost, set key_seconds = 0.03 under [machine] in the profile."
 _REMEDIES = {
-    "windows": f"{_SLOW_KEYS}\n{_TURN_OFF}",
     "typing": f"{_SLOW_KEYS}\nIf other characters arrived, choose the U.S. layout in the Keyboard control panel, "
     "with: macrig image bake {image}",
     "clipboard": "Do not use vm.clipboard on this disk.",
@@ -87,8 +87,10 @@ def _checked(mac: Mac, name: str, step: Callable[[], Finding]) -> Check:
     except GuestError as error:
         mac.screenshot(name)
         path = keep_capture(mac.machine, Cache(), "capture")
+        # What is typed selects the nearest name, so a lost key shows as the wrong thing opening.
+        general = f"{_SLOW_KEYS}\n{_TURN_OFF}" if error.category == Category.NOT_FOUND else _TURN_OFF
         remedy = (
-            f"{_REMEDIES.get(name, _TURN_OFF).format(image=mac.setup.profile.name)}\n"
+            f"{_REMEDIES.get(name, general).format(image=mac.setup.profile.name)}\n"
             f"To see what macrig saw: macrig memory read {shlex.quote(str(path))}\n"
             "That file holds the Mac's memory, with its licensed software, so do not publish it."
         )

@@ -4,6 +4,7 @@ Each `try_` method returns what works, or raises `GuestError` with what does not
 has, in any language, and they change the disk, so they are for a machine whose disk is thrown away.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -42,6 +43,7 @@ _SECONDS, _ANSWER_SECONDS = 30.0, 5.0
 _DRAWING_TICKS = 15
 # The letters that other layouts move, Shift, Option and two dead keys, in more keys than Mac OS can queue.
 _TYPED = "qwyzam;1 Q?é ü ß… 0123456789"
+_EMPTY_QUOTES = re.compile(r'“”|„“|«\s*»|""')
 
 
 class Finding(NamedTuple):
@@ -139,6 +141,8 @@ class DesktopTrial:
                 raise _wrong(
                     f"memory says that the alert reads {label.text!r}, and the screen says {shown!r}"
                 )
+            if _EMPTY_QUOTES.search(label.text):
+                raise _wrong(f"memory says that the alert reads {label.text!r}, which lacks a name")
         if view.text_doubt:
             return Finding(
                 f"an alert's button works. Its text is not in memory: {view.text_doubt}",
@@ -227,7 +231,9 @@ class DesktopTrial:
 
     def _await(self, look: Callable[[], T | None], problem: str) -> T:
         if not (found := self._hands().until(look, self._seconds)):
-            raise _wrong(f"{problem}. The Finder shows {self._finder().summary()}")
+            raise GuestError(
+                f"{problem}. The Finder shows {self._finder().summary()}", category=Category.NOT_FOUND
+            )
         return found
 
     def _open_folder(self, hands: Hands, name: str) -> WindowView:
