@@ -228,3 +228,12 @@ def test_a_program_that_only_an_agent_has_listed_is_the_one_that_crashed():
     mac.crash(mac.start("Notes"))
     with pytest.raises(Crashed, match=r"^Notes crashed.*Oh"):
         Watch(through_agent).look()
+
+
+def test_an_alert_that_names_such_a_program_is_enough_while_the_agent_is_silent():
+    mac = SeenMac()
+    mac.scene.account.adopt("Notes", from_outside=False)
+    mac.finder.windows.append(alert(GERMAN.format("Notes", 3)))
+    with pytest.raises(Crashed, match=r"^Notes crashed with an error of type 3"):
+        mac.watch.look()
+    assert mac.finish() == ["crashed"]

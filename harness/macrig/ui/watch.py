@@ -152,6 +152,9 @@ class Watch:
                     return Shown(window, app)
                 if is_finders and (follows_an_end or is_unreadable):
                     return Shown(window, app)
+                # The agent that could tell of this program's end may be held up by the alert.
+                if is_finders and self._signs and names_in(window.text, account.known_only_to_agent):
+                    return Shown(window, app)
         return None
 
     def _report_on_screen(self, outer: Snapshot) -> Shown | None:
@@ -192,9 +195,9 @@ class Watch:
         if shown and code is None and account.awaits_alert and not account.suspects:
             account.awaits_alert = False  # It is the late alert of a crash that has been raised.
             return self.dismiss(shown, desktop)
-        ended = account.suspects
+        ended = account.suspects or account.known_only_to_agent
         if code is not None:
-            ended = (ended - account.left_no_code) or ended or account.known_only_to_agent or in_front
+            ended = (account.suspects - account.left_no_code) or ended or in_front
         crash = crash_from(
             shown.window.text if shown else "", ended, code, desktop.backend.limits.placeholder
         )
