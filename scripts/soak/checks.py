@@ -38,7 +38,7 @@ def orphans(session: int) -> Iterator[str]:
 def leftovers(bench: Bench) -> Iterator[str]:
     for gauge in [gauge for gauge in bench.gauges if gauge["descriptors"] > gauge["at_first"]][:3]:
         yield f"leak: {gauge['descriptors']} descriptors after {gauge['rung']}, and {gauge['at_first']} at first"
-    if bench.images() != bench.primed_images:
+    if not bench.primed_images.items() <= bench.images().items():  # A CD that was inserted adds an image.
         yield "changed base image"
     collect(bench.cache, max_bytes=2**40, max_days=1)
     for path in (*bench.cache.shelf("scratch").iterdir(), *bench.temporary.iterdir()):
