@@ -28,7 +28,7 @@ TESTS = """
         app.menu("Edit", "Preferences…")
         macrig.expect(window := app.window("Preferences")).to_be_visible()
         try:
-            window.checkbox("Wrap lines").check(timeout=0)
+            window.checkbox("Wrap lines").check(timeout=0.5)
         finally:
             window.button("Cancel").press()
 

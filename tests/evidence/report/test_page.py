@@ -324,3 +324,20 @@ def test_without_scripts_the_verdict_still_shows(show, tmp_path):
     run = make_run(tmp_path / "run", Staged(ending="failed", message=MARKUP))
     text = show(run / "index.html", java_script_enabled=False).inner_text("body")
     assert text.startswith("Failed: 1 failed") and AS_TEXT in text
+
+
+@pytest.mark.parametrize(("wait", "shown"), [(0.02, "drawn.png"), (3, "returned.png")])
+def test_an_act_is_shown_once_it_is_drawn_but_not_with_what_came_much_later(show, tmp_path, wait, shown):
+    def saw(number, screen, acted):
+        return "step-saw", {"number": number, "screen": screen, "acted": acted, "parts": []}
+
+    with mock.patch("macrig.evidence.events.time.monotonic", return_value=1.0) as clock:
+        events = [step(1), saw(1, "before.png", True), step_end(1, screen="returned.png")]
+        events += [step(2, screen="returned.png"), lambda _: setattr(clock, "return_value", 1 + wait)]
+        events += [saw(2, "drawn.png", False), step_end(2, screen="drawn.png")]
+        Image.new("RGB", (8, 8)).save(data := io.BytesIO(), "PNG")
+        files = {f"{name}.png": data.getvalue() for name in ("before", "returned", "drawn")}
+        run = make_run(tmp_path / "run", Staged("a", events=events, files=files))
+    for number, caption in ((1, "After"), (2, "Before")):
+        page = show(run / "index.html", place=f"rung=a&step={number}")
+        assert page.locator(".shots").get_by_role("img", name=caption).get_attribute("src").endswith(shown)

@@ -26,12 +26,12 @@ function stepsOf(detail, prefix = "") {
   const entries = [];
   // A fixture's machine serves several tests, and each may fail.
   const blamed = detail.every("failed-at").slice(0, detail.every("used-by").length || 1);
-  let launch;
+  let lastAct;
   for (const event of detail.events) {
     const step = steps.get(event.number);
+    if (event.event === "step-end" && step && (isLaunch(step) || step.firstSaw?.acted)) lastAct = step;
     if (event.event === "step") {
-      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, launch, targets: [], failed: blamed.some((each) => each.number === event.number) });
-      if (isLaunch(event)) launch = steps.get(event.number);
+      steps.set(event.number, { ...event, id: `${prefix}${event.number}`, detail, numbered: steps, lastAct, targets: [], failed: blamed.some((each) => each.number === event.number) });
       entries.push(steps.get(event.number));
     } else if (event.event === "step-target") step?.targets.push(event);
     else if (event.event === "step-saw") Object.assign(step ?? {}, { saw: event, firstSaw: step?.firstSaw ?? event });
