@@ -1,5 +1,7 @@
 """The reference guest without NOW, with some of its habits."""
 
+import os
+
 import macrig
 
 
@@ -17,4 +19,6 @@ def without_ocr(user):
     """Make each library of the extra `ocr` fail to import in the processes that `user` starts."""
     for name in ("numpy", "onnxruntime", "cv2", "rapidocr"):
         user.write(f"../no-ocr/{name}.py", f"raise ModuleNotFoundError('No module named {name}')")
-    user.environment |= {"PYTHONPATH": str(user.path.parent / "no-ocr")}
+    # The mutant runner's copy of macrig is found through this variable too.
+    paths = filter(None, [str(user.path.parent / "no-ocr"), os.environ.get("PYTHONPATH")])
+    user.environment |= {"PYTHONPATH": os.pathsep.join(paths)}
