@@ -2,9 +2,11 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import stat
+import statistics
 import threading
 import time
 from collections import deque
@@ -200,21 +202,21 @@ def test_many_machines_leave_no_thread_or_descriptor(user, canvas, filmed):
 
 
 @pytest.mark.long
-def test_a_still_screen_costs_no_frame_and_no_screenshot_but_a_change_is_seen_at_once(user, canvas, filmed):
-    with user.open_vm(canvas, film="always") as vm:
-        set_mode(vm, 640, 480, 32)
+def test_a_still_screen_costs_no_frame_or_screenshot_but_qemu_stays_ready_for_a_change(
+    user, filmed, each_qemu
+):
+    traced = CANVAS.replace('"-nographic"', '"-nographic", "-trace", "console_refresh"')
+    with user.open_vm(user.profile("traced", traced, "firmware")) as vm:
         filmed(vm)
-        with mock.patch.object(Camera, "frame", autospec=True, side_effect=Camera.frame) as screenshots:
-            still_from = vm._machine().record.__self__.seconds()
-            time.sleep(9)  # Left alone, QEMU would now look at the screen only once a second.
-        assert screenshots.call_count <= 2
-        for byte in (0x40, 0x80, 0xC0, 0xFF):
-            paint(vm, byte, length=0x1000)
-            time.sleep(0.4)
-    painted = [step["t"] for step in user.result.events("step-end")][-4:]
-    frames = {seconds: frame for seconds, frame in frames_of(user.out / "vm").items() if seconds > still_from}
-    assert min(frames) > painted[0] - 1
-    assert {frame.getpixel((0, 0))[0] for frame in frames.values()} >= {0x40, 0x80, 0xC0, 0xFF}
+        start = len((log := vm.evidence / "qemu.log").read_text())
+        with (
+            mock.patch.object(Camera, "frame", autospec=True, side_effect=Camera.frame) as screenshots,
+            mock.patch.object(Film, "add") as frames,
+        ):
+            time.sleep(6)
+        milliseconds = re.findall(r"interval (\d+) ms", log.read_text()[start:])
+    assert frames.call_count == 0 and screenshots.call_count <= 2
+    assert statistics.median(map(int, milliseconds)) < 200  # How long QEMU means to wait for its next look.
 
 
 @pytest.mark.parametrize("broken", ["add", "save"])
