@@ -48,10 +48,12 @@ def _write_a_note(vm: VM) -> None:
     app.window("untitled").field().fill("A film costs little.")
     app.menu("Edit", "Preferences…")
     app.window("Preferences").button("OK").press()
+    app.menu("File", "Close")
+    app.dialog().press("Don’t Save")
 
 
 def _repaint(vm: VM) -> None:
-    for number in range(200):
+    for number in range(600):
         run(vm, f"print \033[4{number % 7}m\033[2J{number}")
 
 
@@ -75,7 +77,7 @@ def busy(folder: Path) -> Iterator[Row]:
 
 def repainting(folder: Path) -> Iterator[Row]:
     profile = _project(folder)
-    yield _row("The same while Linux repaints its whole screen without a pause", folder, profile, _repaint, 9)
+    yield _row("The same while Linux repaints its whole screen without a pause", folder, profile, _repaint, 7)
 
 
 def still(folder: Path) -> Iterator[Row]:

@@ -121,7 +121,7 @@ def test_an_absent_server_raises_nothing(tmp_path):
 
 
 def test_a_guest_that_draws_without_end_is_filmed_more_slowly(served, monkeypatch):
-    monkeypatch.setattr(film_feed, "BURST_SECONDS", 0)
+    monkeypatch.setattr(film_feed, "SAVED_SECONDS", 0)
     _, told, server = served
     began = time.monotonic()
     server.sendall(vnc_greeting(*SIZE) + vnc_update(WHITE, WHOLE) * 5)

@@ -15,8 +15,9 @@ from macrig.machine.vnc import Box, VncClient
 SOCKET = "film"
 FRAME_SECONDS = 0.05
 PIXELS_A_SECOND = 1_000_000
-"""About two whole screens. Filming slows to this once a guest has drawn `BURST_SECONDS` of it in a rush."""
-BURST_SECONDS = 5.0
+"""The film's allowance, which is about two whole screens. It keeps the cost to a small share of a test's time."""
+SAVED_SECONDS, FIRST_SECONDS = 5.0, 1.5
+"""How much of the allowance a quiet screen can save up for a rush of drawing, and how much it starts with."""
 _AWAKE_MILLISECONDS = 200
 _BUFFER_BYTES = 64 * 1024
 
@@ -81,17 +82,18 @@ class FilmFeed:
             del incoming.when_idle  # The cycle would keep a copy of the screen until the collector runs.
 
     def _follow(self, client: VncClient) -> None:
-        paid_until = float("-inf")
+        paid_until = time.monotonic() - FIRST_SECONDS
         while True:
             if boxes := client.read_change():
                 self._reel.add(client.screen, client.size, boxes)
                 now, self.frames = time.monotonic(), (self.frames or 0) + 1
                 cost = sum(width * height for _, _, width, height in boxes) / PIXELS_A_SECOND
-                paid_until = max(paid_until, now - BURST_SECONDS) + cost
+                paid_until = max(paid_until, now - SAVED_SECONDS) + cost
                 # QEMU gathers what changes meanwhile, and sends it as one frame.
-                self._closing.wait(max(paid_until - now, FRAME_SECONDS))
+                self._closing.wait(pause := max(paid_until - now, FRAME_SECONDS))
             client.ask()
-            client.keep_awake()
+            if not boxes or pause == FRAME_SECONDS:  # Each look at a screen that is all new takes QEMU 4 ms.
+                client.keep_awake()
 
     def _hang_up(self) -> None:
         if self._socket:
