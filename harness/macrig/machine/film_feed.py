@@ -14,9 +14,9 @@ from macrig.machine.vnc import Box, VncClient
 
 SOCKET = "film"
 FRAME_SECONDS = 0.05
-PIXELS_A_SECOND = 1_000_000
-"""The film's allowance, which is about two whole screens. It keeps the cost to a small share of a test's time."""
-SAVED_SECONDS, FIRST_SECONDS = 5.0, 1.5
+PIXELS_A_SECOND = 500_000
+"""The film's allowance, which is about one whole screen. It keeps the cost to a small share of a test's time."""
+SAVED_SECONDS, FIRST_SECONDS = 10.0, 3.0
 """How much of the allowance a quiet screen can save up for a rush of drawing, and how much it starts with."""
 _AWAKE_MILLISECONDS = 200
 _BUFFER_BYTES = 64 * 1024

@@ -1,7 +1,7 @@
 // The film of a test's screen, which plays and scrubs in step with the steps. film.schema.json describes its files.
 // The slider has a notch for each moment: a frame, a screenshot, a gap, or the start or end of a step.
 
-const FILM_LAG_SECONDS = 0.5; // How far the film can be behind the screen. A screenshot is exact.
+const FILM_LAG_SECONDS = 1; // How far the film can be behind the screen. A screenshot is exact.
 const LONGEST_STILL_SECONDS = 1;
 const SPEEDS = { "¼×": 0.25, "1×": 1, "4×": 4 };
 const GAPS = {
