@@ -71,6 +71,7 @@ def test_the_history_explains_itself_and_links_to_both_sides_of_a_turn(show, his
         expect(page.locator(".rung[open] .name b")).to_have_text("turned")
 
 
+@pytest.mark.long
 def test_on_a_phone_the_history_cuts_no_badge_and_no_word(show, history):
     page = show(history, viewport=PHONE)
     cell = page.locator(".grid tbody th", has_text="flaky")

@@ -88,6 +88,7 @@ def test_an_alert_that_the_test_left_is_shown_though_macrig_cleared_it(opened, p
     assert (alert := find_alert(screen)) and has_writing(screen, alert.box)
 
 
+@pytest.mark.long
 def test_a_program_is_drawn_after_its_launch_and_before_the_next_step(run, opened, picture):
     left, top, *_ = window_box(run, "test_crash", "Welcome")
     icon = (left + 8, top + 28, left + 60, top + 72)

@@ -90,6 +90,7 @@ def test_on_a_phone_all_steps_are_in_sight_and_buttons_walk_them(show, report):
     expect(chosen(page)).to_contain_text("act1")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("served", [".", "reports", "reports/night5"])
 def test_a_served_page_names_the_place_of_its_run(show, report, tmp_path, served):
     handler = functools.partial(SimpleHTTPRequestHandler, directory=tmp_path / served)

@@ -326,6 +326,15 @@ def test_without_scripts_the_verdict_still_shows(show, tmp_path):
     assert text.startswith("Failed: 1 failed") and AS_TEXT in text
 
 
+def test_a_launch_is_not_shown_with_only_its_menu_bar(show, tmp_path):
+    events = [step(1, action="VM.launch"), step_end(1, screen="bare.png"), step(2, screen="bare.png")]
+    events.append(("seen", {"number": 1, "part": {"kind": "menu", "title": "File", "inside": []}}))
+    events.append(("step-saw", {"number": 2, "screen": "bar.png", "acted": True, "parts": [1]}))
+    events.append(("step-target", {"number": 2, "screen": "001-screen.png", "point": [1, 1]}))
+    run = make_run(tmp_path / "run", Staged("a", events=events, picture=True))
+    expect_loaded(show(run / "index.html", place="rung=a&step=1").locator(".shots img[alt^=After]"), 1)
+
+
 @pytest.mark.parametrize(("wait", "shown"), [(0.02, "drawn.png"), (3, "returned.png")])
 def test_an_act_is_shown_once_it_is_drawn_but_not_with_what_came_much_later(show, tmp_path, wait, shown):
     def saw(number, screen, acted):

@@ -4,10 +4,13 @@ let wantsSeen = false;
 
 // A part is a window or a menu. It and each thing `inside` it have a kind, and may have a title, notes, a box and
 // the call that finds them.
-function seenContents(step) {
-  const { saw, detail } = step;
+function partsOf(detail, saw) {
   detail.seen ??= new Map(detail.every("seen").map((event) => [event.number, event.part]));
-  const parts = saw.parts.map((number) => detail.seen.get(number)).filter(Boolean);
+  return saw.parts.map((number) => detail.seen.get(number)).filter(Boolean);
+}
+
+function seenContents({ saw, detail, ...step }) {
+  const parts = partsOf(detail, saw);
   const [menus, windows] = [true, false].map((is) => parts.filter((part) => (part.kind === "menu") === is));
   // What lies under a window further in front is listed, but not outlined.
   const covers = (front, box) => front.box && front.box[0] < box[2] && box[0] < front.box[2] && front.box[1] < box[3] && box[1] < front.box[3];

@@ -17,7 +17,9 @@ function settledPicture(step) {
     if (event.t > latest || ENDS_A_WAIT.includes(event.event)) break;
     if (event.event === "step") {
       const next = step.numbered.get(event.number);
-      const found = !isLaunch(next) && (next.firstSaw ?? next.targets[0]);
+      // A program has its menu bar before its windows, and has drawn both by the time that a menu opens.
+      const isEarly = isLaunch(step) && next.firstSaw && partsOf(step.detail, next.firstSaw).every((part) => part.kind === "menu");
+      const found = !isLaunch(next) && ((isEarly && next.targets.at(-1)) || (next.firstSaw ?? next.targets[0]));
       if (found && found.t <= latest) return { file: found.screen, t: found.t, sure: true, step: next };
       if (isLaunch(next) || !isLaunch(step)) break;
     } else if (event.event === "screenshot") {
