@@ -36,6 +36,16 @@ def test_a_mac_that_waits_for_its_disk_is_not_frozen(user, habits):
             vm.rewind(point)
 
 
+def test_a_launch_from_a_failing_disk_is_refused_and_is_no_crash(vm, now):
+    with vm.disk.failing("read"):
+        with pytest.raises(macrig.Refused):
+            now.launch("Applications:Notes")
+        with pytest.raises(macrig.Refused, match="could not be opened"):
+            vm.launch("Applications:Notes")
+    vm.application("Finder").dialog().press("OK")
+    assert vm.launch("Applications:Notes").quit()
+
+
 @pytest.mark.parametrize(
     ("habit", "cause", "discard"),
     [
