@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -237,3 +238,13 @@ def test_an_alert_that_names_such_a_program_is_enough_while_the_agent_is_silent(
     with pytest.raises(Crashed, match=r"^Notes crashed with an error of type 3"):
         mac.watch.look()
     assert mac.finish() == ["crashed"]
+
+
+def test_a_bomb_that_is_found_half_drawn_is_not_taken_for_an_alert():
+    mac = SeenMac(says="notice")
+    mac.crash(mac.run()[0])
+    mac.await_drawing = lambda: setattr(
+        mac, "alert_on_screen", Mock(side_effect=Crashed("Notes", 3, what="a bomb"))
+    )
+    with pytest.raises(Crashed, match="a bomb"):
+        mac.watch.look(closely=True)

@@ -28,7 +28,7 @@ _MENUS = (0, 0, 300, 19)
 
 
 def installs_for(profile: Profile) -> list[Install]:
-    """Return what `cause_crashes` needs on the disk. NOW is sent the programs, so its route needs nothing."""
+    """Return what `cause_crashes` needs on the disk. If it is nothing, NOW is sent the programs."""
     is_by_finder = profile.why_no_desktop is None or (
         profile.settings.is_mac_os and not profile.settings.wire
     )
@@ -49,7 +49,8 @@ def cause_crashes(vm: VM, profile: Profile) -> dict[str, GuestError]:
         if by_keys or crash.category in _HALTS:
             vm.rewind(point)
     if vm.has_now:
-        errors["NOW"] = crash = _tell_apart(partial(_launch_and_quit, vm.now), "NOW")
+        run = partial(_launch_and_quit, vm.now, is_installed=bool(errors))
+        errors["NOW"] = crash = _tell_apart(run, "NOW")
         if point and crash.category in _HALTS:
             vm.rewind(point)
     return errors
@@ -68,30 +69,31 @@ def _tell_apart(run: Callable[[Path], GuestError | None], launcher: str) -> Gues
     raise GuestError(message, category=Category.UNSEEN_CRASH)
 
 
-def _launch_and_quit(desktop: "VM | Now", program: Path) -> Crashed | None:
-    app = desktop.launch(program)
+def _launch_and_quit(desktop: "VM | Now", program: Path, *, is_installed: bool = True) -> Crashed | None:
+    app = desktop.launch(program.stem if is_installed else program)
     try:
         app.quit()
         app.wait_for_exit()
     except Crashed as crash:
         return crash
-    if program == CRASHES:
-        _explain_a_late_alert(desktop)
-    return None
-
-
-def _explain_a_late_alert(desktop: "VM | Now") -> None:
-    try:
-        desktop.application("Finder").dialog(timeout=_LATEST_ALERT_SECONDS)
-    except Crashed:
+    if program == CRASHES and _is_reported_late(desktop):
         raise GuestError(
             "the only sign of a crash was an alert that came too late to be seen. "
             f"Set alert = {_LATEST_ALERT_SECONDS} under [deadlines] in the profile.",
             category=Category.UNSEEN_CRASH,
-        ) from None
+        )
+    return None
+
+
+def _is_reported_late(desktop: "VM | Now") -> bool:
+    try:
+        desktop.application("Finder").dialog(timeout=_LATEST_ALERT_SECONDS)
+    except Crashed:
+        return True
     except GuestError as error:
         if error.category != Category.NO_DIALOG:
             raise
+    return False
 
 
 def _run_by_keys(vm: VM, point: Checkpoint, program: Path) -> GuestError | None:

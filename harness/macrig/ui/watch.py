@@ -192,21 +192,23 @@ class Watch:
             outer = self.from_outside(patiently=True)
         desktop = self._desktop if outer.unread else self._desktop.outside
         shown = self._report_in(outer) or shown or self._await_report(desktop)
+        if shown and self._signs:
+            self._signs.await_drawing()
+            if shown.owner is None:
+                self._signs.alert_on_screen()  # Until its icon is drawn, a bomb looks like any alert.
         if shown and code is None and account.awaits_alert and not account.suspects:
             account.awaits_alert = False  # It is the late alert of a crash that has been raised.
             return self.dismiss(shown, desktop)
         ended = account.suspects or account.known_only_to_agent
         if code is not None:
-            ended = (account.suspects - account.left_no_code) or ended or in_front
+            others = account.suspects | account.known_only_to_agent
+            ended = (account.suspects - account.left_no_code) or others or in_front
         crash = crash_from(
             shown.window.text if shown else "", ended, code, desktop.backend.limits.placeholder
         )
         account.note_crash(
             {crash.application} if crash.application in ended else set(ended), with_alert=bool(shown)
         )
-        if shown and self._signs:
-            with contextlib.suppress(GuestError):
-                self._signs.await_drawing()
         self._noted(crash)
         # An alert that stays is met again before Shut Down. Dismissing it is no part of the test's step.
         with contextlib.suppress(GuestError), unrecorded():
