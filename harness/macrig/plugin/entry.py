@@ -26,7 +26,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "macrig(image=None, fault=None, cold=False, attach=(), install=(), prepare=None, name=None): its machine",
+        "macrig(image, fault, cold, attach, install, run, clock, free_space, prepare, name): the test's machine",
     )
     config.pluginmanager.register(SessionLog(config.stash.get(_BEGAN, time.time())), SESSION_LOG)
     config.pluginmanager.register(Whereabouts(), "macrig-whereabouts")

@@ -70,9 +70,8 @@ def _why_not_on_screen(machine: Machine, vm: VM, deadline: Deadline) -> str | No
         if error.category != Category.NO_OCR:
             raise
         return f"Nor can its screen: {error}"
-    screen = capture(
-        machine
-    )  # One picture decides, or a Finder that has only just come up looks like another program.
+    # One picture decides, or a Finder that has only just come up looks like another program.
+    screen = capture(machine)
     if has_menu(machine, screen, "Special"):
         return None
     bar = reader.read(screen, Box(0, 0, screen.width, BAR_HEIGHT))

@@ -22,10 +22,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             options = read_options(config)
             image = mark.image or options.image or DEFAULT_IMAGE
             profile = load_profile(image, project_root(config), options.fault)
-        except InputError:
-            profile = load_profile(
-                DEFAULT_IMAGE, config.rootpath
-            )  # The run reports the mistake as it starts.
+        except InputError:  # The run reports the mistake as it starts.
+            profile = load_profile(DEFAULT_IMAGE, config.rootpath)
         has_now = profile.settings.wire is not None
         if mark.name == "preflight" and has_now != ("now" in getattr(item, "fixturenames", ())):
             items.remove(item)  # There is one preflight for a guest with NOW, and one for a guest without.
