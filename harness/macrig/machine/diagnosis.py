@@ -28,12 +28,12 @@ def activity(samples: list[Sample]) -> tuple[Activity, str]:
     if len({sample.frame for sample in samples}) > BLINK_FRAMES:
         return "busy", "the guest is busy: its screen keeps changing"
     if any(sample.registers.is_asleep for sample in samples):
-        return "waiting", "the guest is idle and waiting, as it would be at an alert"
+        return "waiting", "the guest is idle and waiting for input"
     if all(sample.registers.is_in_firmware for sample in samples):
         return "waiting", "the machine is in its firmware, as it would be at the prompt when no disk boots"
     if max(counters) - min(counters) <= TIGHT_LOOP_BYTES:
         return "hung", f"the guest is hung: its processor is spinning at 0x{min(counters):08x}"
-    return "waiting", "the guest is running with a still screen, as it would be at an alert"
+    return "waiting", "the guest is running with a still screen"
 
 
 async def take_samples(qemu: Qemu, camera: Camera | None) -> list[Sample]:
