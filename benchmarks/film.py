@@ -49,7 +49,7 @@ def _write_a_note(vm: VM) -> None:
     app.menu("Edit", "Preferences…")
     app.window("Preferences").button("OK").press()
     app.menu("File", "Close")
-    app.dialog().press("Don’t Save")
+    app.dialog().press("Don\u2019t Save")
 
 
 def _repaint(vm: VM) -> None:
@@ -71,7 +71,7 @@ def empty(folder: Path) -> Iterator[Row]:
 def busy(folder: Path) -> Iterator[Row]:
     profile = load_profile("reference", folder)
     yield _row(
-        "The same for a test that launches Notes, types and uses menus", folder, profile, _write_a_note, 9
+        "The same for a test that launches Notes, types and uses menus", folder, profile, _write_a_note, 25
     )
 
 

@@ -66,6 +66,7 @@ def shows_in_order(folder, screens):
     return all(screen in frames for screen in screens)
 
 
+@pytest.mark.parametrize("each_qemu", ["system", pytest.param("10", marks=pytest.mark.long)], indirect=True)
 def test_the_film_goes_on_through_resolutions_a_rewind_a_power_cut_and_a_restart(
     user, canvas, filmed, each_qemu
 ):

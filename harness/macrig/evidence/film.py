@@ -39,7 +39,8 @@ class _Sheet:
         """Each has its time, its box on the screen, and its corner on the sheet."""
         self.png = b""
         self.raw_bytes = len(screen)
-        self._corners = {(size, screen): (0, 0)}
+        self._screen = screen
+        self._corners: dict[tuple[Size, bytes], tuple[int, int]] = {}
         self._left, self._top, self._bottom = 0, size[1], size[1]
 
     def add(self, seconds: float, box: Box, pixels: bytes) -> bool:
@@ -69,10 +70,10 @@ class _Sheet:
         from PIL import Image  # 14 ms, and most films are never saved.
 
         sheet = Image.new("RGB", (self.size[0], self._bottom))
-        for (size, pixels), corner in self._corners.items():
+        for (size, pixels), corner in [((self.size, self._screen), (0, 0)), *self._corners.items()]:
             sheet.paste(Image.frombytes("RGB", size, pixels, "raw", "BGRX"), corner)
         sheet.save(file := io.BytesIO(), "PNG", compress_level=1)
-        self.png, self.raw_bytes, self._corners = file.getvalue(), 0, {}
+        self.png, self.raw_bytes, self._screen, self._corners = file.getvalue(), 0, b"", {}
 
 
 class Film:

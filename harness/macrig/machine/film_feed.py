@@ -124,4 +124,5 @@ class _Incoming(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         while not self._poll.poll(_AWAKE_MILLISECONDS):
             self.when_idle()
-        return self._connection.recv_into(buffer)
+        # Only pixels that are sure to come are read past the buffer. One call takes the interpreter's lock once.
+        return self._connection.recv_into(buffer, 0, socket.MSG_WAITALL if len(buffer) > _BUFFER_BYTES else 0)
