@@ -1,6 +1,7 @@
 """Private folders for Unix sockets."""
 
 
+@pytest.mark.long
 def test_folders_too_deep_for_a_socket(user, tmp_path):
     (deep := tmp_path / ("deep" * 40)).mkdir()
     user.cache, user.out, user.environment = deep / "cache", deep / "run", {"TMPDIR": str(deep)}

@@ -111,6 +111,7 @@ def test_any_value_is_described_shortly_and_none_of_the_users_code_runs():
     assert max(map(len, shown)) < 130
 
 
+@pytest.mark.long
 def test_a_real_machines_steps_have_its_screen(user):
     with user.open_vm() as vm:
         vm.now.files.put("Note", vm.now.host.token)

@@ -47,6 +47,7 @@ def test_a_token_file_may_have_a_mark_and_any_line_end(tmp_path):
     assert read_token(tmp_path / "token") == TOKEN
 
 
+@pytest.mark.long
 def test_a_host_that_cannot_start_says_why(host, tmp_path):
     def refusal(root, **ports):
         with pytest.raises(InputError) as raised:

@@ -2,10 +2,12 @@
 
 import json
 
+import pytest
 from PIL import Image
 from support.screens import desktop, with_alert, with_arrow
 
 
+@pytest.mark.long
 def test_it_prints_the_lines_and_the_pointer(user):
     screen = with_arrow(with_alert(desktop("File"), "The disk is full."), 30, 200)
     screen.convert("P", palette=Image.Palette.ADAPTIVE).save(user.path / "a screen.png")

@@ -48,6 +48,7 @@ def test_what_worked_is_recorded_as_a_test_that_passes(user):
     user.macrig("shell", *flags).refused(2, "already exists")
 
 
+@pytest.mark.long
 def test_an_mcp_client_can_join(user):
     shell = user.start("macrig", "shell", "--vnc", "--out", user.out)
     while not (

@@ -58,6 +58,7 @@ def test_the_python_examples_pass_in_one_run(user):
     assert user.finish(user.start("note")).passed().rung["name"] == "note"
 
 
+@pytest.mark.long
 def test_the_notes_example_passes_from_boot_to_shut_down_with_no_now_and_no_ocr(user):
     shutil.copytree(ROOT / "examples/notes", user.path, dirs_exist_ok=True)
     without_ocr(user)

@@ -27,7 +27,7 @@ def receipt_of(tmp_path, rung, **options):
 
 def test_the_schemas_are_schemas():
     files = list(SCHEMAS.glob("*.schema.json"))
-    assert len(files) == 6
+    assert len(files) == 7
     for file in files:
         Draft202012Validator.check_schema(json.loads(file.read_bytes()))
 

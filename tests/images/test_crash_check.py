@@ -43,6 +43,7 @@ def test_an_image_on_which_a_crash_leaves_no_sign_fails(user):
     assert not check["ok"] and "a program that NOW launched crashed on purpose" in check["detail"]
 
 
+@pytest.mark.long
 def test_the_rung_fails_on_such_an_image_too(user):
     result = user.ladder("--rung=crashes", "--image", with_now(user, "launcher-told,no-error-code"))
     assert (result.status, result.cause) == (1, ("test", "unseen-crash"))

@@ -14,6 +14,7 @@ def test_offline_qualification_names_what_mpw_lacks_without_booting(user, disk):
     assert "boots" not in result.out
 
 
+@pytest.mark.long
 def test_a_wrong_path_to_the_projects_folder(user):
     user.profile("astray", 'wire.projects = "Applications"')
     (check,) = failing(user.macrig("image", "qualify", "astray", "--json").refused(1)).values()

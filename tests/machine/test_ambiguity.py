@@ -63,15 +63,16 @@ def test_an_icon_is_chosen_over_the_title_of_its_window(vm):
     assert not see("Macintosh HD", region=(0, 20, icon.left - 20, 300)).overlaps(icon)
 
 
+@pytest.mark.long
 def test_namesakes_in_a_menu_need_nth(vm, now, monkeypatch):
-    expect(now.launch("Applications:Notes").window("Welcome")).to_be_visible()
+    expect((app := now.launch("Applications:Notes")).window("Welcome")).to_be_visible()
     folded = menus.folded
     monkeypatch.setattr(menus, "folded", lambda text: folded(text).replace("Quit", "New"))
     with pytest.raises(GuestError, match=r"File > New is in 2 places: .* nth="):
         vm.menu("File", "New")
     assert "chose " not in vm.serial.text
     vm.menu("File", "New", nth=1)
-    vm.serial.expect("Notes quit")
+    app.wait_for_exit()
 
     monkeypatch.setattr(menus, "find_phrase", lambda *_: PLACES)
     with pytest.raises(GuestError, match="the menu title 'File' is in 2 places"):

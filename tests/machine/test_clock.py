@@ -55,6 +55,7 @@ def booted(user):
     return "boot" in [event["stage"] for event in user.result.events("stage")]
 
 
+@pytest.mark.long
 def test_mac_os_time_is_set_at_a_warm_start_and_a_rewind(alone):
     def ahead():
         mac_time = int.from_bytes(read_memory(vm._machine(), 0x420C, 4))
@@ -99,6 +100,7 @@ def test_a_date_that_the_profile_fixes_is_kept(alone):
     assert (booted(alone), clock_in_receipt(alone)) == (False, ("fixed", 0))
 
 
+@pytest.mark.long
 def test_a_state_whose_guests_clock_is_unknown_is_not_used_on_a_later_day(alone):
     with alone.open_vm("firmware"):
         age_state(alone, DAY)

@@ -81,6 +81,7 @@ def is_shift_down(vm):
     return low_memory.is_key_down(vm._machine(), 0x4000, 56)
 
 
+@pytest.mark.long
 def test_a_modifier_is_held_through_keys_and_rewinds_and_let_go_after_an_error(vm):
     before = vm.checkpoint()
     with pytest.raises(ZeroDivisionError), vm.keyboard.holding("shift"):

@@ -52,6 +52,7 @@ def test_a_boot_that_never_ends(user, fault, activity):
     assert result.events("qmp") == result.events("keys") == []
 
 
+@pytest.mark.long
 def test_a_machine_that_boots_nothing_is_not_called_hung(user):
     result = user.tests("def test_it(vm): vm.serial.expect('never', timeout=0)").pytest(
         "--macrig-image=firmware"

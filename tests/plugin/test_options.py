@@ -143,6 +143,7 @@ def test_pdb_stops_in_the_test_with_the_machine_alive_and_marks_the_run(user):
     assert result.events("held")
 
 
+@pytest.mark.long
 def test_only_what_pytest_means_to_run_is_planned(user):
     user.tests("def test_a(vm): pass\ndef test_b(vm): assert not os.environ.get('FAIL')")
     pytest_with_cache = ("pytest", FIRMWARE, f"--macrig-out={user.out}")

@@ -66,6 +66,7 @@ def test_remote_workers_send_back_the_machines_of_their_fixtures(user, remotes):
     assert user.macrig("verify", user.out).status == 0
 
 
+@pytest.mark.long
 def test_remote_workers_send_their_evidence_back(user, remotes):
     for remote, _, _ in remotes:
         remote.tests(FOUR + "        assert n != 3")
@@ -81,6 +82,7 @@ def test_remote_workers_send_their_evidence_back(user, remotes):
     assert user.macrig("verify", user.out).status == 0
 
 
+@pytest.mark.long
 def test_a_remote_worker_that_dies_leaves_a_try_that_never_ended(user, remotes):
     remote, _, flag = remotes[0]
     remote.tests("def test_lives(vm): pass\ndef test_dies(vm): os.kill(os.getpid(), signal.SIGKILL)")

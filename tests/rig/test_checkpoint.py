@@ -25,6 +25,7 @@ def test_memory_disks_and_the_hosts_store_go_back_any_number_of_times(vm, now):
 
 
 @on_linux
+@pytest.mark.long
 def test_between_several_points_on_linux(vm):
     points = []
     for number in range(3):

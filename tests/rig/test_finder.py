@@ -17,6 +17,7 @@ from support.habits import with_habits
 EXAMPLE = Path(__file__).parents[2] / "examples/pixels"
 
 
+@pytest.mark.long
 def test_the_example(user):
     shutil.copytree(EXAMPLE, user.path, dirs_exist_ok=True)
     result = user.pytest().passed()

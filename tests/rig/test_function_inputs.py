@@ -124,6 +124,7 @@ def stages(result):
     return [event["stage"] for event in result.passed().events("stage")]
 
 
+@pytest.mark.long
 def test_a_warm_state_is_kept_until_a_probes_helper_changes(user):
     user.write("pyproject.toml", '[tool.pytest.ini_options]\npythonpath = ["."]')
     user.profile("it", 'worker = { probe = "function", function = "probes:up" }', extends="firmware")

@@ -135,6 +135,7 @@ def test_after_a_checkpoint_a_rewind_and_a_restart(vm):
     assert vm.files.get("Note").data == b"two"
 
 
+@pytest.mark.long
 def test_mac_os_gets_back_the_time_of_a_pause(vm):
     before = mac_clock_lag(vm)
     with paused(vm._machine()):

@@ -36,6 +36,7 @@ def test_a_test_reads_the_same_after_a_restore_as_after_a_boot(vm):
     assert run(vm, "echo first") == "first"
 
 
+@pytest.mark.long
 def test_a_missing_image_is_recorded_once_and_never_replaced(user):
     user.profile("seen", f'{ON_SCREEN}worker.probe = "screen"\nworker.image = "up.png"', extends="firmware")
     with pytest.raises(macrig.InputError, match="--macrig-update-screens"), user.open_vm("seen", cold=True):

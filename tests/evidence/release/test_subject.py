@@ -89,6 +89,7 @@ def test_a_fresh_clone_of_an_attached_folder_is_the_same_input(project, user):
     assert project.gate("test_a") == ["flaky"]
 
 
+@pytest.mark.long
 def test_a_test_on_another_image_never_saw_the_build(project, user):
     project.two_images()
     user.tests("def test_a(vm): pass\ndef test_b(vm): pass")
@@ -323,6 +324,7 @@ def test_an_edit_that_is_undone_before_git_is_asked_is_seen(project, user):
     assert project.run(FIRMWARE).passed().run["changed"] == ["data.txt"]
 
 
+@pytest.mark.long
 def test_every_way_to_give_a_build_is_recorded_and_what_a_test_generates_is_set_apart(project, user):
     (user.path / "build").mkdir()
     program = ClassicFile(b'\\ App\n: main console ." hello" cr ;\n', type="APPL", creator="TEST")

@@ -34,11 +34,13 @@ def test_only_the_named_enabled_item_is_ever_chosen(vm, now, monkeypatch):
     vm.serial.expect("Notes quit")
 
 
+@pytest.mark.long
 def test_the_way_to_an_item_passes_over_no_other_title(vm, now, monkeypatch):
     expect(now.launch("Applications:Notes").window("Welcome")).to_be_visible()
     monkeypatch.setattr(steering, "_LONGEST", 8)  # So that the guest sees every part of the way.
     vm.menu("Apple", "About Notes")
     assert vm.serial.expect(r"chose (\w+)")[1] == "About"
+    now.application("Notes").dialog()
 
 
 @pytest.mark.long

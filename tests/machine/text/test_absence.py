@@ -34,7 +34,9 @@ def wait(monkeypatch):
 
         monkeypatch.setattr(screens, "changing_screens", changing_screens)
         monkeypatch.setattr(screens, "find_low_memory", lambda _: None)
-        machine = SimpleNamespace(deadline=lambda _: Deadline(0), camera=SimpleNamespace(reader=READER))
+        machine = SimpleNamespace(
+            deadline=lambda _: Deadline(0), camera=SimpleNamespace(reader=READER), watcher=None
+        )
         screens.Screen(lambda: machine, None, None).wait_for_text_to_go(text, **options)
 
     return wait

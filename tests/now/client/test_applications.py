@@ -32,6 +32,7 @@ def test_now_finds_a_program_by_any_spelling_and_says_what_it_cannot_do(now, tmp
             mistake()
 
 
+@pytest.mark.long
 def test_a_crash_after_the_last_line_fails_the_test_and_leaves_a_clean_disk(user):
     result = user.tests("""
         def test_on_quit(now):

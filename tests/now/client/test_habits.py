@@ -75,6 +75,7 @@ def test_an_error_behind_a_banner_is_in_the_transcript_and_the_evidence(vm, now)
 
 
 @pytest.mark.macrig(fault="long-banner")
+@pytest.mark.long
 def test_a_log_that_cannot_be_fetched_is_said_to_be_cut(now, monkeypatch):
     monkeypatch.setitem(vars(now._session.context), "projects_folder", "Elsewhere")
     with pytest.raises(BuildFailed, match="may be cut: the whole log could not be fetched"):

@@ -54,6 +54,7 @@ def test_the_base_is_never_written_and_a_copy_of_the_reference_disk_is_still_ref
     assert result.run["level"] == "reference"
 
 
+@pytest.mark.long
 def test_a_base_that_changes_under_the_machine_is_no_proof(user, boot_disk):
     user.tests("""
         def test_it(vm):

@@ -55,6 +55,7 @@ def test_a_second_build_replaces_the_running_one(user):
     )
 
 
+@pytest.mark.long
 def test_a_changed_file_is_installed_again_with_both_forks(user):
     user.profile("with-app", '[[install]]\nfile = "App.bin"\nto = "Tests:Tonight:"')
     user.tests("""
@@ -83,6 +84,7 @@ def test_files_that_missed_the_folder_that_now_shares_fail_the_test(user):
     assert result.refused(1, 'Set share = "Macintosh HD" under [wire]').cause[1] == "install-refused"
 
 
+@pytest.mark.long
 def test_a_new_build_costs_one_boot_with_an_empty_cache(user, tmp_path):
     log, real = tmp_path / "starts", shutil.which("qemu-system-ppc")
     shim = user.write("bin/qemu-system-ppc", f'#!/bin/sh\necho "$*" >> "{log}"\nexec {real} "$@"\n')
