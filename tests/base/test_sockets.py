@@ -1,5 +1,7 @@
 """Private folders for Unix sockets."""
 
+import pytest
+
 
 @pytest.mark.long
 def test_folders_too_deep_for_a_socket(user, tmp_path):

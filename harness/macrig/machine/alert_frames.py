@@ -55,14 +55,15 @@ def notice_close_box(notice: Box) -> Box:
 
 
 def _lines(grey: Image.Image) -> list[bytes]:
-    pixels = grey.tobytes()
-    return [pixels[at : at + grey.width] for at in range(0, len(pixels), grey.width)]
+    pixels, width = grey.tobytes(), grey.width
+    return [pixels[at : at + width] for at in range(0, len(pixels), width)]
 
 
 def _outlines(rows: list[bytes], columns: list[bytes]) -> Iterator[Box]:
     """Yield each black rectangle. It is traced from its top and from its bottom, since the pointer may break one."""
     for y, row in enumerate(rows):
-        for rule in _RULE.finditer(row):
+        # A search for bytes is several times faster than the pattern, and most rows have no rule.
+        for rule in _RULE.finditer(row) if bytes(_LEAST_WIDTH) in row else ():
             for beside in (y + 1, y - 1):
                 if not 0 <= beside < len(rows):
                     continue
@@ -176,7 +177,7 @@ def _is_bomb(icon: Image.Image) -> bool:
 def _debugger(grey: Image.Image, rows: list[bytes], columns: list[bytes]) -> Box | None:
     """Find MacsBug's black and white panes: registers down the left, and beside them a log over two short panes."""
     for x, column in enumerate(columns):
-        if x < 60 or not (divider := _DIVIDER.search(column)):
+        if x < 60 or bytes(300) not in column or not (divider := _DIVIDER.search(column)):
             continue
         top, bottom = divider.span()
         rules = {y: rule for y in range(bottom - 90, bottom - 6) if (rule := _PANE_RULE.match(rows[y], x))}

@@ -111,7 +111,10 @@ class _Ending:
         cleanup.take_stock()
         if route == "finder" or (route != "test" and watching.account.launched):
             cleanup.end_programs(self._patience(0.5))
-            (cleanup.choose_shut_down if route == "finder" else cleanup.reach_finder)(self._patience())
+            if route == "finder":
+                cleanup.choose_shut_down(self._patience())
+            elif route != "menu" or self._profile.settings.wire:  # Choosing by mouse goes to the Finder too.
+                cleanup.reach_finder(self._patience())
         self._holds.close()
 
     def _cleanup(self, backend: Any) -> Cleanup:

@@ -10,6 +10,7 @@ from macrig.machine.keyboard import press_chord
 from macrig.machine.machine import Machine
 from macrig.machine.pointer.pointer import pointer_of
 from macrig.machine.screen import camera_of, capture
+from macrig.machine.screenshots import decode
 from macrig.toolbox.backend import MemoryBackend
 from macrig.toolbox.halts import SYSTEM_ERROR, halt_for
 from macrig.toolbox.hands import place_of
@@ -29,6 +30,7 @@ class OutsideSigns:
         self.backend = MemoryBackend(machine)
         self._machine = machine
         self._is_mac_os = is_mac_os
+        self._frame_without_alert = b""
 
     def desktop(self, *, patiently: bool) -> Snapshot:
         return self.backend.reader.snapshot(_TURN_SECONDS * patiently)
@@ -53,7 +55,10 @@ class OutsideSigns:
         machine = self._machine()
         if not (self._is_mac_os or self.backend.reader.low_memory()):
             return None
-        if (found := find_alert(screen := capture(machine))) is None:
+        if (frame := machine.qemu.wait(camera_of(machine).frame())) == self._frame_without_alert:
+            return None
+        if (found := find_alert(screen := decode(frame))) is None:
+            self._frame_without_alert = frame
             return None
         if found.kind in ("bomb", "debugger"):
             machine.qemu.wait(halt_for(machine, found, screen))
