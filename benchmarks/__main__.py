@@ -62,11 +62,11 @@ def main() -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     missed = 0
     with tempfile.TemporaryDirectory(prefix="bench-", dir="/tmp") as scratch:
-        os.environ["MACRIG_CACHE"] = f"{scratch}/cache"
         print(HEADING, flush=True)
         for name in chosen:
             (folder := Path(scratch, name)).mkdir()
             (folder / "pytest.ini").touch()
+            os.environ["MACRIG_CACHE"] = f"{scratch}/cache-{name}"
             for row in BENCHMARKS[name](folder):
                 print(row, flush=True)
                 missed += not row.is_met
