@@ -84,7 +84,6 @@ class MemoryBackend:
         typed_at = machine.inputs.typed_at
         _ACTS[action.verb](Hands(machine, purpose, Deadline(max(timeout, ANSWER_SECONDS))), action)
         if action.verb in ("fill", "type", "key") and action.app.name != FINDER:
-            machine.inputs.typed_at = (
-                typed_at  # The next launch need not wait for the Finder to forget these keys.
-            )
+            # The next launch need not wait for the Finder to forget these keys.
+            machine.inputs.typed_at = typed_at
         return {}
