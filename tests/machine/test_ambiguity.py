@@ -26,6 +26,7 @@ def test_nth_counts_from_either_end():
     assert [chosen("'OK'", PLACES, nth) for nth in range(-3, 3)] == [None, *PLACES, *PLACES, None]
 
 
+@pytest.mark.long
 def test_text_and_a_picture_in_two_places_can_be_waited_for_but_not_pointed_at(vm, now, tmp_path):
     app, see = now.launch("Applications:Notes"), vm.screen.wait_for_text
     app.menu("File", "New")

@@ -42,6 +42,7 @@ def test_the_guest_reaches_only_what_is_exposed(vm):
             hidden.accept()
 
 
+@pytest.mark.long
 def test_a_forward_works_cold_and_lasts_through_a_restart(user):
     with user.open_vm(cold=True) as vm:
         port = vm.network.forward(1400)

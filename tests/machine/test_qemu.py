@@ -67,6 +67,7 @@ def test_a_guest_paused_by_a_failed_write_is_this_computers_fault(user):
     assert result.cause == ("shutdown", "host-fault")
 
 
+@pytest.mark.long
 def test_a_frozen_qemu_is_named_hung_up_on_and_killed(user):
     user.profile("hasty", "deadlines.monitor = 2")
     user.tests("""

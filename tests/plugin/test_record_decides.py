@@ -199,6 +199,7 @@ def test_any_stack_of_ways(user, linux_images, cases):
     require_red(user, cases)
 
 
+@pytest.mark.long
 def test_an_xfail_absorbs_only_the_tests_own_failure(user):
     user.profile("mute", 'worker.pattern = "never"\ndeadlines.boot = 0.2', extends="firmware")
     user.tests("""

@@ -57,6 +57,7 @@ def what_it_says(vm, program):
     return text
 
 
+@pytest.mark.long
 def test_what_the_finder_could_not_open_is_refused_before_any_key(user):
     with user.open_vm(install(user, "reference-plain")) as vm:
         for path, kind, words in (

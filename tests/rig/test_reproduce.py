@@ -31,6 +31,7 @@ def copied(runner, user):
     return "reproduce", "night", "--out", user.out
 
 
+@pytest.mark.long
 def test_a_users_failed_test_runs_again_with_its_seed_and_its_recorded_profile(runner, user):
     runner.profile("firmware", "machine.memory = 384", extends="firmware")
     failed = runner.tests(DRAWING).pytest("--macrig-image=firmware").rungs["test_draw"]

@@ -53,6 +53,7 @@ def test_a_crash_after_the_last_line_fails_the_test_and_leaves_a_clean_disk(user
 
 
 @pytest.mark.macrig(fault="busy-lane")
+@pytest.mark.long
 def test_unsaved_work_open_dialogs_and_a_busy_lane_do_not_hold_up_the_shutdown(vm, now):
     app = now.launch(NOTES)
     for title in ("untitled", "untitled 2"):

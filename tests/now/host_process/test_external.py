@@ -52,6 +52,7 @@ def test_an_attached_host_serves_and_is_left_running(user, running_host):
     user.ladder("-n", "2", *flags).refused(2, "one test at a time")
 
 
+@pytest.mark.long
 def test_a_host_that_drives_another_guest_is_no_evidence(user, running_host, tmp_path):
     flags, _ = running_host
     with mac_dialling(flags[-1], tmp_path), socket.create_server(("127.0.0.1", 0)) as elsewhere:

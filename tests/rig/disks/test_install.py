@@ -129,6 +129,7 @@ def test_linux_reads_what_was_installed_on_its_second_disk(user, linux_images):
         assert linux.run(vm, "cat /plus/New/Note") == "tonight"
 
 
+@pytest.mark.long
 def test_a_mark_installs_for_its_own_test_alone(user):
     user.write("data/Note.txt", "mine")
     user.tests("""

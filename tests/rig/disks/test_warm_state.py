@@ -71,6 +71,7 @@ def test_a_damaged_state_is_rebuilt(alone, damage):
     assert (result.rung["start"], "boot" in stages(result)) == ("warm", True)
 
 
+@pytest.mark.long
 def test_an_image_that_does_not_restore_boots_cold_and_says_so(alone, tmp_path):
     real = shutil.which("qemu-system-ppc")
     shim = (
