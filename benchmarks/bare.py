@@ -168,7 +168,7 @@ def _shut_down(line: socket.socket) -> None:
         send(type="scene.request", id=2)
         scene = receive("scene.end")
     menu = next(menu for menu in scene["menubar"]["menus"] if menu["title"] == "Special")
-    item = next(item for item in menu["items"] if item["title"] == "Shut Down")
+    item = next(item for item in menu["items"] if item["title"].strip() == "Shut Down")
     high, low = next(process["psn"] for process in scene["processes"] if process["front"]).split(".")
     where = {"menu": menu["id"], "item": item["index"], "titleLeft": menu["left"]}
     send(

@@ -55,3 +55,4 @@ def crash_watch(folder: Path, rounds: int = 11) -> Iterator[Row]:
     yield compared("A test that saves a note on a plain disk", folder, "reference-plain", save_a_note, rounds)
     yield compared("The same through NOW", folder, "reference", lambda vm: save_a_note(vm.now), rounds)
     yield compared("An empty test on a plain disk", folder, "reference-plain", lambda vm: None, 2 * rounds)
+    yield compared("An empty test on a disk with NOW", folder, "reference", lambda vm: None, 2 * rounds)
