@@ -31,12 +31,13 @@ def add_machine(run: Path, plan: Plan, name: str, nodeid: str, short_name: str) 
 
 
 def opened_machines(run: Path) -> list[dict[str, str]]:
+    if not (path := run / OPENED_MACHINES).is_file():
+        return []
     entries = []
-    for line in (
-        (run / OPENED_MACHINES).read_bytes().splitlines() if (run / OPENED_MACHINES).is_file() else ()
-    ):
+    for line in path.read_bytes().splitlines():
         try:
-            entry = {key: str(json.loads(line)[key]) for key in _KEYS}
+            listed = json.loads(line)
+            entry = {key: str(listed[key]) for key in _KEYS}
         except (ValueError, KeyError, TypeError, RecursionError):
             continue  # A process was killed as it wrote this line, before its machine began.
         if _FOLDER.fullmatch(entry["folder"]):

@@ -14,7 +14,8 @@ Colour = tuple[int, ...]
 _LEAST_WIDTH, _LEAST_HEIGHT = 140, 48
 _RULE = re.compile(rb"\0{%d,}" % _LEAST_WIDTH)
 _BETWEEN_SIDES = re.compile(rb"(?<=\0)[^\0]{%d,}(?=\0)" % (_LEAST_WIDTH - 2))
-_DIVIDER = re.compile(rb"\0{300,}")
+_LEAST_DIVIDER = 300
+_DIVIDER = re.compile(rb"\0{%d,}" % _LEAST_DIVIDER)
 _PANE_RULE = re.compile(rb"\0{400,}")
 _TITLE_HEIGHT = 21
 _ICON = 32
@@ -177,7 +178,7 @@ def _is_bomb(icon: Image.Image) -> bool:
 def _debugger(grey: Image.Image, rows: list[bytes], columns: list[bytes]) -> Box | None:
     """Find MacsBug's black and white panes: registers down the left, and beside them a log over two short panes."""
     for x, column in enumerate(columns):
-        if x < 60 or bytes(300) not in column or not (divider := _DIVIDER.search(column)):
+        if x < 60 or bytes(_LEAST_DIVIDER) not in column or not (divider := _DIVIDER.search(column)):
             continue
         top, bottom = divider.span()
         rules = {y: rule for y in range(bottom - 90, bottom - 6) if (rule := _PANE_RULE.match(rows[y], x))}

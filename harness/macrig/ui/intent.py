@@ -12,7 +12,7 @@ from macrig.ui.quitting import is_cancel, is_quit, turns_off
 from macrig.ui.signs import NOTICE
 from macrig.ui.watch import Shown, Watch
 
-_SENDS_NOTHING = ("describe", "read back", "read screen")
+SENDS_NOTHING = ("describe", "read back", "read screen")
 # Nothing confirms blind input, so the program gets this long to act on it before the machine is judged.
 _BLIND_SECONDS = 0.1
 # An agent that is silent this long, with an alert in front, is held up by it. Pixels alone are less sure.
@@ -31,7 +31,7 @@ class Intent:
     # Acts by name
 
     def before_action(self, action: Action) -> None:
-        if action.verb in _SENDS_NOTHING:
+        if action.verb in SENDS_NOTHING:
             return
         if action.verb == "launch":
             self._watch.look(closely=True)

@@ -10,7 +10,7 @@ from macrig.base.waiting import Deadline
 from macrig.ui.backend import Action, Facts, TryAgain
 from macrig.ui.desktop import Desktop
 from macrig.ui.identity import Identity
-from macrig.ui.intent import Intent
+from macrig.ui.intent import SENDS_NOTHING, Intent
 from macrig.ui.model import AppView, Snapshot, WindowView
 from macrig.ui.seen import Seen
 from macrig.ui.watch import Watch
@@ -21,7 +21,7 @@ _EFFECT_SECONDS = 1.0
 _AFTERMATH_SECONDS = 0.05
 # However short a wait is, the program gets this long to come to the front and be read.
 _FIRST_READING_SECONDS = 3.0
-_ONLY_TO_READ = ("refresh menus", "read screen", "read back", "describe")
+_ONLY_TO_READ = ("refresh menus", *SENDS_NOTHING)
 
 
 class Program:
